@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "profile/capture.h"
+#include "capture/capture.h"
 
 #define STARTED (1700000000 * NS_PER_S)
 

@@ -9,7 +9,7 @@
 
 #include <ctype.h>
 
-#include "profile/merge.h"
+#include "stacks/merge.h"
 
 #define FRAME_SIZE 256
 

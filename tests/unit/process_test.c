@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "process/address_space.h"
+#include "modules/address_space.h"
 #include "process/identity.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

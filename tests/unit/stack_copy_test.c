@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "bpf/contract.h"
-#include "sampler/stack_copy.h"
+#include "stacks/stack_copy.h"
 
 #define START 0x7f0000010000
 #define PAGES 16

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "sampler/timeline.h"
+#include "accounting/timeline.h"
 
 #define ODDS 8
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "sampler/usercopy_bug.h"
+#include "kernel/usercopy_bug.h"
 
 #define AFFECTS(...) usercopy_bug_affects(&(struct kernel_identity){__VA_ARGS__})
 

@@ -1,4 +1,4 @@
-/* The walkers of bpf/, as sampler/host_walk.c builds them. */
+/* The walkers of bpf/, as stacks/host_walk.c builds them. */
 #include "support.h"
 
 #include <dlfcn.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "sampler/host_walk.h"
+#include "stacks/host_walk.h"
 
 #define NOINLINE __attribute__((noinline, disable_tail_calls))
 

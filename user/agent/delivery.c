@@ -3,7 +3,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "profile/series.h"
+#include "capture/series.h"
 
 #define FIRST_BACKOFF NS_PER_S
 #define LONGEST_BACKOFF (300 * NS_PER_S)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/series.h"
+#include "capture/series.h"
 
 /* A file takes whole blocks of the disk. */
 #define BLOCK 4096

@@ -2,10 +2,10 @@
 #include <otlp.pb-c.h>
 
 #include "agent/protocol.h"
+#include "analysis/view.h"
 #include "base/text.h"
 #include "export/gzip.h"
 #include "export/subset.h"
-#include "profile/view.h"
 
 struct attribute {
 	u32 key;

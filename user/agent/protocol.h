@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/labels.h"
-#include "profile/dataset.h"
+#include "analysis/dataset.h"
 
 #define BATCH_ID_SIZE 16
 

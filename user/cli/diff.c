@@ -1,8 +1,8 @@
+#include "analysis/native_lines.h"
 #include "base/text.h"
 #include "cli/range_args.h"
 #include "cli/view_args.h"
 #include "export/page.h"
-#include "profile/native_lines.h"
 #include "report/report.h"
 
 #define DEFAULT_ROWS 20

@@ -5,9 +5,9 @@
 #include "cli/command.h"
 #include "doctor/facts.h"
 #include "doctor/trial.h"
+#include "kernel/preflight.h"
+#include "kernel/usercopy_bug.h"
 #include "process/procfs.h"
-#include "sampler/preflight.h"
-#include "sampler/usercopy_bug.h"
 
 #define TRIAL_HZ 99
 #define KEY_IGNORE_KERNEL_BUG 0x400

@@ -5,8 +5,8 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/sampler_args.h"
-#include "sampler/preflight.h"
-#include "sampler/survey.h"
+#include "kernel/preflight.h"
+#include "targets/survey.h"
 
 #define COMMAND_COLUMN 32
 

@@ -3,13 +3,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "analysis/native_lines.h"
 #include "base/text.h"
 #include "cli/sampler_args.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
 #include "cli/view_args.h"
 #include "process/launch.h"
-#include "profile/native_lines.h"
 #include "sampler/sampler.h"
 
 #define DEFAULT_HZ 99

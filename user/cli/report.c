@@ -1,6 +1,6 @@
 #include "report/report.h"
+#include "analysis/native_lines.h"
 #include "cli/view_args.h"
-#include "profile/native_lines.h"
 
 #define DEFAULT_ROWS 15
 /* A short NAME may match half the program. */

@@ -9,8 +9,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "kernel/preflight.h"
 #include "process/procfs.h"
-#include "sampler/preflight.h"
 
 #ifdef PYEBPF_STATIC
 #define LINKAGE "static"

@@ -2,11 +2,11 @@
  * The Firefox Profiler's processed format, which unlike its Gecko format has weights. It upgrades old
  * versions as it loads them, so we stay at the first whose tables are shared by all threads.
  */
+#include "analysis/describe.h"
 #include "base/json.h"
 #include "export/format.h"
 #include "export/subset.h"
 #include "export/tracks.h"
-#include "profile/describe.h"
 
 #define PROCESSED_VERSION 60
 #define GECKO_VERSION 33

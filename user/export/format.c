@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/native_lines.h"
 #include "base/text.h"
-#include "profile/native_lines.h"
 
 static const struct format *const formats[] = {&format_html,       &format_svg,     &format_pprof,
                                                &format_speedscope, &format_firefox, &format_folded,

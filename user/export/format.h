@@ -1,7 +1,7 @@
 /* The output formats. Each reads only the sample model. */
 #pragma once
 
-#include "profile/view.h"
+#include "analysis/view.h"
 
 struct format {
 	const char *name;

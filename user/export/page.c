@@ -1,8 +1,8 @@
 #include "export/page.h"
 
+#include "analysis/blame.h"
 #include "base/cursor.h"
 #include "export/gzip.h"
-#include "profile/blame.h"
 
 #define DATA_PLACE "@DATA@"
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "analysis/describe.h"
+#include "analysis/diff.h"
 #include "base/json.h"
 #include "export/subset.h"
-#include "profile/describe.h"
-#include "profile/diff.h"
 
 struct page {
 	struct dataset *dataset;

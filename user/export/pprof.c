@@ -2,10 +2,10 @@
 
 #include <pprof.pb-c.h>
 
+#include "analysis/describe.h"
 #include "export/format.h"
 #include "export/gzip.h"
 #include "export/subset.h"
-#include "profile/describe.h"
 
 #define MAX_LABELS 8
 

@@ -1,9 +1,9 @@
 /* speedscope's own JSON: a "sampled" profile for each thread, in order of time, weighted in nanoseconds. */
+#include "analysis/describe.h"
 #include "base/json.h"
 #include "export/format.h"
 #include "export/subset.h"
 #include "export/tracks.h"
-#include "profile/describe.h"
 
 /* speedscope has no gaps between samples, so a run of one stack may as well be one sample. */
 static void join_runs(track *samples)

@@ -1,7 +1,7 @@
 /* The output of `pyebpf dump`: one stack for each thread, as text or JSON. */
 #pragma once
 
-#include "profile/view.h"
+#include "analysis/view.h"
 
 struct dumped_stack {
 	struct sample sample;

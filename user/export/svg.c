@@ -1,10 +1,10 @@
 /* A flame graph with no script, so that a ticket or a wiki shows it. The root is at the top. */
 #include <xxhash.h>
 
+#include "analysis/calltree.h"
+#include "analysis/describe.h"
 #include "base/columns.h"
 #include "export/format.h"
-#include "profile/calltree.h"
-#include "profile/describe.h"
 
 #define WIDTH 1200
 #define MARGIN 10

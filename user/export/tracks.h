@@ -1,8 +1,8 @@
 /* Each thread's samples in order of time, for the formats that draw a track for each. */
 #pragma once
 
-#include "profile/roster.h"
-#include "profile/view.h"
+#include "analysis/roster.h"
+#include "analysis/view.h"
 
 typedef VEC(struct sample) track;
 

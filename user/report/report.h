@@ -1,8 +1,8 @@
 /* What `pyebpf report` and `pyebpf diff` print. docs/viewing.md explains the columns and the JSON. */
 #pragma once
 
+#include "analysis/diff.h"
 #include "base/json.h"
-#include "profile/diff.h"
 #include "report/sections.h"
 
 struct report_options {

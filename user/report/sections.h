@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "profile/describe.h"
-#include "profile/stats.h"
+#include "analysis/describe.h"
+#include "analysis/stats.h"
 #include "report/table.h"
 
 enum style style_of(const struct profile *profile, u32 frame);

@@ -1,7 +1,7 @@
 #include "report/table.h"
 
+#include "analysis/describe.h"
 #include "base/columns.h"
-#include "profile/describe.h"
 
 #define GAP 2
 #define ROOM_FOR_TEXT 18

@@ -1,5 +1,5 @@
 /* The call tree and the tree of callers. Both indent only where the paths branch, so deep stacks fit. */
-#include "profile/calltree.h"
+#include "analysis/calltree.h"
 #include "report/report.h"
 
 #define SMALLEST_BRANCH 5 /* In percent. */

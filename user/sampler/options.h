@@ -1,9 +1,9 @@
 /* What to sample, and how. */
 #pragma once
 
+#include "kernel/verifier_log.h"
 #include "profile/profile.h"
 #include "python/tables.h"
-#include "sampler/verifier_log.h"
 
 #define SAMPLER_MAX_HZ 100000
 

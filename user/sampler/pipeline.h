@@ -1,9 +1,9 @@
 /* The way from the ring's records to samples. A process's records wait, in order, while one needs a table. */
 #pragma once
 
-#include "sampler/labels.h"
-#include "sampler/resolve.h"
-#include "sampler/timeline.h"
+#include "accounting/timeline.h"
+#include "stacks/labels.h"
+#include "stacks/resolve.h"
 
 /* Beyond this, the oldest waiting samples are resolved without the tables that they lack. */
 #define PIPELINE_MAX_WAITING (32U << 20)

@@ -7,12 +7,12 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "sampler/loader.h"
-#include "sampler/named.h"
-#include "sampler/preflight.h"
+#include "kernel/preflight.h"
+#include "kernel/usercopy_bug.h"
+#include "modules/loader.h"
 #include "sampler/sleepers.h"
 #include "sampler/tasks.h"
-#include "sampler/usercopy_bug.h"
+#include "targets/named.h"
 
 #define TICK NS_PER_S
 /* Other people's forks and execs wake us too. This keeps a storm of them cheap. */

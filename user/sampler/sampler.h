@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/capture.h"
+#include "capture/capture.h"
 #include "sampler/options.h"
 
 struct sampler;

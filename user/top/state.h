@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "profile/describe.h"
-#include "profile/stats.h"
+#include "analysis/describe.h"
+#include "analysis/stats.h"
 #include "report/sheet.h"
 
 enum top_tab {

@@ -1,7 +1,7 @@
 /* The screen of `pyebpf top`. It takes over the terminal, so there is one at a time. */
 #pragma once
 
-#include "profile/view.h"
+#include "analysis/view.h"
 
 struct top_view;
 

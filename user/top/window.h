@@ -1,8 +1,8 @@
 /* The last few seconds of a running sampler, kept a second at a time. */
 #pragma once
 
+#include "analysis/dataset.h"
 #include "profile/copier.h"
-#include "profile/dataset.h"
 
 struct window_slice {
 	u64 second; /* Since the start. */

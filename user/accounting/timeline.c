@@ -1,0 +1,261 @@
+#include "accounting/timeline.h"
+
+#include "profile/copy.h"
+
+/* Skipped time is shared out once this many blocks can bear it, or fewer when it has waited long. */
+#define ENOUGH_BEARERS 128
+#define FEW_BEARERS 16
+#define SHARE_SOON NS_PER_S
+#define SHARE_AT_LAST (5 * NS_PER_S)
+/* A holder that blocked with the GIL may have its stack read this much later. */
+#define SETTLE_DELAY (2ULL * LONG_BLOCK_NS)
+
+enum phase {
+	ASLEEP,
+	RUNNABLE,
+	PHASE_COUNT,
+};
+
+struct block {
+	u64 began;
+	u64 ended;
+	u64 gil_holder;
+	u64 stands_for[PHASE_COUNT]; /* Skipped time, as estimated from this block alone. */
+	u32 stack;
+	u32 odds;
+	u16 cpu;
+	bool holds_gil;
+	bool awaits_gil;
+};
+
+struct thread {
+	u32 pid;
+	u32 tid;
+	u32 id;            /* In the profile. */
+	struct block open; /* Its `ended` is how far it has been reported. */
+	u64 stack_asked_for;
+	struct block last_run;
+	VEC(struct block) bearers;
+	u64 skipped[PHASE_COUNT];
+	u64 last_event;
+};
+
+void timeline_init(struct timeline *timeline, struct profile *profile, sample_fn *visit, void *context)
+{
+	*timeline = (struct timeline){.profile = profile,
+	                              .visit = visit,
+	                              .context = context,
+	                              .threads = HASHMAP(u32, struct thread)};
+	gil_ledger_init(&timeline->ledger, profile);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	hashmap_for(struct thread, thread, &timeline->threads)
+		vec_free(&thread->bearers);
+	hashmap_free(&timeline->threads);
+	gil_ledger_free(&timeline->ledger);
+}
+
+static struct thread *thread_of(struct timeline *timeline, u32 pid, u32 tid)
+{
+	struct thread *thread = hashmap_put(&timeline->threads, &tid);
+
+	thread->pid = pid;
+	thread->tid = tid;
+	return thread;
+}
+
+static void emit(struct timeline *timeline, const struct thread *thread, const struct block *block,
+                 enum sample_state state, u64 end, u64 weight)
+{
+	static const char *const markers[] = {[STATE_RUNNABLE] = "[runnable]",
+	                                      [STATE_SLEEPING] = "[sleeping]",
+	                                      [STATE_GIL_WAIT] = "[GIL wait]"};
+	struct profile *profile = timeline->profile;
+	enum profile_mode mode = profile->info.mode;
+	u64 offset = profile->info.clock_offset;
+	struct sample sample = {end + offset,    weight,     thread->id,
+	                        block->stack,    block->cpu, block->awaits_gil ? STATE_GIL_WAIT : state,
+	                        block->holds_gil};
+
+	if (!weight || (mode == MODE_GIL_WAIT && sample.state != STATE_GIL_WAIT) ||
+	    (mode == MODE_OFF_CPU && state == STATE_RUNNING))
+		return;
+	if (!sample.stack && mode != MODE_CPU)
+		sample.stack = profile_add_stack(
+		        profile, 0, profile_add_marker(profile, "[unknown: not sampled]", FRAME_CUT));
+	if (mode == MODE_GIL_WAIT) {
+		gil_ledger_wait(&timeline->ledger, thread->pid,
+		                (struct gil_wait){sample, MAX(block->began, end - MIN(end, weight)) + offset,
+		                                  block->gil_holder, thread->tid});
+		return;
+	}
+	if (state != STATE_RUNNING)
+		sample.stack = profile_add_stack(profile, sample.stack,
+		                                 profile_add_marker(profile, markers[sample.state], 0));
+	timeline->visit(timeline->context, &sample);
+}
+
+static struct block block_of(const struct sample_event *event, u32 stack)
+{
+	struct block block = {.began = event->time,
+	                      .ended = event->time,
+	                      .stack = stack,
+	                      .odds = (u32)event->weight,
+	                      .cpu = (u16)event->cpu};
+
+	for (const struct python_chain *chain = event->chains; chain < event->chains + event->chain_count;
+	     chain++) {
+		block.holds_gil |= !!(chain->flags & CHAIN_HOLDS_GIL);
+		block.awaits_gil |= !!(chain->flags & CHAIN_AWAITS_GIL);
+		/* A thread that has just given the GIL up still counts as its last holder. */
+		if (chain->flags & CHAIN_AWAITS_GIL && chain->gil_holder != chain->tstate)
+			block.gil_holder = chain->gil_holder;
+	}
+	return block;
+}
+
+void timeline_sample(struct timeline *timeline, const struct sample_event *event, u32 id, u32 stack)
+{
+	const struct profile_info *info = &timeline->profile->info;
+	struct block block = block_of(event, stack);
+	bool blocks = event->flags & SAMPLE_BLOCKS;
+
+	if (info->mode == MODE_CPU) {
+		emit(timeline, &(struct thread){.id = id}, &block, STATE_RUNNING, event->time, info->period);
+		return;
+	}
+
+	struct thread *thread = thread_of(timeline, event->pid, event->tid);
+	u64 time = event->time + info->clock_offset;
+
+	thread->id = id;
+	thread->last_event = event->time;
+	*(blocks ? &thread->open : &thread->last_run) = block;
+	if (!blocks)
+		emit(timeline, thread, &block, STATE_RUNNING, event->time, event->weight);
+	if (info->mode == MODE_GIL_WAIT && block.holds_gil)
+		gil_ledger_sight(&timeline->ledger, event->pid,
+		                 (struct gil_sighting){time, blocks ? UINT64_MAX : time,
+		                                       event->chains[0].tstate, event->tid, stack});
+}
+
+/* Reports the block from where it was last reported, and returns the time in each phase through `spent`. */
+static void report_block(struct timeline *timeline, struct thread *thread, struct block *block, u64 woken_at,
+                         u64 now, u64 *spent)
+{
+	u64 woken = woken_at ? MIN(MAX(woken_at, block->ended), now) : now;
+
+	spent[ASLEEP] = woken - block->ended;
+	spent[RUNNABLE] = now - woken;
+	emit(timeline, thread, block, STATE_SLEEPING, woken, spent[ASLEEP]);
+	emit(timeline, thread, block, STATE_RUNNABLE, now, spent[RUNNABLE]);
+	block->ended = now;
+}
+
+static void share_skipped(struct timeline *timeline, struct thread *thread, bool for_good)
+{
+	for (int phase = 0; phase < PHASE_COUNT; phase++) {
+		enum sample_state state = phase == ASLEEP ? STATE_SLEEPING : STATE_RUNNABLE;
+		u64 *left = &thread->skipped[phase];
+		u64 estimated = 0;
+
+		vec_for(bearer, &thread->bearers)
+			estimated += bearer->stands_for[phase];
+		for (const struct block *bearer = thread->bearers.items; estimated; bearer++) {
+			u64 weight = (u64)((unsigned __int128)*left * bearer->stands_for[phase] / estimated);
+
+			emit(timeline, thread, bearer, state, bearer->ended, weight);
+			estimated -= bearer->stands_for[phase];
+			*left -= weight;
+		}
+		if (for_good) {
+			emit(timeline, thread, &(struct block){0}, state, thread->last_event, *left);
+			*left = 0;
+		}
+	}
+	thread->bearers.len = 0;
+}
+
+void timeline_resume(struct timeline *timeline, const struct resume_event *event, u32 id)
+{
+	const struct thread_times *times = &event->times;
+	struct thread *thread = thread_of(timeline, times->pid, times->tid);
+	struct block block = thread->open.began == times->left_at
+	                             ? thread->open
+	                             : (struct block){.began = times->left_at, .ended = times->left_at};
+	u64 spent[PHASE_COUNT];
+
+	thread->id = id;
+	thread->last_event = event->time;
+	thread->skipped[ASLEEP] += times->skipped_asleep;
+	thread->skipped[RUNNABLE] += times->skipped_runnable;
+	thread->open = (struct block){0};
+	if (times->left_at && event->time >= block.ended) {
+		report_block(timeline, thread, &block, times->woken_at, event->time, spent);
+		gil_ledger_resume(&timeline->ledger, times->pid, times->tid,
+		                  event->time + timeline->profile->info.clock_offset);
+		if (block.odds > 1 && event->time - block.began < LONG_BLOCK_NS) {
+			for (int phase = 0; phase < PHASE_COUNT; phase++)
+				block.stands_for[phase] = spent[phase] * (block.odds - 1);
+			vec_push(&thread->bearers, block);
+		}
+	}
+	if (event->ended || thread->bearers.len >= ENOUGH_BEARERS)
+		share_skipped(timeline, thread, event->ended);
+	if (!event->ended)
+		return;
+	/* Less than a period or so has gone by on the CPU since its last sample there. */
+	emit(timeline, thread, &thread->last_run, STATE_RUNNING, event->time, times->running);
+	vec_free(&thread->bearers);
+	hashmap_remove(&timeline->threads, &times->tid);
+}
+
+void timeline_progress(struct timeline *timeline, const struct thread_times *times, u64 now)
+{
+	struct thread *thread = hashmap_find(&timeline->threads, &times->tid);
+	u64 spent[PHASE_COUNT];
+
+	if (thread && times->left_at && thread->open.began == times->left_at &&
+	    times->left_at + LONG_BLOCK_NS <= now)
+		report_block(timeline, thread, &thread->open, times->woken_at, now, spent);
+}
+
+void timeline_flush(struct timeline *timeline, u64 complete_to)
+{
+	hashmap_for(struct thread, thread, &timeline->threads) {
+		u64 waited = thread->bearers.len
+		                     ? complete_to - MIN(thread->bearers.items[0].began, complete_to)
+		                     : 0;
+
+		if (waited >= SHARE_AT_LAST || (waited >= SHARE_SOON && thread->bearers.len >= FEW_BEARERS))
+			share_skipped(timeline, thread, false);
+	}
+	gil_ledger_settle(&timeline->ledger,
+	                  complete_to + timeline->profile->info.clock_offset - SETTLE_DELAY, timeline->visit,
+	                  timeline->context);
+}
+
+bool timeline_wants_stack(struct timeline *timeline, const struct thread_times *times)
+{
+	struct thread *thread = thread_of(timeline, times->pid, times->tid);
+	bool wanted = thread->stack_asked_for != times->left_at;
+
+	thread->stack_asked_for = times->left_at;
+	return wanted;
+}
+
+void timeline_rebase(struct timeline *timeline, const struct profile *old)
+{
+	struct profile *profile = timeline->profile;
+
+	hashmap_for(struct thread, thread, &timeline->threads) {
+		thread->id = profile_copy_thread(profile, old, thread->id);
+		thread->open.stack = profile_copy_stack(profile, old, thread->open.stack);
+		thread->last_run.stack = profile_copy_stack(profile, old, thread->last_run.stack);
+		vec_for(bearer, &thread->bearers)
+			bearer->stack = profile_copy_stack(profile, old, bearer->stack);
+	}
+	gil_ledger_rebase(&timeline->ledger, old);
+}

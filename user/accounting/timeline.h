@@ -1,0 +1,34 @@
+/*
+ * Turns each thread's events into weighted samples. In the timed modes a thread's weights add up to the
+ * time that it spent in the mode's states, exactly: what BPF counted but did not walk is shared among
+ * the short blocks that it did walk, each in proportion to the time that it stands for.
+ */
+#pragma once
+
+#include "accounting/gil_ledger.h"
+#include "bpf/contract.h"
+
+struct timeline {
+	struct profile *profile;
+	sample_fn *visit;
+	void *context;
+	struct hashmap threads;
+	struct gil_ledger ledger;
+};
+
+void timeline_init(struct timeline *timeline, struct profile *profile, sample_fn *visit, void *context);
+/* Accepts a zeroed struct. */
+void timeline_free(struct timeline *timeline);
+
+/* Each thread's events must come in order. `thread` and `stack` are ids of the profile. */
+void timeline_sample(struct timeline *timeline, const struct sample_event *event, u32 thread, u32 stack);
+void timeline_resume(struct timeline *timeline, const struct resume_event *event, u32 thread);
+/* Reports a long block that is still going on, up to `now`. */
+void timeline_progress(struct timeline *timeline, const struct thread_times *times, u64 now);
+/* Passes on what was held back. Every event before `complete_to` must have been given. */
+void timeline_flush(struct timeline *timeline, u64 complete_to);
+
+/* Whether the thread's current block lacks a stack. Says so only once for each block. */
+bool timeline_wants_stack(struct timeline *timeline, const struct thread_times *times);
+/* After the profile has been cleared: `old` holds what it had. */
+void timeline_rebase(struct timeline *timeline, const struct profile *old);

@@ -1,0 +1,106 @@
+#include "analysis/blame.h"
+
+#include "analysis/glue.h"
+#include "base/text.h"
+
+/* Every blocked stack ends in these, so the frame above them is the one that says why. */
+static const char *const scheduler_names[] = {
+        "*schedule*", "*cond_resched*", "finish_task_switch*", "bpf_*", "__bpf_*", "__traceiter_*", NULL};
+
+static bool is_holder(const struct profile *profile, enum blame_side side)
+{
+	return profile->info.mode == MODE_GIL_WAIT && side == BLAME_HOLDER;
+}
+
+struct blame blame_frames(const struct profile *profile, const id_vec *frames, u32 state,
+                          enum blame_side side)
+{
+	size_t split = glue_holder_start(profile, frames);
+	struct blame blame = {.end = frames->len};
+	bool blocked = state != STATE_RUNNING;
+
+	if (is_holder(profile, side))
+		blame.begin = split ? split : frames->len;
+	else if (split)
+		blame.end = split - 1;
+	for (size_t i = blame.end; i > blame.begin && !blame.python; i--) {
+		u32 id = frames->items[i - 1];
+		const struct profile_frame *frame = &profile->frames.items[id];
+
+		if (frame->kind == FRAME_PYTHON)
+			blame.python = id;
+		else if (!blame.leaf && frame->kind != FRAME_MARKER &&
+		         !(blocked && frame->kind == FRAME_KERNEL &&
+		           text_matches_any(profile_string(profile, frame->name), scheduler_names)))
+			blame.leaf = id;
+	}
+	return blame;
+}
+
+static bool is_interpreter(const struct profile *profile, const struct profile_frame *frame)
+{
+	u32 role = profile->objects.items[frame->object].role;
+	const char *name = profile_string(profile, frame->name);
+
+	/* In a host program only the names tell its code from CPython's. */
+	return role == OBJECT_INTERPRETER ||
+	       (role == OBJECT_EMBEDDER && (text_starts_with(name, "Py") || text_starts_with(name, "_Py")));
+}
+
+/* A holder may itself be off the CPU. The sample's state is the waiter's, so only the stack tells. */
+static enum cost holder_kernel_cost(const struct profile *profile, const id_vec *frames, size_t begin)
+{
+	static const char *const preemptions[] = {"*preempt_schedule*",  "*cond_resched*",
+	                                          "*exit_to_user_mode*", "irqentry_exit*",
+	                                          "do_notify_resume",    NULL};
+	bool switched = false;
+
+	for (size_t i = frames->len; i > begin; i--) {
+		const struct profile_frame *frame = &profile->frames.items[frames->items[i - 1]];
+		const char *name = profile_string(profile, frame->name);
+
+		if (frame->kind != FRAME_KERNEL)
+			continue;
+		if (switched && text_matches_any(name, preemptions))
+			return COST_RUNNABLE;
+		switched |= strcmp(name, "__schedule") == 0;
+	}
+	return switched ? COST_SLEEPING : COST_KERNEL;
+}
+
+enum cost blame_cost(const struct profile *profile, const id_vec *frames, u32 state, enum blame_side side)
+{
+	static const enum cost waits[] = {[STATE_RUNNABLE] = COST_RUNNABLE,
+	                                  [STATE_SLEEPING] = COST_SLEEPING,
+	                                  [STATE_GIL_WAIT] = COST_GIL_WAIT};
+
+	if (state != STATE_RUNNING && !is_holder(profile, side))
+		return waits[state];
+
+	struct blame blame = blame_frames(profile, frames, state, side);
+	bool interpreting = blame.python != 0;
+
+	for (size_t i = blame.end; i > blame.begin && frames->items[i - 1] != blame.python; i--) {
+		const struct profile_frame *frame = &profile->frames.items[frames->items[i - 1]];
+
+		if (frame->kind == FRAME_KERNEL)
+			return is_holder(profile, side) ? holder_kernel_cost(profile, frames, blame.begin)
+			                                : COST_KERNEL;
+		if (frame->kind != FRAME_NATIVE)
+			continue;
+		if (is_interpreter(profile, frame))
+			interpreting = true;
+		else if (profile->objects.items[frame->object].role != OBJECT_LIBC &&
+		         !text_starts_with(profile_string(profile, frame->name), "py::"))
+			return COST_NATIVE;
+	}
+	return interpreting ? COST_INTERPRETER : COST_NATIVE;
+}
+
+const char *cost_name(enum cost cost)
+{
+	static const char *const names[COST_COUNT] = {"interpreter", "native",   "kernel",
+	                                              "runnable",    "sleeping", "gil-wait"};
+
+	return names[cost];
+}

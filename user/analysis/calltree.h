@@ -1,0 +1,23 @@
+/* The stacks that a view shows, as a tree. A node is a stack id, and node 0 is the root. */
+#pragma once
+
+#include "analysis/view.h"
+
+struct calltree_node {
+	u64 total;
+	u32 first_child; /* 0 ends both lists. */
+	u32 next_sibling;
+};
+
+struct calltree {
+	VEC(struct calltree_node) nodes;
+};
+
+enum calltree_order {
+	ORDER_BY_NAME,
+	ORDER_BY_TOTAL, /* Largest first. */
+};
+
+void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_options options,
+                   enum calltree_order order);
+void calltree_free(struct calltree *tree);

@@ -1,0 +1,207 @@
+#include "analysis/dataset.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "capture/series.h"
+#include "profile/copier.h"
+
+void dataset_init(struct dataset *dataset, const struct filter *filter, bool keeps_samples)
+{
+	*dataset = (struct dataset){
+	        .keeps_samples = keeps_samples,
+	        /* The key is the part of a total before its sums. */
+	        .total_ids = {.key_size = offsetof(struct total, count), .value_size = sizeof(u32)},
+	};
+	if (filter)
+		dataset->filter = *filter;
+	profile_init(&dataset->profile);
+}
+
+void dataset_free(struct dataset *dataset)
+{
+	profile_free(&dataset->profile);
+	vec_free(&dataset->totals);
+	vec_free(&dataset->samples);
+	hashmap_free(&dataset->total_ids);
+}
+
+static bool thread_matches(const struct profile *profile, const struct profile_thread *thread,
+                           const char *wanted)
+{
+	u64 tid;
+
+	return (text_to_uint(wanted, 1, UINT32_MAX, &tid) && tid == thread->tid) ||
+	       strcmp(wanted, profile_string(profile, thread->python_name)) == 0 ||
+	       strcmp(wanted, profile_string(profile, thread->comm)) == 0;
+}
+
+static bool passes(const struct filter *filter, const struct profile *profile, const struct sample *sample)
+{
+	const struct profile_thread *thread = &profile->threads.items[sample->thread];
+	const struct profile_process *process = &profile->processes.items[thread->process];
+	bool pid_matches = !filter->pids.len;
+
+	vec_for(pid, &filter->pids)
+		pid_matches |= *pid == process->pid;
+	return pid_matches && (!filter->gil_only || sample->holds_gil) &&
+	       (!filter->thread || thread_matches(profile, thread, filter->thread)) &&
+	       (!filter->container ||
+	        text_starts_with(profile_string(profile, process->container), filter->container));
+}
+
+static u64 range_end(const struct dataset *dataset)
+{
+	const struct filter *filter = &dataset->filter;
+	u64 to = filter->to ? dataset->profile.info.started + filter->to : UINT64_MAX;
+
+	return filter->until ? MIN(to, filter->until) : to;
+}
+
+/* A timed sample is a span, so only its part within the range counts. */
+static bool clip(const struct dataset *dataset, struct sample *sample)
+{
+	u64 from = dataset->filter.from ? dataset_start(dataset) : dataset->filter.since;
+	u64 to = range_end(dataset);
+
+	if (!dataset_is_timed(dataset) || !sample->weight)
+		return sample->time >= from && sample->time < to;
+
+	u64 begin = MAX(sample->time - MIN(sample->weight, sample->time), from);
+
+	sample->time = MIN(sample->time, to);
+	sample->weight = sample->time - begin;
+	return sample->time > begin;
+}
+
+void dataset_add_total(struct dataset *dataset, struct total total)
+{
+	u32 *id = hashmap_put(&dataset->total_ids, &total);
+
+	if (*id) {
+		dataset->totals.items[*id - 1].count += total.count;
+		dataset->totals.items[*id - 1].weight += total.weight;
+	} else {
+		vec_push(&dataset->totals, total);
+		*id = (u32)dataset->totals.len;
+	}
+	dataset->count += total.count;
+	dataset->weight += total.weight;
+}
+
+void dataset_merge(struct dataset *dataset, const struct dataset *other)
+{
+	struct profile_info *info = &dataset->profile.info;
+	SCOPED(copier_free) struct copier copier = {.from = &other->profile, .to = &dataset->profile};
+
+	if (!info->period)
+		*info = other->profile.info;
+	info->started = MIN(info->started, other->profile.info.started);
+	info->ended = MAX(info->ended, other->profile.info.ended);
+	dataset->filtered_out += other->filtered_out;
+	vec_for(counter, &other->profile.counters)
+		profile_count(&dataset->profile, counter->name, counter->value);
+	vec_for(total, &other->totals) {
+		struct total copy = *total;
+
+		copy.thread = copier_thread(&copier, total->thread);
+		copy.stack = copier_stack(&copier, total->stack);
+		dataset_add_total(dataset, copy);
+	}
+}
+
+void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks)
+{
+	size_t count = dataset->totals.len;
+
+	/* The totals are added again in place: there can only be fewer. */
+	hashmap_free(&dataset->total_ids);
+	dataset->totals.len = dataset->count = dataset->weight = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct total total = dataset->totals.items[i];
+
+		total.stack = stacks->items[total.stack];
+		dataset_add_total(dataset, total);
+	}
+	vec_for(sample, &dataset->samples)
+		sample->stack = stacks->items[sample->stack];
+}
+
+void dataset_add(void *context, const struct sample *whole)
+{
+	struct dataset *dataset = context;
+	struct sample sample = *whole;
+
+	if (!passes(&dataset->filter, &dataset->profile, &sample) || !clip(dataset, &sample)) {
+		dataset->filtered_out++;
+		return;
+	}
+	dataset_add_total(dataset, (struct total){.thread = sample.thread,
+	                                          .stack = sample.stack,
+	                                          .state = sample.state,
+	                                          .holds_gil = sample.holds_gil,
+	                                          .count = 1,
+	                                          .weight = sample.weight});
+	if (dataset->keeps_samples)
+		vec_push(&dataset->samples, sample);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(((const struct sample *)a)->time, ((const struct sample *)b)->time);
+}
+
+static int load_file(struct dataset *dataset, const char *path, struct error *error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	FILE *file = is_stdin ? stdin : fopen(path, "re");
+
+	if (!file)
+		return FAIL(error, errno, "cannot open %s: %s; %s", path, strerror(errno),
+		            errno == EACCES ? "only the user who recorded it may read it"
+		                            : "make a capture with 'pyebpf record'");
+
+	int result = capture_read(file, is_stdin ? "standard input" : path, &dataset->profile, dataset_add,
+	                          dataset, error);
+
+	if (!is_stdin)
+		fclose(file);
+	return result;
+}
+
+int dataset_load(struct dataset *dataset, const char *path, struct error *error)
+{
+	struct stat status;
+	bool is_directory = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	int result = is_directory ? series_load(dataset, path, error) : load_file(dataset, path, error);
+
+	vec_sort(&dataset->samples, by_time);
+	return result;
+}
+
+bool dataset_has_several_processes(const struct dataset *dataset)
+{
+	const struct profile *profile = &dataset->profile;
+	u32 first = 0;
+
+	vec_for(total, &dataset->totals) {
+		u32 pid = profile->processes.items[profile->threads.items[total->thread].process].pid;
+
+		if (first && pid != first)
+			return true;
+		first = pid;
+	}
+	return false;
+}
+
+u64 dataset_start(const struct dataset *dataset)
+{
+	return MAX(dataset->profile.info.started + dataset->filter.from, dataset->filter.since);
+}
+
+u64 dataset_duration(const struct dataset *dataset)
+{
+	u64 end = MIN(dataset->profile.info.ended, range_end(dataset));
+
+	return end > dataset_start(dataset) ? end - dataset_start(dataset) : 1;
+}

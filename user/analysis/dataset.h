@@ -1,0 +1,83 @@
+/* Captures read into memory, filtered and added up: what every export and report starts from. */
+#pragma once
+
+#include "capture/capture.h"
+
+/* Which samples count. All zeroes keeps every one. */
+struct filter {
+	id_vec pids;
+	const char *thread;    /* A thread id, or a Python or kernel thread name. */
+	const char *container; /* The start of an id. */
+	u64 from;              /* Nanoseconds since the capture's start. */
+	u64 to;                /* 0 is its end. */
+	u64 since;             /* Unix time in nanoseconds. */
+	u64 until;             /* 0 is no limit. */
+	bool gil_only;
+};
+
+/* The samples that differ only in time, weight and CPU. */
+struct total {
+	u32 thread;
+	u32 stack;
+	u32 state;
+	u32 holds_gil;
+	u64 count;
+	u64 weight;
+};
+
+struct dataset {
+	struct profile profile;
+	struct filter filter;
+	bool keeps_samples; /* Without it, memory follows the distinct stacks alone. */
+	VEC(struct total) totals;
+	VEC(struct sample) samples; /* In order of time. */
+	struct hashmap total_ids;
+	u64 count;
+	u64 weight;
+	u64 filtered_out;
+};
+
+/* The filter may be NULL; what it points at must outlive the dataset. */
+void dataset_init(struct dataset *dataset, const struct filter *filter, bool keeps_samples);
+void dataset_free(struct dataset *dataset);
+
+/* Adds a capture, or the agent's directory of them. "-" is standard input. */
+int dataset_load(struct dataset *dataset, const char *path, struct error *error);
+/* A sample_fn, for samples whose ids are those of the dataset's profile. */
+void dataset_add(void *dataset, const struct sample *sample);
+/* Adds to the totals as it is, past the filter. */
+void dataset_add_total(struct dataset *dataset, struct total total);
+/* Adds another dataset's totals and counters, and widens the span to cover it. */
+void dataset_merge(struct dataset *dataset, const struct dataset *other);
+
+/* `stacks` holds the replacement of each stack id that has samples. */
+void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks);
+
+bool dataset_has_several_processes(const struct dataset *dataset);
+
+/* The part of the recording that the filter keeps: its start in Unix time, and its length, never 0. */
+u64 dataset_start(const struct dataset *dataset);
+u64 dataset_duration(const struct dataset *dataset);
+
+/* Outputs count samples in cpu mode, and time in the timed modes. */
+static inline bool dataset_is_timed(const struct dataset *dataset)
+{
+	return dataset->profile.info.mode != MODE_CPU;
+}
+
+/* A "value" is samples in cpu mode, and nanoseconds in the timed modes. */
+static inline u64 dataset_value(const struct dataset *dataset, const struct total *total)
+{
+	return dataset_is_timed(dataset) ? total->weight : total->count;
+}
+
+static inline u64 dataset_whole(const struct dataset *dataset)
+{
+	return dataset_is_timed(dataset) ? dataset->weight : dataset->count;
+}
+
+/* Nanoseconds. */
+static inline double dataset_time_of(const struct dataset *dataset, u64 value)
+{
+	return value ? (double)value * (double)dataset->weight / (double)dataset_whole(dataset) : 0;
+}

@@ -1,0 +1,215 @@
+#include "analysis/describe.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+
+void text_vec_free(text_vec *texts)
+{
+	vec_for(text, texts)
+		free(*text);
+	vec_free(texts);
+}
+
+char *describe_time(double nanoseconds)
+{
+	bool seconds = nanoseconds >= 999.5e6;
+	bool milliseconds = nanoseconds >= 999.5e3;
+	double number = nanoseconds / (seconds ? 1e9 : milliseconds ? 1e6 : 1e3);
+
+	if (nanoseconds <= 0)
+		return mem_string("0 s");
+	return mem_format("%.*f %s", (number < 99.95) + (number < 9.995), number,
+	                  seconds        ? "s"
+	                  : milliseconds ? "ms"
+	                                 : "us");
+}
+
+static char *counted(u64 count, const char *noun)
+{
+	char digits[24];
+	char grouped[32];
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	int used = 0;
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			grouped[used++] = ',';
+		grouped[used++] = digits[i];
+	}
+	return mem_format("%.*s %s%s", used, grouped, noun, count == 1 ? "" : "s");
+}
+
+char *describe_value(const struct dataset *dataset, u64 value)
+{
+	return dataset_is_timed(dataset) ? describe_time((double)value) : counted(value, "sample");
+}
+
+char *describe_place(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+	const char *file = profile_string(profile, frame->file);
+	u32 line = frame->line ? frame->line : frame->first_line;
+
+	if (*file)
+		return line ? mem_format("%s:%u", file, line) : mem_string(file);
+	if (frame->kind == FRAME_KERNEL)
+		return mem_string("kernel");
+	return mem_string(frame->kind == FRAME_NATIVE ? profile_object_name(profile, frame) : "");
+}
+
+char *describe_name(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+	const char *name = profile_string(profile, frame->name);
+
+	return frame->line ? mem_format("%s:%u", name, frame->line) : mem_string(name);
+}
+
+char *describe_container(const struct profile *profile, const struct profile_process *process)
+{
+	const char *id = profile_string(profile, process->container);
+	size_t length = strnlen(id, 12);
+
+	while ((id[length] & 0xc0) == 0x80)
+		length--;
+	return mem_copy(id, length);
+}
+
+char *describe_subject(const struct dataset *dataset, const struct roster *roster)
+{
+	const struct profile *profile = &dataset->profile;
+
+	if (!roster->processes.len)
+		return mem_string("No samples");
+
+	const struct profile_process *first = roster_process(profile, roster->processes.items);
+	SCOPED(mem_release) char *name = roster_process_name(profile, roster->processes.items);
+	const char *python = profile_string(profile, first->python);
+	size_t others = roster->processes.len - 1;
+
+	if (!others)
+		return mem_format("%s (pid %u%s%s)", name, first->pid, *python ? ", Python " : "", python);
+	vec_for(entry, &roster->processes) {
+		const struct profile_process *process = roster_process(profile, entry);
+
+		if (process->name != first->name || process->script != first->script)
+			return mem_format("%s and %zu other process%s", name, others, others > 1 ? "es" : "");
+	}
+	return mem_format("%s (%zu processes%s%s)", name, others + 1, *python ? ", Python " : "", python);
+}
+
+char *describe_recording(const struct dataset *dataset)
+{
+	const struct profile_info *info = &dataset->profile.info;
+	SCOPED(mem_release) char *duration = describe_time((double)dataset_duration(dataset));
+	time_t started = (time_t)(dataset_start(dataset) / NS_PER_S);
+	struct tm local;
+	char date[64] = "";
+	char rate[32] = "";
+
+	if (localtime_r(&started, &local))
+		strftime(date, sizeof(date), "%F %T %Z", &local);
+	if (describe_knows_gil(dataset))
+		snprintf(rate, sizeof(rate), " at %.0f Hz", 1e9 / (double)info->period);
+	return mem_format("%s%s%s, %s in %s mode%s", date, *info->host ? " on " : "", info->host, duration,
+	                  profile_mode_name(info->mode), rate);
+}
+
+bool describe_knows_gil(const struct dataset *dataset)
+{
+	return dataset->profile.info.mode == MODE_CPU || dataset->profile.info.mode == MODE_WALL;
+}
+
+double describe_gil_share(const struct dataset *dataset, const struct roster_entry *entry)
+{
+	return MIN(1, (double)entry->gil / (double)dataset_duration(dataset));
+}
+
+static char *gil_clause(const struct dataset *dataset, const struct roster *roster)
+{
+	double most = 0;
+	size_t interpreters = 0;
+
+	vec_for(entry, &roster->processes) {
+		interpreters += entry->gil || roster_process(&dataset->profile, entry)->python;
+		most = MAX(most, describe_gil_share(dataset, entry));
+	}
+	if (!interpreters || !describe_knows_gil(dataset))
+		return mem_string("");
+	return mem_format("; GIL held %s%.0f%% of the time", interpreters > 1 ? "up to " : "", 100 * most);
+}
+
+char *describe_load(const struct dataset *dataset, const struct roster *roster)
+{
+	static const char *const kinds[MODE_COUNT] = {"of CPU time", "off the CPU", "of wall time",
+	                                              "waiting for the GIL"};
+	const char *kind = kinds[dataset->profile.info.mode];
+	SCOPED(mem_release) char *time = describe_time((double)dataset->weight);
+	SCOPED(mem_release) char *gil = gil_clause(dataset, roster);
+
+	if (dataset_is_timed(dataset)) {
+		SCOPED(mem_release) char *threads = counted(roster->threads.len, "thread");
+
+		return mem_format("%s %s in %s%s", time, kind, threads, gil);
+	}
+
+	SCOPED(mem_release) char *samples = counted(dataset->count, "sample");
+
+	return mem_format("%s %s (%.2f cores) in %s%s", time, kind,
+	                  (double)dataset->weight / (double)dataset_duration(dataset), samples, gil);
+}
+
+static void warn_of_cuts(const struct profile *profile, u64 recorded, text_vec *warnings)
+{
+	SCOPED(mem_release) char *reasons = mem_string("");
+	u64 cuts = 0;
+
+	vec_for(counter, &profile->counters) {
+		if (!text_starts_with(counter->name, "cut.") || !counter->value)
+			continue;
+
+		char *longer = mem_format("%s%s%s %" PRIu64, reasons, cuts ? ", " : "",
+		                          counter->name + strlen("cut."), counter->value);
+
+		free(reasons);
+		reasons = longer;
+		cuts += counter->value;
+	}
+	if (!cuts)
+		return;
+
+	SCOPED(mem_release) char *stacks = counted(cuts, "stack");
+
+	vec_push(warnings, mem_format("%s cut short (%.1f%%): %s", stacks,
+	                              percent_of(cuts, MAX(cuts, recorded)), reasons));
+}
+
+void describe_warnings(const struct dataset *dataset, text_vec *warnings)
+{
+	const struct profile *profile = &dataset->profile;
+	u64 recorded = dataset->count + dataset->filtered_out;
+	u64 lost = profile_counter(profile, "lost");
+	u64 throttled = profile_counter(profile, "throttled");
+
+	if (profile_counter(profile, "unfinished"))
+		vec_push(warnings, mem_string("The capture is incomplete: its recorder did not finish it"));
+	if (lost) {
+		SCOPED(mem_release) char *samples = counted(lost, "sample");
+
+		vec_push(warnings, mem_format("%s lost (%.1f%%); a lower -F loses fewer", samples,
+		                              percent_of(lost, recorded + lost)));
+	}
+	if (profile_counter(profile, "lost.switches"))
+		vec_push(warnings, mem_string("Context switches were lost, so some waits are missing or "
+		                              "misplaced; use a larger --ring-size"));
+	if (throttled) {
+		SCOPED(mem_release) char *times = counted(throttled, "time");
+
+		vec_push(
+		        warnings,
+		        mem_format("Sampling was throttled %s, so times are too low; use a lower -F", times));
+	}
+	warn_of_cuts(profile, recorded, warnings);
+}

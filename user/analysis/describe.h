@@ -1,0 +1,38 @@
+/* The words for a dataset and its numbers, so that every output says the same. The caller frees each. */
+#pragma once
+
+#include "analysis/roster.h"
+
+typedef VEC(char *) text_vec;
+
+void text_vec_free(text_vec *texts);
+
+/* "12.3 s", "450 ms", "80 us". */
+NEVER_NULL char *describe_time(double nanoseconds);
+/* "1,234 samples", or a time in the timed modes. */
+NEVER_NULL char *describe_value(const struct dataset *dataset, u64 value);
+/* "app.py:12" with the whole path, or the object of a native frame that has no line. May be empty. */
+NEVER_NULL char *describe_place(const struct profile *profile, u32 frame);
+/* The name, with its line if it has one: "handle:12". */
+NEVER_NULL char *describe_name(const struct profile *profile, u32 frame);
+/* The start of the id, as container tools show it. */
+NEVER_NULL char *describe_container(const struct profile *profile, const struct profile_process *process);
+
+/* What was recorded: "gunicorn app.py (pid 12, Python 3.13.1)", "gunicorn (4 processes)". */
+NEVER_NULL char *describe_subject(const struct dataset *dataset, const struct roster *roster);
+/* When, where and how: "2026-03-01 03:00:00 UTC on web1, 30.0 s in cpu mode at 99 Hz". */
+NEVER_NULL char *describe_recording(const struct dataset *dataset);
+/* How much: the time, how many cores that is, and how long the GIL was held. */
+NEVER_NULL char *describe_load(const struct dataset *dataset, const struct roster *roster);
+/* Appends a sentence for each reason to distrust the numbers: lost samples, throttling, cut stacks. */
+void describe_warnings(const struct dataset *dataset, text_vec *warnings);
+
+/* The share of the dataset's duration, at most 1, for which the process or thread held the GIL. */
+double describe_gil_share(const struct dataset *dataset, const struct roster_entry *entry);
+/* Whether the mode sees running threads, without which there is no such share. */
+bool describe_knows_gil(const struct dataset *dataset);
+
+static inline double percent_of(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}

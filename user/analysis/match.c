@@ -1,0 +1,231 @@
+#include "analysis/match.h"
+
+#include "base/text.h"
+#include "profile/copier.h"
+
+/* Every id here is the merged profile's. */
+
+struct function_key {
+	u32 name;
+	u32 file;
+};
+
+/* One recording, on its way into the merged dataset. */
+struct side {
+	struct dataset *dataset;
+	struct copier copier;
+	id_vec shown;               /* The stack of each total, in the recording's own profile. */
+	id_vec frames;              /* Those that the stacks use, likewise. */
+	id_vec files;               /* Of Python code. */
+	struct hashmap first_lines; /* By function_key. Lambdas share a name, and take the first. */
+	struct hashmap builds;      /* The build ids, as a set. */
+};
+
+struct matcher {
+	struct profile *profile;
+	struct side before, after;
+	struct hashmap moved;   /* From a path before to the path after. */
+	struct hashmap objects; /* From an object's stem to the object that stands for it. */
+};
+
+static const struct profile_frame *copied(struct side *side, u32 frame)
+{
+	u32 id = copier_frame(&side->copier, frame);
+
+	return &side->copier.to->frames.items[id];
+}
+
+static void note_frame(struct side *side, u32 id, struct hashmap *files)
+{
+	const struct profile_frame *frame = copied(side, id);
+
+	vec_push(&side->frames, id);
+	hashmap_put(&side->builds, &side->copier.to->objects.items[frame->object].build_id);
+	if (frame->kind != FRAME_PYTHON)
+		return;
+
+	u32 *first = hashmap_put(&side->first_lines, &(struct function_key){frame->name, frame->file});
+	bool *listed = hashmap_put(files, &frame->file);
+
+	*first = *first ? MIN(*first, frame->first_line) : frame->first_line;
+	if (!*listed)
+		vec_push(&side->files, frame->file);
+	*listed = true;
+}
+
+static void side_init(struct side *side, struct dataset *dataset, struct profile *merged,
+                      enum view_frames frames)
+{
+	struct profile *profile = &dataset->profile;
+	SCOPED(hashmap_free) struct hashmap files = HASHMAP(u32, bool);
+	SCOPED(view_free) struct view view;
+	byte_vec seen = {0};
+
+	*side = (struct side){
+	        .dataset = dataset,
+	        .copier = {.from = profile, .to = merged},
+	        .first_lines = HASHMAP(struct function_key, u32),
+	        .builds = HASHMAP(u32, bool),
+	};
+	view_init(&view, profile, (struct view_options){.frames = frames, .granularity = BY_LINE});
+	vec_for(total, &dataset->totals) {
+		vec_push(&side->shown, view_stack(&view, total->thread, total->stack));
+		vec_cover(&seen, profile->frames.len);
+		for (u32 at = vec_last(&side->shown); at; at = profile->stacks.items[at].caller) {
+			u32 frame = profile->stacks.items[at].frame;
+
+			if (!seen.items[frame])
+				note_frame(side, frame, &files);
+			seen.items[frame] = true;
+		}
+	}
+	vec_free(&seen);
+}
+
+static void side_free(struct side *side)
+{
+	copier_free(&side->copier);
+	vec_free(&side->shown);
+	vec_free(&side->frames);
+	vec_free(&side->files);
+	hashmap_free(&side->first_lines);
+	hashmap_free(&side->builds);
+}
+
+/* How many whole components two paths share at their ends. */
+static size_t shared_ending(const char *a, const char *b)
+{
+	const char *x = a + strlen(a);
+	const char *y = b + strlen(b);
+	size_t components = 0;
+
+	if (a == b)
+		return SIZE_MAX;
+	while (x > a && y > b && x[-1] == y[-1]) {
+		components += *--x == '/';
+		y--;
+	}
+	return components + (*x && *x != '/' && (x == a || x[-1] == '/') && (y == b || y[-1] == '/'));
+}
+
+/* The one candidate that ends most like the path, or 0. */
+static u32 closest(const struct profile *profile, u32 path, const id_vec *candidates)
+{
+	size_t most = 0;
+	u32 best = 0;
+
+	vec_for(candidate, candidates) {
+		size_t shared =
+		        shared_ending(profile_string(profile, path), profile_string(profile, *candidate));
+
+		if (shared >= most)
+			best = shared > most ? *candidate : 0;
+		most = MAX(most, shared);
+	}
+	return best;
+}
+
+static void pair_files(struct matcher *m)
+{
+	vec_for(path, &m->before.files) {
+		u32 partner = closest(m->profile, *path, &m->after.files);
+
+		if (partner && closest(m->profile, partner, &m->before.files) == *path)
+			*(u32 *)hashmap_put(&m->moved, path) = partner;
+	}
+}
+
+static void match_python(struct matcher *m, const struct side *side, struct profile_frame *frame)
+{
+	struct function_key key = {frame->name, frame->file};
+	const u32 *own_first = hashmap_find(&side->first_lines, &key);
+	const u32 *moved = side == &m->before ? hashmap_find(&m->moved, &frame->file) : NULL;
+
+	key.file = frame->file = moved ? *moved : frame->file;
+
+	const u32 *first = hashmap_find(&m->after.first_lines, &key);
+
+	frame->first_line = first ? *first : *own_first;
+	if (frame->line >= *own_first && frame->line)
+		frame->line += frame->first_line - *own_first;
+}
+
+/* Without what the compiler adds to a clone, which varies from build to build. */
+static u32 plain_name(struct profile *profile, u32 id)
+{
+	static const char *const suffixes[] = {".lto_priv.", ".isra.", ".constprop.", ".part.",
+	                                       ".cold",      ".llvm.", " [clone "};
+	const char *name = profile_string(profile, id);
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < COUNT(suffixes); i++) {
+		const char *at = strstr(name, suffixes[i]);
+
+		if (at && at > name)
+			length = MIN(length, (size_t)(at - name));
+	}
+	return profile_add_bytes(profile, name, length);
+}
+
+static void match_native(struct matcher *m, const struct side *side, struct profile_frame *frame)
+{
+	struct profile *profile = m->profile;
+	const struct side *other = side == &m->before ? &m->after : &m->before;
+	struct profile_object object = profile->objects.items[frame->object];
+	const char *file = profile_object_name(profile, frame);
+	/* libz.so.1.3, _json.cpython-313-x86_64-linux-gnu.so, libopenblas-r0-15028c96.so */
+	u32 stem = object.role == OBJECT_INTERPRETER ? profile_add_string(profile, "python")
+	                                             : profile_add_bytes(profile, file, strcspn(file, ".-"));
+	u32 *standing = hashmap_put(&m->objects, &stem);
+
+	if (!*standing)
+		*standing = frame->object;
+	frame->object = *standing;
+	/* An address means nothing in another build. */
+	if (frame->flags & FRAME_UNNAMED && !hashmap_find(&other->builds, &object.build_id))
+		frame->name = profile_add_string(profile, "[unnamed code]");
+	else
+		frame->name = plain_name(profile, frame->name);
+}
+
+static void add_side(struct matcher *m, struct side *side, struct dataset *merged, enum match_side pid)
+{
+	struct profile *profile = m->profile;
+	u32 process = profile_add_process(profile, (struct profile_process){.pid = pid});
+	u32 thread = profile_add_thread(profile, (struct profile_thread){.process = process, .tid = pid});
+
+	vec_for(id, &side->frames) {
+		struct profile_frame frame = *copied(side, *id);
+
+		if (frame.kind == FRAME_PYTHON)
+			match_python(m, side, &frame);
+		else if (frame.kind != FRAME_MARKER)
+			match_native(m, side, &frame);
+		side->copier.frames.items[*id] = profile_add_frame(profile, frame);
+	}
+	for (size_t i = 0; i < side->shown.len; i++) {
+		struct total total = side->dataset->totals.items[i];
+
+		total.thread = thread;
+		total.stack = copier_stack(&side->copier, side->shown.items[i]);
+		dataset_add_total(merged, total);
+	}
+}
+
+void match_datasets(struct dataset *merged, struct dataset *before, struct dataset *after,
+                    enum view_frames frames)
+{
+	struct matcher m = {
+	        .profile = &merged->profile, .moved = HASHMAP(u32, u32), .objects = HASHMAP(u32, u32)};
+
+	merged->profile.info = after->profile.info;
+	side_init(&m.before, before, m.profile, frames);
+	side_init(&m.after, after, m.profile, frames);
+	pair_files(&m);
+	add_side(&m, &m.after, merged, MATCH_AFTER);
+	add_side(&m, &m.before, merged, MATCH_BEFORE);
+	side_free(&m.before);
+	side_free(&m.after);
+	hashmap_free(&m.moved);
+	hashmap_free(&m.objects);
+}

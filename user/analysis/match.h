@@ -1,0 +1,17 @@
+/*
+ * Puts two recordings into one dataset in which the same function is the same frame, although its lines,
+ * its install path or its library's version may have changed. Frames take the later recording's places.
+ */
+#pragma once
+
+#include "analysis/view.h"
+
+/* The merged dataset has one process for each recording, with these pids. */
+enum match_side {
+	MATCH_BEFORE = 1,
+	MATCH_AFTER,
+};
+
+/* `merged` is newly initialised. Its stacks are as `frames` shows them, by line. */
+void match_datasets(struct dataset *merged, struct dataset *before, struct dataset *after,
+                    enum view_frames frames);

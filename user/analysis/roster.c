@@ -1,0 +1,84 @@
+#include "analysis/roster.h"
+
+struct identity {
+	u64 started;
+	u32 pid;
+	u32 tid;
+};
+
+static struct identity identify(const struct profile *profile, u32 id, bool as_thread)
+{
+	const struct profile_thread *thread = &profile->threads.items[id];
+	const struct profile_process *process = &profile->processes.items[thread->process];
+
+	return (struct identity){process->started, process->pid, as_thread ? thread->tid : 0};
+}
+
+static int by_value(const void *left, const void *right)
+{
+	const struct roster_entry *a = left;
+	const struct roster_entry *b = right;
+
+	return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->thread, b->thread);
+}
+
+/* Fills `entries`, and `positions` with the place of each thread id's entry. */
+static void gather(const struct dataset *dataset, bool as_threads, roster_entries *entries, id_vec *positions)
+{
+	const struct profile *profile = &dataset->profile;
+	SCOPED(hashmap_free) struct hashmap sums = HASHMAP(struct identity, struct roster_entry);
+	SCOPED(hashmap_free) struct hashmap places = HASHMAP(struct identity, u32);
+
+	vec_for(total, &dataset->totals) {
+		struct identity key = identify(profile, total->thread, as_threads);
+		struct roster_entry *entry = hashmap_put(&sums, &key);
+
+		entry->thread = MAX(entry->thread, total->thread);
+		entry->value += dataset_value(dataset, total);
+		entry->running += total->state == STATE_RUNNING ? total->weight : 0;
+		entry->gil += total->holds_gil ? total->weight : 0;
+	}
+	hashmap_for(struct roster_entry, entry, &sums)
+		vec_push(entries, *entry);
+	vec_sort(entries, by_value);
+	vec_for(entry, entries) {
+		struct identity key = identify(profile, entry->thread, as_threads);
+
+		*(u32 *)hashmap_put(&places, &key) = (u32)(entry - entries->items);
+	}
+	vec_cover(positions, profile->threads.len);
+	for (u32 id = 0; id < profile->threads.len; id++) {
+		struct identity key = identify(profile, id, as_threads);
+		const u32 *place = hashmap_find(&places, &key);
+
+		positions->items[id] = place ? *place : 0;
+	}
+}
+
+void roster_init(struct roster *roster, const struct dataset *dataset)
+{
+	id_vec process_positions = {0};
+
+	*roster = (struct roster){0};
+	gather(dataset, false, &roster->processes, &process_positions);
+	gather(dataset, true, &roster->threads, &roster->positions);
+	vec_for(thread, &roster->threads)
+		thread->process = process_positions.items[thread->thread];
+	vec_free(&process_positions);
+}
+
+void roster_free(struct roster *roster)
+{
+	vec_free(&roster->processes);
+	vec_free(&roster->threads);
+	vec_free(&roster->positions);
+}
+
+char *roster_process_name(const struct profile *profile, const struct roster_entry *entry)
+{
+	const struct profile_process *process = roster_process(profile, entry);
+	const char *name = profile_string(profile, process->name);
+	const char *script = profile_string(profile, process->script);
+
+	return *script && strcmp(name, script) != 0 ? mem_format("%s %s", name, script) : mem_string(name);
+}

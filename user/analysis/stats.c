@@ -1,0 +1,279 @@
+#include "analysis/stats.h"
+
+#include "base/text.h"
+
+/* Rows while they are being added up. */
+struct tally {
+	stats_rows *rows;
+	id_vec positions; /* By frame id, plus one. */
+	id_vec counted;   /* By frame id: the last stack that went into its total. */
+};
+
+struct ownership {
+	u32 frame;
+	u32 owner;
+};
+
+static void tally_free(struct tally *tally)
+{
+	vec_free(&tally->positions);
+	vec_free(&tally->counted);
+}
+
+static struct stats_row *row_of(struct tally *tally, u32 frame)
+{
+	vec_cover(&tally->positions, frame);
+	if (!tally->positions.items[frame]) {
+		vec_push(tally->rows, (struct stats_row){.frame = frame, .function = frame});
+		tally->positions.items[frame] = (u32)tally->rows->len;
+	}
+	return &tally->rows->items[tally->positions.items[frame] - 1];
+}
+
+static void add_total(struct tally *tally, u32 frame, u32 serial, u64 value)
+{
+	vec_cover(&tally->counted, frame);
+	if (tally->counted.items[frame] != serial)
+		row_of(tally, frame)->total += value;
+	tally->counted.items[frame] = serial;
+}
+
+static void add_self(struct tally *tally, u32 frame, enum cost cost, u64 value)
+{
+	struct stats_row *row = row_of(tally, frame);
+
+	row->self += value;
+	row->costs[cost] += value;
+}
+
+static u32 function_of(struct stats *stats, u32 line)
+{
+	vec_cover(&stats->function_of, line);
+	if (!stats->function_of.items[line])
+		stats->function_of.items[line] = view_function(&stats->dataset->profile, line);
+	return stats->function_of.items[line];
+}
+
+struct builder {
+	struct stats *stats;
+	struct view view;
+	struct tally functions;
+	struct tally lines;
+	struct hashmap ownerships;
+	id_vec frames;
+	u32 no_python;
+};
+
+static void charge(struct builder *b, u32 line, u32 owner, enum cost cost, u64 value)
+{
+	u32 function = function_of(b->stats, line);
+
+	add_self(&b->lines, line, cost, value);
+	add_self(&b->functions, function, cost, value);
+	if (!owner)
+		return;
+	*(u64 *)hashmap_put(&b->ownerships, &(struct ownership){function, owner}) += value;
+	if (line != function)
+		*(u64 *)hashmap_put(&b->ownerships, &(struct ownership){line, owner}) += value;
+}
+
+static void add_stack(struct builder *b, const struct total *total)
+{
+	struct stats *stats = b->stats;
+	struct profile *profile = &stats->dataset->profile;
+	u64 value = dataset_value(stats->dataset, total);
+	u32 shown = view_stack(&b->view, total->thread, total->stack);
+
+	profile_unfold(profile, total->stack, &b->frames);
+
+	enum cost cost = blame_cost(profile, &b->frames, total->state, stats->options.side);
+
+	profile_unfold(profile, shown, &b->frames);
+
+	struct blame blame = blame_frames(profile, &b->frames, total->state, stats->options.side);
+
+	stats->whole += value;
+	stats->costs[cost] += value;
+	vec_push(&stats->stacks, (struct stats_stack){shown, value});
+
+	u32 serial = (u32)stats->stacks.len;
+	u32 python = blame.python ? blame.python : b->no_python;
+
+	for (size_t i = blame.begin; i <= blame.end; i++) {
+		u32 line = i < blame.end ? b->frames.items[i] : python;
+
+		add_total(&b->lines, line, serial, value);
+		add_total(&b->functions, function_of(stats, line), serial, value);
+	}
+	charge(b, python, 0, cost, value);
+	if (blame.leaf)
+		charge(b, blame.leaf, function_of(stats, python), cost, value);
+}
+
+static void find_owners(struct builder *b, struct tally *tally)
+{
+	VEC(u64) most = {0};
+
+	hashmap_for(u64, value, &b->ownerships) {
+		const struct ownership *key = hashmap_key(&b->ownerships, value);
+
+		if (key->frame >= tally->positions.len || !tally->positions.items[key->frame])
+			continue;
+		vec_cover(&most, key->frame);
+		if (*value > most.items[key->frame]) {
+			most.items[key->frame] = *value;
+			row_of(tally, key->frame)->owner = key->owner;
+		}
+	}
+	vec_free(&most);
+}
+
+static void finish(struct builder *b)
+{
+	struct stats *stats = b->stats;
+
+	find_owners(b, &b->functions);
+	find_owners(b, &b->lines);
+	vec_sort(&stats->lines, stats_by_self);
+	vec_for(line, &stats->lines) {
+		struct stats_row *function = row_of(&b->functions, function_of(stats, line->frame));
+
+		line->function = function->frame;
+		line->hot_line = line->frame;
+		line->is_python = line->frame == b->no_python ||
+		                  stats->dataset->profile.frames.items[line->frame].kind == FRAME_PYTHON;
+		function->is_python = line->is_python;
+		if (!function->hot_line)
+			function->hot_line = line->frame;
+	}
+	vec_sort(&stats->functions, stats_by_self);
+}
+
+void stats_init(struct stats *stats, struct dataset *dataset, struct stats_options options)
+{
+	struct profile *profile = &dataset->profile;
+	struct builder b = {
+	        .stats = stats,
+	        .functions.rows = &stats->functions,
+	        .lines.rows = &stats->lines,
+	        .ownerships = HASHMAP(struct ownership, u64),
+	        .no_python = profile_add_marker(profile, MARKER_NO_PYTHON, 0),
+	};
+
+	*stats = (struct stats){.dataset = dataset, .options = options};
+	view_init(&b.view, profile, (struct view_options){.frames = options.frames, .granularity = BY_LINE});
+	vec_for(total, &dataset->totals)
+		if (!options.pid ||
+		    profile->processes.items[profile->threads.items[total->thread].process].pid ==
+		            options.pid)
+			add_stack(&b, total);
+	finish(&b);
+	view_free(&b.view);
+	tally_free(&b.functions);
+	tally_free(&b.lines);
+	hashmap_free(&b.ownerships);
+	vec_free(&b.frames);
+}
+
+void stats_free(struct stats *stats)
+{
+	vec_free(&stats->functions);
+	vec_free(&stats->lines);
+	vec_free(&stats->stacks);
+	vec_free(&stats->function_of);
+}
+
+int stats_by_self(const void *left, const void *right)
+{
+	const struct stats_row *a = left;
+	const struct stats_row *b = right;
+
+	return a->self != b->self ? COMPARE(b->self, a->self) : stats_by_total(a, b);
+}
+
+int stats_by_total(const void *left, const void *right)
+{
+	const struct stats_row *a = left;
+	const struct stats_row *b = right;
+
+	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->frame, b->frame);
+}
+
+/* The frame that calls the function by way of the chain in this stack, or 0. */
+static u32 caller_in(const struct stats *stats, const id_vec *frames, u32 function, const id_vec *chain)
+{
+	struct blame blame =
+	        blame_frames(&stats->dataset->profile, frames, STATE_RUNNING, stats->options.side);
+	size_t at = blame.begin;
+
+	while (at < blame.end && stats->function_of.items[frames->items[at]] != function)
+		at++;
+	if (at == blame.end || at - blame.begin <= chain->len)
+		return 0;
+	vec_for(link, chain)
+		if (frames->items[--at] != *link)
+			return 0;
+	return frames->items[at - 1];
+}
+
+void stats_callers(const struct stats *stats, u32 function, const id_vec *chain, stats_rows *callers)
+{
+	const struct profile *profile = &stats->dataset->profile;
+	SCOPED(tally_free) struct tally tally = {.rows = callers};
+	id_vec frames = {0};
+
+	callers->len = 0;
+	vec_for(stack, &stats->stacks) {
+		profile_unfold(profile, stack->stack, &frames);
+
+		u32 caller = caller_in(stats, &frames, function, chain);
+
+		if (caller)
+			row_of(&tally, caller)->total += stack->value;
+	}
+	vec_for(row, callers) {
+		row->function = stats->function_of.items[row->frame];
+		row->hot_line = row->frame;
+		row->is_python = profile->frames.items[row->frame].kind == FRAME_PYTHON;
+	}
+	vec_sort(callers, stats_by_total);
+	vec_free(&frames);
+}
+
+/* 0 is no match; a closer match is larger. */
+static int closeness(const struct profile *profile, const struct profile_frame *frame, const char *wanted)
+{
+	const char *name = profile_string(profile, frame->name);
+	const char *file = profile_string(profile, frame->file);
+	const char *colon = strrchr(wanted, ':');
+	const char *dot = strrchr(name, '.');
+
+	if (colon && frame->kind == FRAME_PYTHON) {
+		SCOPED(mem_release) char *ending = mem_copy(wanted, (size_t)(colon - wanted));
+
+		if (text_ends_with(file, ending))
+			wanted = colon + 1;
+	}
+	if (strcmp(name, wanted) == 0)
+		return 3;
+	return dot && strcmp(dot + 1, wanted) == 0 ? 2 : strstr(name, wanted) != NULL;
+}
+
+void stats_find(const struct stats *stats, const char *name, stats_rows *found)
+{
+	const struct profile *profile = &stats->dataset->profile;
+	SCOPED(mem_release) char *wanted = text_printable(name, strlen(name));
+	int best = 1;
+
+	found->len = 0;
+	vec_for(row, &stats->functions) {
+		int match = closeness(profile, &profile->frames.items[row->frame], wanted);
+
+		if (match > best)
+			found->len = 0;
+		best = MAX(best, match);
+		if (match == best)
+			vec_push(found, *row);
+	}
+	vec_sort(found, stats_by_total);
+}

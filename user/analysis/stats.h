@@ -1,0 +1,69 @@
+/*
+ * Time by function and by line, in the dataset's values.
+ *
+ * A sample counts as self time twice: for its innermost Python function, whatever native or kernel code
+ * that had called, and for the native or kernel function at its leaf. So the Python rows add up to the whole
+ * (MARKER_NO_PYTHON takes the samples without one), and the other rows say where some of that time went.
+ * A recursive function counts once a sample towards its total.
+ */
+#pragma once
+
+#include "analysis/blame.h"
+#include "analysis/view.h"
+
+struct stats_options {
+	enum view_frames frames;
+	enum blame_side side;
+	u32 pid; /* 0 is every process. */
+};
+
+struct stats_row {
+	u32 frame;
+	u32 function; /* Its function's frame; of a function, its own. */
+	u32 hot_line; /* Of a function: the frame of its line with the most self time, else total time. */
+	u32 owner;    /* Of a row that is not Python: the Python function that has most of its self time. */
+	bool is_python;
+	u64 self;
+	u64 total;
+	u64 costs[COST_COUNT]; /* Of the self time. */
+};
+
+typedef VEC(struct stats_row) stats_rows;
+
+struct stats_stack {
+	u32 stack; /* By line. */
+	u64 value;
+};
+
+struct stats {
+	struct dataset *dataset;
+	struct stats_options options;
+	stats_rows functions; /* Both are sorted by self time to start with. */
+	stats_rows lines;
+	u64 whole;
+	u64 costs[COST_COUNT];
+	VEC(struct stats_stack) stacks;
+	id_vec function_of; /* By a line's frame id. */
+};
+
+/* Adds frames and stacks to the dataset's profile, which must outlive the result. _free takes a zeroed one.
+ */
+void stats_init(struct stats *stats, struct dataset *dataset, struct stats_options options);
+void stats_free(struct stats *stats);
+
+/* For vec_sort(): largest first. */
+int stats_by_self(const void *a, const void *b);
+int stats_by_total(const void *a, const void *b);
+
+/*
+ * Replaces `callers` with the lines that call `function`, largest total first. With a `chain` of such lines,
+ * innermost first, it gives the callers of the last of them along that chain. Of recursive calls the
+ * outermost counts, so the totals add up to no more than the function's.
+ */
+void stats_callers(const struct stats *stats, u32 function, const id_vec *chain, stats_rows *callers);
+
+/*
+ * Replaces `found` with the functions that "NAME" or "FILE:NAME" means, largest total first: those of that
+ * name, else the methods of that name, else those whose name holds it.
+ */
+void stats_find(const struct stats *stats, const char *name, stats_rows *found);

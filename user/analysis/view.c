@@ -1,0 +1,120 @@
+#include "analysis/view.h"
+
+struct shown_key {
+	u32 thread;
+	u32 stack;
+};
+
+void view_init(struct view *view, struct profile *profile, struct view_options options)
+{
+	*view = (struct view){
+	        .profile = profile, .options = options, .shown = HASHMAP(struct shown_key, u32)};
+}
+
+void view_free(struct view *view)
+{
+	glue_free(&view->glue);
+	hashmap_free(&view->shown);
+	vec_free(&view->frames);
+	vec_free(&view->scratch);
+}
+
+static u32 push_marker(struct profile *profile, u32 stack, const char *name)
+{
+	return profile_add_stack(profile, stack, profile_add_marker(profile, name, 0));
+}
+
+static u32 roots(struct view *view, u32 thread_id)
+{
+	struct profile *profile = view->profile;
+	const struct profile_thread *thread = &profile->threads.items[thread_id];
+	const struct profile_process *process = &profile->processes.items[thread->process];
+	u32 script = process->script == process->name ? 0 : process->script;
+	u32 stack = 0;
+
+	if (view->options.process_roots) {
+		SCOPED(mem_release)
+		char *name = mem_format("[process %u %s%s%s%s%.12s]", process->pid,
+		                        profile_string(profile, process->name), script ? " " : "",
+		                        profile_string(profile, script), process->container ? " in " : "",
+		                        profile_string(profile, process->container));
+		stack = push_marker(profile, stack, name);
+	}
+	if (view->options.thread_roots) {
+		SCOPED(mem_release)
+		char *name =
+		        mem_format("[thread %u %s]", thread->tid, profile_thread_name(profile, thread_id));
+		stack = push_marker(profile, stack, name);
+	}
+	return stack;
+}
+
+/* A marker that has an object speaks of native frames, and goes with them. */
+static void keep_python(const struct profile *profile, id_vec *frames)
+{
+	size_t kept = 0;
+
+	vec_for(id, frames) {
+		const struct profile_frame *frame = &profile->frames.items[*id];
+
+		if (frame->kind == FRAME_PYTHON || (frame->kind == FRAME_MARKER && !frame->object))
+			frames->items[kept++] = *id;
+	}
+	frames->len = kept;
+}
+
+static u32 grouped(struct profile *profile, u32 id, enum view_granularity granularity)
+{
+	struct profile_frame frame = profile->frames.items[id];
+
+	if (granularity == BY_ADDRESS)
+		return id;
+	frame.address = frame.offset = 0;
+	/* Python code is the same code whichever interpreter ran it. */
+	if (frame.kind == FRAME_MARKER || frame.kind == FRAME_PYTHON)
+		frame.object = 0;
+	if (granularity == BY_FUNCTION) {
+		frame.line = 0;
+		frame.flags &= ~FRAME_INLINED;
+		if (frame.kind != FRAME_PYTHON)
+			frame.file = frame.first_line = 0;
+	}
+	return profile_add_frame(profile, frame);
+}
+
+u32 view_function(struct profile *profile, u32 frame)
+{
+	return grouped(profile, frame, BY_FUNCTION);
+}
+
+static u32 shown_frame(struct view *view, u32 id)
+{
+	vec_cover(&view->frames, id);
+	if (!view->frames.items[id])
+		view->frames.items[id] = grouped(view->profile, id, view->options.granularity);
+	return view->frames.items[id];
+}
+
+u32 view_stack(struct view *view, u32 thread, u32 stack)
+{
+	bool rooted = view->options.process_roots || view->options.thread_roots;
+	struct shown_key key = {.thread = rooted ? thread : 0, .stack = stack};
+	u32 *shown = hashmap_put(&view->shown, &key);
+	id_vec *frames = &view->scratch;
+
+	if (*shown)
+		return *shown;
+	profile_unfold(view->profile, stack, frames);
+	if (view->options.frames == FRAMES_PYTHON)
+		keep_python(view->profile, frames);
+	else if (view->options.frames == FRAMES_MIXED)
+		glue_strip(&view->glue, view->profile, frames);
+
+	*shown = roots(view, thread);
+	vec_for(id, frames)
+		*shown = profile_add_stack(view->profile, *shown, shown_frame(view, *id));
+	if (!frames->len)
+		*shown = push_marker(view->profile, *shown,
+		                     view->options.frames == FRAMES_PYTHON ? MARKER_NO_PYTHON : "[unknown]");
+	return *shown;
+}

@@ -1,0 +1,50 @@
+/*
+ * How stacks are shown. A view maps each recorded stack to another stack of the same profile, with
+ * frames hidden, grouped, or added at the root. Stacks that look alike then share an id.
+ */
+#pragma once
+
+#include "analysis/dataset.h"
+#include "analysis/glue.h"
+
+#define MARKER_NO_PYTHON "[no Python frames]"
+
+enum view_frames {
+	FRAMES_MIXED,
+	FRAMES_PYTHON,
+	FRAMES_ALL,
+};
+
+enum view_granularity {
+	BY_DEFAULT, /* Each output's own choice. To a view, by line. */
+	BY_LINE,
+	BY_FUNCTION, /* Lines are 0. */
+	BY_ADDRESS,  /* Frames stay as they were recorded. */
+};
+
+struct view_options {
+	enum view_frames frames;
+	enum view_granularity granularity;
+	bool process_roots;
+	bool thread_roots;
+	bool native_lines; /* Not for the view: whoever makes the dataset adds them. */
+};
+
+struct view {
+	struct profile *profile;
+	struct view_options options;
+	struct glue glue;
+	struct hashmap shown;
+	id_vec frames; /* What each recorded frame is shown as. */
+	id_vec scratch;
+};
+
+/* The view adds frames and stacks to the profile, which must outlive it. */
+void view_init(struct view *view, struct profile *profile, struct view_options options);
+void view_free(struct view *view);
+
+/* The frame as BY_FUNCTION shows it. */
+u32 view_function(struct profile *profile, u32 frame);
+
+/* Never the empty stack: if no frame is left, a marker says so. */
+u32 view_stack(struct view *view, u32 thread, u32 stack);

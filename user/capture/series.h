@@ -1,0 +1,21 @@
+/* A directory of captures, each named for its start: what the agent writes, and the readers take. */
+#pragma once
+
+#include "analysis/dataset.h"
+
+#define SERIES_FINISHED ".data"
+#define SERIES_PARTIAL ".partial"
+
+struct series_file {
+	u64 started; /* Unix time in nanoseconds, to the millisecond. */
+	bool is_partial;
+};
+
+typedef VEC(struct series_file) series_files;
+
+/* "pyebpf-20260131T030000.000Z" and the suffix. The caller frees it. */
+NEVER_NULL char *series_name(u64 started, const char *suffix);
+/* Appends the regular files that have exactly such a name, oldest first. */
+int series_list(const char *directory, series_files *files, struct error *error);
+/* Adds the captures that overlap the filter's `since` and `until`. A damaged one costs only a warning. */
+int series_load(struct dataset *dataset, const char *directory, struct error *error);

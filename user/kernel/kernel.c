@@ -1,0 +1,310 @@
+#include "kernel/kernel.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "kernel/preflight.h"
+#include "process/identity.h"
+#include "process/procfs.h"
+
+#include <sampler.skel.h>
+
+#define BATCH 256
+
+struct kernel {
+	struct sampler_bpf *bpf;
+	struct ring_buffer *ring;
+	byte_vec *drained;
+	size_t drain_limit;
+	VEC(struct py_layout) layouts;
+	const volatile struct counters *counters;
+	u32 cpus;
+};
+
+static int keep_record(void *context, void *data, size_t size)
+{
+	static const u8 padding[8];
+	const struct kernel *kernel = context;
+	u64 header = size;
+
+	vec_append(kernel->drained, &header, sizeof(header));
+	vec_append(kernel->drained, data, size);
+	vec_append(kernel->drained, padding, -size & 7);
+	/* Producers that outrun us must not keep us here. libbpf counts this record as consumed. */
+	return kernel->drained->len < kernel->drain_limit ? 0 : -EAGAIN;
+}
+
+static int fill_settings(struct settings *settings, const struct sampler_options *options, u32 ring_bytes,
+                         struct error *error)
+{
+	const struct selection *selection = &options->selection;
+
+	*settings = (struct settings){
+	        .pid_namespace = proc_pid_namespace(),
+	        .uid = selection->uid,
+	        .wake_bytes = MIN(ring_bytes / 8, 512U << 10),
+	        .copy_bytes = ring_bytes / 2,
+	        .kernel_stack_size = (u32)MAX(sysconf(_SC_PAGESIZE), 16384),
+	        .match_uid = selection->match_uid,
+	        .follow_children = selection->host_wide || !selection->no_children,
+	        .follow_all_execs = selection->host_wide,
+	        .timed = options->mode != MODE_CPU,
+	        .async = options->async,
+	};
+	if (getrandom(&settings->salt, sizeof(settings->salt), GRND_NONBLOCK) < 0)
+		settings->salt = (u64)getpid();
+	if (selection->comm)
+		snprintf(settings->comm, sizeof(settings->comm), "%s", selection->comm);
+
+	struct cgroup_id cgroup = {0};
+	int result = selection->cgroup ? cgroup_resolve(selection->cgroup, &cgroup, error) : 0;
+
+	settings->cgroup = cgroup.node;
+	settings->cgroup_hierarchy = cgroup.hierarchy;
+	return result;
+}
+
+static void size_maps(struct kernel *kernel, struct kernel_limits limits)
+{
+	struct sampler_bpf *bpf = kernel->bpf;
+
+	bpf_map__set_max_entries(bpf->maps.workspaces, kernel->cpus);
+	bpf_map__set_max_entries(bpf->maps.counters, kernel->cpus);
+	bpf_map__set_map_flags(bpf->maps.counters, BPF_F_MMAPABLE);
+	bpf_map__set_max_entries(bpf->maps.tracked, limits.tracked);
+	bpf_map__set_max_entries(bpf->maps.configs, limits.configs);
+	bpf_map__set_max_entries(bpf->maps.threads, MAX(limits.threads, 1));
+	bpf_map__set_max_entries(bpf->maps.ring, limits.ring_bytes);
+	bpf_program__set_autoload(bpf->progs.on_switch, limits.threads);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, limits.threads);
+	bpf_program__set_autoload(bpf->progs.list_threads, limits.threads);
+	bpf_program__set_autoattach(bpf->progs.on_timer, false);
+}
+
+/* libbpf's messages have no context argument, so they gather here. Only a failed load reads them. */
+static FILE *libbpf_messages;
+
+static int PRINTF(2, 0) gather_message(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN && libbpf_messages ? vfprintf(libbpf_messages, format, args) : 0;
+}
+
+static int explain_refusal(int code, const char *log, size_t size, struct error *error)
+{
+	const char *directory = getenv("TMPDIR");
+	SCOPED(mem_release)
+	char *path = mem_format("%s/pyebpf-load-XXXXXX.log", directory ? directory : "/tmp");
+	bool by_verifier = strstr(log, "BEGIN PROG LOAD LOG") && strstr(log, "processed ");
+	struct utsname host;
+
+	if (!by_verifier && preflight_explain_denial("load BPF programs", code, error))
+		return -code;
+
+	SCOPED(fd_release) int fd = mkostemps(path, 4, O_CLOEXEC);
+	bool kept = fd >= 0 && write(fd, log, size) == (ssize_t)size;
+
+	uname(&host);
+	return FAIL(
+	        error, code,
+	        "Linux %s %s the BPF programs: %s; please report this with the output of 'pyebpf doctor'%s%s",
+	        host.release, by_verifier ? "(its verifier) refused" : "could not load", strerror(code),
+	        kept ? " and the log in " : "", kept ? path : "");
+}
+
+static int load(struct kernel *kernel, struct error *error)
+{
+	SCOPED(mem_release) char *log = NULL;
+	size_t size = 0;
+
+	libbpf_messages = open_memstream(&log, &size);
+
+	int result = sampler_bpf__load(kernel->bpf);
+
+	if (!result)
+		result = sampler_bpf__attach(kernel->bpf);
+	if (!result) {
+		kernel->ring =
+		        ring_buffer__new(bpf_map__fd(kernel->bpf->maps.ring), keep_record, kernel, NULL);
+		result = kernel->ring ? 0 : -errno;
+	}
+	if (!result) {
+		void *counters = mmap(NULL, kernel->cpus * sizeof(struct counters), PROT_READ, MAP_SHARED,
+		                      bpf_map__fd(kernel->bpf->maps.counters), 0);
+
+		result = counters == MAP_FAILED ? -errno : 0;
+		kernel->counters = result ? NULL : counters;
+	}
+	if (libbpf_messages)
+		fclose(libbpf_messages);
+	libbpf_messages = NULL;
+	return result ? explain_refusal(-result, log ? log : "", size, error) : 0;
+}
+
+int kernel_open(struct kernel **out, const struct sampler_options *options, struct kernel_limits limits,
+                struct error *error)
+{
+	struct kernel *kernel = *out = NEW(struct kernel);
+	int cpus = libbpf_num_possible_cpus();
+	struct settings settings;
+	int result = fill_settings(&settings, options, limits.ring_bytes, error);
+
+	if (result)
+		return result;
+	libbpf_set_print(gather_message);
+	if (cpus < 0)
+		return FAIL(error, -cpus, "cannot count the CPUs: %s; mount sysfs on /sys", strerror(-cpus));
+	kernel->cpus = (u32)cpus;
+	kernel->drain_limit = limits.ring_bytes;
+	kernel->bpf = sampler_bpf__open();
+	if (!kernel->bpf)
+		return FAIL(error, errno, "cannot open the built-in BPF programs: %s; rebuild pyebpf",
+		            strerror(errno));
+	kernel->bpf->rodata->settings = settings;
+	size_maps(kernel, limits);
+	if (options->verifier_logs)
+		verifier_log_request(options->verifier_logs, kernel->bpf->obj);
+	return load(kernel, error);
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	if (kernel->counters)
+		munmap((void *)kernel->counters, kernel->cpus * sizeof(struct counters));
+	ring_buffer__free(kernel->ring);
+	sampler_bpf__destroy(kernel->bpf);
+	vec_free(&kernel->layouts);
+	free(kernel);
+}
+
+void kernel_run(struct kernel *kernel, u64 since)
+{
+	kernel->bpf->bss->adopts_threads = since != 0;
+	__atomic_store_n(&kernel->bpf->bss->running_since, since, __ATOMIC_SEQ_CST);
+}
+
+u64 kernel_skipped_walks(const struct kernel *kernel)
+{
+	u64 sum = 0;
+
+	for (u32 cpu = 0; cpu < kernel->cpus; cpu++)
+		sum += kernel->counters[cpu].skipped_walks;
+	return sum;
+}
+
+int kernel_timer_program(const struct kernel *kernel)
+{
+	return bpf_program__fd(kernel->bpf->progs.on_timer);
+}
+
+int kernel_tables(const struct kernel *kernel)
+{
+	return bpf_map__fd(kernel->bpf->maps.tables);
+}
+
+int kernel_ring(const struct kernel *kernel)
+{
+	return bpf_map__fd(kernel->bpf->maps.ring);
+}
+
+void kernel_drain(struct kernel *kernel, byte_vec *records)
+{
+	kernel->drained = records;
+	ring_buffer__consume(kernel->ring);
+}
+
+struct counters kernel_counters(const struct kernel *kernel)
+{
+	struct counters sum = {0};
+
+	for (u32 cpu = 0; cpu < kernel->cpus; cpu++) {
+		struct counters one = kernel->counters[cpu];
+
+		sum.taken += one.taken;
+		sum.lost += one.lost;
+		sum.lost_switches += one.lost_switches;
+		sum.untracked += one.untracked;
+		sum.unfollowed += one.unfollowed;
+	}
+	return sum;
+}
+
+bool kernel_track(struct kernel *kernel, u32 pid, bool awaits_exec)
+{
+	struct tracked entry = {.awaits_exec = awaits_exec};
+
+	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.tracked), &pid, &entry, BPF_NOEXIST) == 0 ||
+	       errno == EEXIST;
+}
+
+void kernel_untrack(struct kernel *kernel, u32 pid, u64 time)
+{
+	int map = bpf_map__fd(kernel->bpf->maps.tracked);
+	struct tracked entry;
+
+	if (bpf_map_lookup_elem(map, &pid, &entry) == 0 && entry.since <= time)
+		bpf_map_delete_elem(map, &pid);
+}
+
+bool kernel_configure(struct kernel *kernel, u32 pid, const struct process_config *config)
+{
+	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.configs), &pid, config, BPF_ANY) == 0;
+}
+
+void kernel_unconfigure(struct kernel *kernel, u32 pid)
+{
+	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.configs), &pid);
+}
+
+u16 kernel_layout_id(struct kernel *kernel, const struct py_layout *layout)
+{
+	u32 id = (u32)kernel->layouts.len + 1;
+
+	for (size_t i = 0; i < kernel->layouts.len; i++)
+		if (memcmp(&kernel->layouts.items[i], layout, sizeof(*layout)) == 0)
+			return (u16)(i + 1);
+	if (bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.layouts), &id, layout, BPF_ANY) != 0)
+		return 0;
+	vec_push(&kernel->layouts, *layout);
+	return (u16)id;
+}
+
+int kernel_list_threads(struct kernel *kernel, snapshot_vec *threads)
+{
+	SCOPED(fd_release) int fd = bpf_iter_create(bpf_link__fd(kernel->bpf->links.list_threads));
+	size_t bytes = 0;
+	ssize_t got = fd < 0 ? -1 : 1;
+
+	/* The iterator gives up with EAGAIN after a million tasks without output. */
+	while (got > 0 || (got < 0 && fd >= 0 && (errno == EAGAIN || errno == EINTR))) {
+		vec_reserve(threads, bytes / sizeof(*threads->items) + 16);
+		got = read(fd, (u8 *)threads->items + bytes, threads->cap * sizeof(*threads->items) - bytes);
+		bytes += got > 0 ? (size_t)got : 0;
+	}
+	kernel->bpf->bss->adopts_threads = false;
+	threads->len = bytes / sizeof(*threads->items);
+	return got < 0 ? -errno : 0;
+}
+
+void kernel_thread_times(struct kernel *kernel, times_vec *threads)
+{
+	int map = bpf_map__fd(kernel->bpf->maps.threads);
+	u32 keys[BATCH];
+	u64 position = 0;
+
+	threads->len = 0;
+	for (int result = 0, first = 1; !result; first = 0) {
+		u32 count = BATCH;
+
+		vec_reserve(threads, threads->len + BATCH);
+		result = bpf_map_lookup_batch(map, first ? NULL : &position, &position, keys,
+		                              threads->items + threads->len, &count, NULL);
+		if (!result || result == -ENOENT)
+			threads->len += count;
+	}
+}

@@ -1,0 +1,240 @@
+#include "stacks/frames.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "binary/instruction.h"
+
+#define MAX_CACHED 200000
+
+struct native_key {
+	u64 module;
+	u64 address;
+};
+
+struct python_key {
+	u64 tag;
+	u32 target;
+	s32 offset;
+};
+
+void frames_init(struct frames *frames, struct profile *profile, struct modules *modules)
+{
+	*frames = (struct frames){
+	        .profile = profile,
+	        .modules = modules,
+	        .native = HASHMAP(struct native_key, struct native_frame),
+	        .python = HASHMAP(struct python_key, u32),
+	};
+}
+
+void frames_free(struct frames *frames)
+{
+	hashmap_free(&frames->native);
+	hashmap_free(&frames->python);
+	native_lines_free(&frames->lines);
+}
+
+void frames_refresh(struct frames *frames)
+{
+	if (frames->epoch != frames->profile->epoch || frames->native.len + frames->python.len > MAX_CACHED)
+		frames_free(frames);
+	frames->epoch = frames->profile->epoch;
+}
+
+static enum object_role role_of(const struct module *module)
+{
+	const struct interpreter *python =
+	        module->state != MODULE_PROBING ? module->python.interpreter : NULL;
+
+	if (module->is_kernel)
+		return OBJECT_KERNEL;
+	/* Without Python frames to take their place, the interpreter's own are all that there is to see. */
+	if (python && (python->problem || !python->verified))
+		return OBJECT_OTHER;
+	if (python)
+		return module->image.is_executable && !strstr(text_basename(module->path), "python")
+		               ? OBJECT_EMBEDDER
+		               : OBJECT_INTERPRETER;
+	return module->state != MODULE_PROBING && module->python.is_libc ? OBJECT_LIBC : OBJECT_OTHER;
+}
+
+static u32 object_of(struct profile *profile, const struct module *module)
+{
+	u32 path = profile_add_string(profile, module ? module->path : "[anon]");
+	u32 build_id = profile_add_string(profile, module ? module->image.build_id : "");
+
+	return profile_add_object(
+	        profile, (struct profile_object){path, build_id, module ? role_of(module) : OBJECT_OTHER});
+}
+
+static u32 add_native(struct profile *profile, const struct module *module, u64 address, u64 start,
+                      const char *name, u32 flags)
+{
+	struct profile_frame frame = {
+	        .kind = module && module->is_kernel ? FRAME_KERNEL : FRAME_NATIVE,
+	        .address = address,
+	        .offset = (u32)(address - start),
+	        .name = profile_add_string(profile, name),
+	        .object = object_of(profile, module),
+	        .flags = flags,
+	};
+
+	return profile_add_frame(profile, frame);
+}
+
+static void inspect_code(struct native_frame *native, const struct module *module, u64 address, u64 start)
+{
+	u8 kind = unwind_table_rule(&module->table, address).kind;
+	u8 code[16];
+
+	/* Signal trampolines and the like are returned to, but were never called. */
+	native->follows_call = kind == RULE_NONE || kind == RULE_SIGNAL || kind == RULE_OUTERMOST ||
+	                       image_read_at(&module->image, address + 1 - 8, code, 8) != 8 ||
+	                       instruction_ends_in_call(code);
+	if (kind == RULE_NONE && start) {
+		size_t setup = instruction_frame_pointer_setup(
+		        code, image_read_at(&module->image, start, code, sizeof(code)));
+
+		native->has_frame_pointer = setup && address >= start + setup;
+	}
+}
+
+static u8 greenlet_role(const struct module *module, const char *name)
+{
+	static const char *const files[] = {"_greenlet.*", "greenlet.*", NULL};
+	static const char *const starts[] = {"*inner_bootstrap*", "*g_initialstub*", NULL};
+	static const char *const switches[] = {"slp_switch*", "*g_switchstack*", NULL};
+
+	if (!text_matches_any(text_basename(module->path), files))
+		return MERGE_PLAIN;
+	return !name                              ? MERGE_GREENLET_UNNAMED
+	       : text_matches_any(name, starts)   ? MERGE_GREENLET_START
+	       : text_matches_any(name, switches) ? MERGE_GREENLET_SWITCH
+	                                          : MERGE_PLAIN;
+}
+
+static struct native_frame name_in_file(struct profile *profile, const struct module *module, u64 address)
+{
+	static const u8 roles[] = {[LANDMARK_EVAL] = MERGE_EVAL,
+	                           [LANDMARK_EVAL_WRAPPER] = MERGE_EVAL_WRAPPER,
+	                           [LANDMARK_COLLECTOR] = MERGE_COLLECTOR};
+	const struct symbol *symbol = symbols_find(&module->symbols, address);
+	const struct function_extent *function = unwind_table_function(&module->table, address);
+	struct native_frame native = {.role = roles[landmarks_at(&module->landmarks, address)]};
+	u64 start = symbol ? symbol->address : function ? module->table.base + function->start : address;
+	SCOPED(mem_release) char *name = NULL;
+
+	if (symbol)
+		name = demangle(symbols_name(&module->symbols, symbol));
+	else if (function)
+		name = mem_format("%s@0x%" PRIx64, text_basename(module->path), start);
+	if (!native.role)
+		native.role = greenlet_role(module, symbol ? name : NULL);
+	native.frame = add_native(profile, module, address, start, name ? name : "[unknown]",
+	                          symbol ? 0 : FRAME_UNNAMED);
+	inspect_code(&native, module, address, symbol ? start : 0);
+	return native;
+}
+
+/* Not cached: generated code may be named later, or replaced. */
+static struct native_frame name_generated(struct frames *frames, struct target *target,
+                                          const struct module *module, u64 pc, u64 now)
+{
+	const struct symbol *symbol =
+	        perf_map_find(&target->perf_map, target->pid, pc, target->died ? 0 : now);
+	const char *name = symbol                        ? symbols_name(&target->perf_map.symbols, symbol)
+	                   : module && !module->key.size ? "[unknown]"
+	                                                 : "[jit]";
+	struct native_frame native = {.follows_call = true};
+
+	native.frame = add_native(frames->profile, module, symbol ? pc : 0, symbol ? symbol->address : 0,
+	                          name, symbol ? 0 : FRAME_UNNAMED);
+	return native;
+}
+
+struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
+                                  u64 pc, u64 now)
+{
+	const struct module *module = mapping->module;
+	u64 address = pc - mapping->bias;
+
+	if (!module || !module->is_elf)
+		return name_generated(frames, target, module, pc, now);
+	if (module->state != MODULE_LOADED)
+		return (struct native_frame){
+		        add_native(frames->profile, module, address, address, "[unknown]", FRAME_UNNAMED),
+		        MERGE_PLAIN, true, false};
+
+	/* Its object's role changes once its layout has matched. */
+	bool verified = module->python.interpreter && module->python.interpreter->verified;
+	struct native_frame *native =
+	        hashmap_put(&frames->native, &(struct native_key){(u64)module->id << 1 | verified, address});
+
+	if (native->frame)
+		return *native;
+	*native = name_in_file(frames->profile, module, address);
+	if (module->lines)
+		native_lines_learn(&frames->lines, frames->profile, native->frame, module->lines);
+	return *native;
+}
+
+u32 frames_kernel(struct frames *frames, u64 pc)
+{
+	const struct module *kernel = frames->modules->kernel;
+	const struct symbol *symbol =
+	        kernel->state == MODULE_LOADED ? symbols_find(&kernel->symbols, pc) : NULL;
+
+	if (!symbol)
+		return add_native(frames->profile, kernel, 0, 0, "[unknown]", FRAME_UNNAMED);
+
+	struct native_frame *native = hashmap_put(&frames->native, &(struct native_key){0, pc});
+
+	if (!native->frame) {
+		SCOPED(mem_release) char *name = demangle(symbols_name(&kernel->symbols, symbol));
+
+		/* Only the offset in the function is kept: a capture must not give away where the kernel
+		 * lies. */
+		native->frame = add_native(frames->profile, kernel, pc - symbol->address, 0, name, 0);
+	}
+	return native->frame;
+}
+
+static const struct module *module_of(const struct target *target, const struct runtime *runtime)
+{
+	vec_for(mapping, &target->space.live)
+		if (mapping->module && mapping->module->state != MODULE_PROBING &&
+		    mapping->module->python.interpreter == runtime->interpreter)
+			return mapping->module;
+	return NULL;
+}
+
+u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
+                  s32 offset)
+{
+	u32 *frame = hashmap_put(&frames->python, &(struct python_key){tag, (u32)target->serial, offset});
+	const struct py_code *code = *frame ? NULL : code_cache_find(&target->codes, tag);
+	struct profile *profile = frames->profile;
+
+	if (code && code->name) {
+		struct profile_frame python = {.kind = FRAME_PYTHON,
+		                               .line = code_line(code, offset),
+		                               .first_line = code->first_line};
+
+		python.name = profile_add_string(profile, code->name);
+		python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
+		python.object = object_of(profile, module_of(target, runtime));
+		*frame = profile_add_frame(profile, python);
+	}
+	return *frame;
+}
+
+u32 frames_marker(struct frames *frames, const char *name, u32 flags, bool is_native)
+{
+	struct profile_frame frame = {
+	        .kind = FRAME_MARKER, .flags = flags, .name = profile_add_string(frames->profile, name)};
+
+	frame.object = is_native ? object_of(frames->profile, NULL) : 0;
+	return profile_add_frame(frames->profile, frame);
+}

@@ -1,0 +1,37 @@
+/* From addresses and tags to the profile's frames. Results are cached until the profile is cleared. */
+#pragma once
+
+#include "analysis/native_lines.h"
+#include "stacks/merge.h"
+#include "targets/target.h"
+
+struct native_frame {
+	u32 frame;
+	u8 role;                /* An enum merge_role. */
+	bool follows_call;      /* A return address can point just past it. */
+	bool has_frame_pointer; /* Its function has set one up by then. */
+};
+
+struct frames {
+	struct profile *profile;
+	struct modules *modules;
+	struct hashmap native;
+	struct hashmap python;
+	struct native_lines lines;
+	u32 epoch;
+};
+
+void frames_init(struct frames *frames, struct profile *profile, struct modules *modules);
+void frames_free(struct frames *frames);
+/* Call before each sample. */
+void frames_refresh(struct frames *frames);
+
+/* A module that is not loaded yet gives a frame without a name. */
+struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
+                                  u64 pc, u64 now);
+u32 frames_kernel(struct frames *frames, u64 pc);
+/* 0 if the code object's name is not known. */
+u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
+                  s32 offset);
+/* A marker about native frames is left out of Python-only views. */
+u32 frames_marker(struct frames *frames, const char *name, u32 flags, bool is_native);

@@ -1,0 +1,246 @@
+#include "stacks/host_walk.h"
+
+#include "bpf/native_walk.h"
+#include "bpf/python_walk.h"
+#include "targets/publish.h"
+
+/* No eval function's frame is larger, even in a debug build. */
+#define MAX_EVAL_FRAME 16384
+
+struct host_walker {
+	struct walk walk;
+	struct modules *modules;
+	struct target *target;
+	struct remote memory;
+	const struct stack_copy *stack; /* While a copy is being walked; else memory is read live. */
+	bool waits;
+};
+
+WALK_INLINE bool host_read(struct walk *w, void *to, __u32 size, __u64 from)
+{
+	struct host_walker *walker = w->host;
+	const struct stack_copy *stack = walker->stack;
+
+	if (stack && stack_copy_read(stack, to, size, from))
+		return true;
+	/* The live stack has moved on since the sample. Code has not. */
+	return (!stack || space_find(&walker->target->space, from, w->sample.time)) &&
+	       remote_read(&walker->memory, from, to, size);
+}
+
+WALK_INLINE enum rule_search host_find_rule(struct walk *w)
+{
+	struct host_walker *walker = w->host;
+	const struct mapping *mapping = space_find(&walker->target->space, w->lookup_pc, w->sample.time);
+
+	if (!mapping)
+		return RULE_NOT_CODE;
+	if (mapping->module && !modules_require(walker->modules, mapping->module, walker->target->pid)) {
+		walker->waits = true;
+		return RULE_LATER;
+	}
+	w->rule = mapping->module ? unwind_table_rule(&mapping->module->table, w->lookup_pc - mapping->bias)
+	                          : (struct unwind_rule){0};
+	return RULE_FOUND;
+}
+
+WALK_INLINE bool host_knows_tag(struct walk *w, __u64 tag)
+{
+	return hashmap_find(&((struct host_walker *)w->host)->target->codes.young, &tag);
+}
+
+WALK_INLINE void host_send_code(struct walk *w, __u32 size)
+{
+	struct host_walker *walker = w->host;
+	const struct runtime *runtime = target_runtime(walker->target, w->code_event.code_type);
+
+	code_cache_add(&walker->target->codes, &w->code_event, size,
+	               &(struct py_reader){&walker->memory, &runtime->interpreter->table});
+}
+
+struct host_walker *host_walker_new(struct modules *modules)
+{
+	struct host_walker *walker = NEW(struct host_walker);
+
+	walker->modules = modules;
+	walker->walk.host = walker;
+	return walker;
+}
+
+void host_walker_free(struct host_walker *walker)
+{
+	free(walker);
+}
+
+static void begin(struct host_walker *walker, struct target *target, const struct stack_copy *stack)
+{
+	walker->target = target;
+	walker->memory = REMOTE(target->died ? 0 : target->pid);
+	walker->stack = stack;
+	walker->waits = false;
+	walker->walk.window.size = 0;
+	walker->walk.marker_index = 0;
+}
+
+/* Goes on from w->anchor. If the walk then fails, and `must_complete`, everything is left as it was. */
+static bool resume(struct walk *w, bool must_complete)
+{
+	struct registers registers = w->registers;
+	struct sample_event sample = w->sample;
+
+	if (RUN(resume_at_marker, w)) {
+		walk_native(w);
+		if (!must_complete || w->sample.native_end == END_COMPLETE)
+			return true;
+	}
+	w->registers = registers;
+	w->sample = sample;
+	w->marker_index = 0;
+	return false;
+}
+
+/*
+ * A process that only ever runs generated code never shows an eval frame whole. The return address into
+ * it lies just below the frame: look for one whose rule spans the marker and leads on to the entry point.
+ */
+static void search_anchor(struct host_walker *walker, u64 marker)
+{
+	struct walk *w = &walker->walk;
+	u64 lowest = MAX(w->registers.value[ARCH_SP], marker - MIN(marker, MAX_EVAL_FRAME));
+
+	for (u64 slot = (marker & ~7ULL) - 8; slot >= lowest && slot < marker; slot -= 8) {
+		w->lookup_pc = read_word(w, slot) - 1;
+
+		const struct mapping *mapping =
+		        space_find(&walker->target->space, w->lookup_pc, w->sample.time);
+
+		if (!mapping || !mapping->module || mapping->module->state != MODULE_LOADED ||
+		    landmarks_at(&mapping->module->landmarks, w->lookup_pc - mapping->bias) !=
+		            LANDMARK_EVAL ||
+		    host_find_rule(w) != RULE_FOUND || w->rule.kind != RULE_FRAME ||
+		    w->rule.cfa_register != ARCH_SP)
+			continue;
+		w->anchor = (struct eval_anchor){w->lookup_pc,
+		                                 (s64)(slot + 8 + (u64)w->rule.cfa_offset - marker)};
+		if (w->anchor.marker_to_cfa > 0 && resume(w, true)) {
+			walker->target->anchor = w->anchor;
+			return;
+		}
+	}
+	walker->target->anchor_searches += !walker->waits;
+}
+
+bool host_walk_finish(struct host_walker *walker, struct target *target, struct raw_sample *sample,
+                      bool forced)
+{
+	struct walk *w = &walker->walk;
+
+	begin(walker, target, &sample->stack);
+	w->sample = *sample->head;
+	memcpy(w->entries, sample->python,
+	       ((size_t)w->sample.python_entries + w->sample.native_frames) * sizeof(w->entries[0]));
+	w->registers = *sample->registers;
+	w->anchor = target->anchor;
+	if (w->sample.native_end == END_NO_TABLE)
+		walk_native(w);
+	else if (w->anchor.pc)
+		resume(w, false);
+	if (w->sample.native_end > END_NO_TABLE && !w->anchor.pc &&
+	    target->anchor_searches < MAX_ANCHOR_SEARCHES && next_marker(w))
+		search_anchor(walker, w->marker);
+	remote_close(&walker->memory);
+	if (walker->waits && !forced)
+		return false;
+	sample->native = w->entries + w->sample.python_entries;
+	sample->native_frames = w->sample.native_frames;
+	/* The ring was too full for a copy, or the stack too deep for one. */
+	sample->native_end =
+	        w->sample.native_end == END_UNREADABLE && sample->head->native_end == END_NO_TABLE
+	                ? END_NO_TABLE
+	                : w->sample.native_end;
+	return true;
+}
+
+static void select_runtime(struct walk *w, const struct target *target, const struct runtime *runtime)
+{
+	w->py.runtime = runtime->walk;
+	w->py.layout = runtime_layout(runtime);
+	w->py.salt = mix(target->salt, runtime->bias);
+}
+
+static void take_record(const struct walk *w, byte_vec *record)
+{
+	record->len = 0;
+	vec_append(record, &w->sample, sizeof(w->sample));
+	vec_append(record, w->entries, w->sample.python_entries * sizeof(w->entries[0]));
+}
+
+void host_walk_thread(struct host_walker *walker, struct target *target, const struct thread_snapshot *thread,
+                      bool async, byte_vec *record, byte_vec *stack, u64 *stack_start)
+{
+	struct walk *w = &walker->walk;
+	u64 sp = thread->registers.value[ARCH_SP];
+
+	begin(walker, target, NULL);
+	w->sample = (struct sample_event){
+	        .type = EVENT_SAMPLE,
+	        .time = thread->time,
+	        .cgroup = thread->cgroup,
+	        .weight = 1,
+	        .pid = thread->pid,
+	        .tid = thread->tid,
+	        .kernel_frames = thread->kernel_frames,
+	        .native_end = thread->has_user_stack ? END_NO_TABLE : END_COMPLETE,
+	        .flags = SAMPLE_BLOCKS |
+	                 (thread->has_user_stack ? SAMPLE_HAS_REGISTERS : SAMPLE_NO_USER_STACK),
+	};
+	memcpy(w->sample.comm, thread->comm, sizeof(w->sample.comm));
+	w->registers = thread->registers;
+	w->thread_pointer = thread->thread_pointer;
+	w->futex = thread->futex;
+	w->async = async;
+	vec_for(runtime, &target->runtimes) {
+		if (!thread->has_user_stack || runtime->check != RUNTIME_MATCHES ||
+		    w->sample.chain_count == MAX_CHAINS)
+			continue;
+		select_runtime(w, target, runtime);
+		walk_python(w);
+	}
+	take_record(w, record);
+	vec_append(record, thread->kernel, (thread->kernel_frames + 1UL) / 2 * sizeof(w->entries[0]));
+	vec_append(record, &thread->registers, sizeof(thread->registers));
+
+	*stack_start = (sp - ARCH_RED_ZONE) & ~(u64)(READ_GRANULE - 1);
+
+	u64 size = thread->has_user_stack
+	                   ? MIN(thread->stack_end - *stack_start, MAX_STACK_COPY) + READ_GRANULE - 1
+	                   : 0;
+
+	vec_reserve(stack, size + 1);
+	stack->len = remote_read_some(&walker->memory, *stack_start, stack->items,
+	                              size & ~(u64)(READ_GRANULE - 1));
+	remote_close(&walker->memory);
+}
+
+void host_walk_task(struct host_walker *walker, struct target *target, const struct runtime *runtime,
+                    u64 interp, u64 task, byte_vec *record)
+{
+	struct walk *w = &walker->walk;
+
+	begin(walker, target, NULL);
+	select_runtime(w, target, runtime);
+	w->sample = (struct sample_event){.type = EVENT_SAMPLE, .pid = target->pid, .chain_count = 1};
+	w->py.chain = (struct python_chain){.code_type = runtime->walk.code_type};
+	w->py.salt = mix(w->py.salt, read_word(w, interp + (u64)w->py.layout.interp_id));
+	w->py.walk_number++;
+	w->py.task = task;
+	w->py.awaitable = read_word(w, task + (u64)w->py.layout.task_coro);
+	w->py.in_tasks = true;
+	w->py.frame = w->py.cframe = 0;
+	w->py.after_marker = true;
+	if (python_steps(w))
+		w->py.chain.end = END_TOO_DEEP;
+	w->sample.chains[0] = w->py.chain;
+	take_record(w, record);
+	remote_close(&walker->memory);
+}

@@ -1,0 +1,127 @@
+#include "stacks/labels.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "process/identity.h"
+#include "python/thread_name.h"
+
+#define MAX_CGROUPS 4096
+/* A name is read again ever more rarely, since threads are mostly named as they start. */
+#define FIRST_NAME_INTERVAL (10 * NS_PER_MS)
+#define LAST_NAME_INTERVAL (30 * NS_PER_S)
+
+void labels_init(struct labels *labels, struct profile *profile)
+{
+	*labels = (struct labels){.profile = profile, .cgroups = HASHMAP(u64, char *)};
+}
+
+void labels_free(struct labels *labels)
+{
+	hashmap_for(char *, path, &labels->cgroups)
+		free(*path);
+	hashmap_free(&labels->cgroups);
+}
+
+static void follow_cgroup(struct labels *labels, struct target *target, u64 id)
+{
+	if (labels->cgroups.len >= MAX_CGROUPS)
+		labels_free(labels);
+
+	char **known = hashmap_put(&labels->cgroups, &id);
+	char *path = target->died ? NULL : cgroup_of_process(target->pid);
+
+	/* What was read as it started beats the id, which cannot tell v1 cgroups apart. */
+	if (!path && *known && (target->cgroup_id || !target->cgroup))
+		path = mem_string(*known);
+	if (path) {
+		free(target->cgroup);
+		target->cgroup = path;
+	}
+	if (!*known && target->cgroup)
+		*known = mem_string(target->cgroup);
+	target->cgroup_id = id;
+	target->profile_epoch = 0;
+}
+
+static void read_name(struct target *target, struct target_thread *thread, const struct sample_event *sample)
+{
+	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
+	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+	SCOPED(mem_release) char *task = mem_format("/proc/%u/task/%u", target->pid, sample->tid);
+	bool is_main = sample->tid == sample->pid;
+	/* Finding the threading module takes a millisecond, too much to spend on every short script. */
+	bool worthwhile = runtime && !runtime_problem(runtime) &&
+	                  (!is_main || runtime->active_threads || thread->name_interval > NS_PER_S);
+	char *name = worthwhile ? python_thread_name(runtime, &memory, sample->chains[0].thread_id) : NULL;
+
+	/* Once a thread has ended, its Python id may be another's. */
+	if (name && access(task, F_OK) == 0) {
+		free(thread->python_name);
+		thread->python_name = name;
+		thread->epoch = 0;
+	} else {
+		free(name);
+	}
+	thread->name_interval = MIN(MAX(thread->name_interval * 4,
+	                                thread->python_name && !is_main ? NS_PER_S : FIRST_NAME_INTERVAL),
+	                            LAST_NAME_INTERVAL);
+	thread->next_name_check = sample->time + thread->name_interval;
+}
+
+void labels_notice(struct labels *labels, struct target *target, const struct sample_event *sample)
+{
+	struct target_thread *thread = hashmap_put(&target->threads, &sample->tid);
+
+	thread->last_seen = sample->time;
+	if (memcmp(thread->comm, sample->comm, sizeof(thread->comm)) != 0) {
+		memcpy(thread->comm, sample->comm, sizeof(thread->comm));
+		thread->epoch = 0;
+	}
+	if (sample->cgroup != target->cgroup_id)
+		follow_cgroup(labels, target, sample->cgroup);
+	if (sample->chain_count && sample->time >= thread->next_name_check)
+		read_name(target, thread, sample);
+}
+
+static u32 process_entry(struct profile *profile, const struct target *target)
+{
+	const struct runtime *runtime = target_main_runtime(target);
+	struct profile_process process = {
+	        .pid = target->pid, .started = target->born ? target->born + profile->info.clock_offset : 0};
+	char container[CONTAINER_ID_LENGTH + 1];
+
+	cgroup_container_id(target->cgroup ? target->cgroup : "", container);
+	process.name = profile_add_string(profile, target->comm);
+	process.script = profile_add_string(profile, target->script);
+	process.python = profile_add_string(profile, runtime ? runtime->interpreter->label : "");
+	process.cgroup = profile_add_string(profile, target->cgroup);
+	process.container = profile_add_string(profile, container);
+	return profile_add_process(profile, process);
+}
+
+u32 labels_thread(struct labels *labels, struct target *target, u32 tid)
+{
+	struct target_thread *thread = hashmap_put(&target->threads, &tid);
+	struct profile *profile = labels->profile;
+
+	if (target->profile_epoch != profile->epoch) {
+		target->profile_process = process_entry(profile, target);
+		target->profile_epoch = profile->epoch;
+	}
+	if (thread->epoch != profile->epoch || thread->profile_process != target->profile_process) {
+		struct profile_thread entry = {.process = target->profile_process, .tid = tid};
+		bool is_main = tid == target->pid && target->runtimes.len;
+
+		entry.comm = thread->comm[0] ? profile_add_bytes(profile, thread->comm,
+		                                                 strnlen(thread->comm, sizeof(thread->comm)))
+		                             : profile_add_string(profile, target->comm);
+		entry.python_name = profile_add_string(profile, thread->python_name ? thread->python_name
+		                                                : is_main           ? "MainThread"
+		                                                                    : "");
+		thread->profile_process = target->profile_process;
+		thread->profile_thread = profile_add_thread(profile, entry);
+		thread->epoch = profile->epoch;
+	}
+	return thread->profile_thread;
+}

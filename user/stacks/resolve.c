@@ -1,0 +1,363 @@
+#include "stacks/resolve.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+struct reason {
+	const char *marker;
+	const char *counter;
+};
+
+static const struct reason native_reasons[END_COUNT] = {
+        [END_TOO_DEEP] = {"[truncated]", "cut.too_deep"},
+        [END_NO_TABLE] = {"[unknown: unwind table not ready]", "cut.table_not_ready"},
+        [END_NO_CFI] = {"[unknown: no unwind info]", "cut.no_unwind_info"},
+        [END_UNREADABLE] = {"[unknown: stack unreadable]", "cut.stack_unreadable"},
+        [END_BAD_FRAME] = {"[unknown: wrong unwind info]", "cut.wrong_unwind_info"},
+        [END_REMAPPED] = {"[unknown: code was replaced]", "cut.code_replaced"},
+};
+static const struct reason broken_chain = {"[unknown: Python frame chain broken]", "cut.python_chain_broken"};
+static const struct reason frames_unreadable = {"[unknown: Python frames unreadable]",
+                                                "cut.python_frames_unreadable"};
+static const struct reason not_ready = {"[unknown: Python frames not read yet]", "cut.python_not_ready"};
+static const struct reason no_thread_state = {"[unknown: no Python thread state]",
+                                              "cut.python_thread_not_found"};
+static const struct reason greenlet_switch = {"[unknown: greenlet switch]", "cut.greenlet_switch"};
+static const struct reason name_lost = {"[unknown: Python name not readable]", "cut.python_name_unreadable"};
+
+void resolver_init(struct resolver *resolver, struct tracker *tracker)
+{
+	*resolver = (struct resolver){
+	        .tracker = tracker, .profile = tracker->profile, .walker = host_walker_new(tracker->modules)};
+	frames_init(&resolver->frames, tracker->profile, tracker->modules);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	host_walker_free(resolver->walker);
+	frames_free(&resolver->frames);
+	merger_free(&resolver->merger);
+	vec_free(&resolver->native);
+	vec_free(&resolver->python);
+	vec_free(&resolver->cuts);
+	vec_free(&resolver->last_frames);
+	vec_free(&resolver->last_stacks);
+}
+
+static u32 unknown(struct resolver *r, const struct reason *reason, bool is_native)
+{
+	vec_push(&r->cuts, (struct cut){frames_marker(&r->frames, reason->marker, FRAME_CUT, is_native),
+	                                reason->counter});
+	return vec_last(&r->cuts).marker;
+}
+
+/* A sample counts once, under the first reason that its stack shows. */
+static void count_cut(struct resolver *r, u32 root)
+{
+	vec_for(cut, &r->cuts) {
+		bool shown = cut->marker == root;
+
+		vec_for(frame, &r->merger.frames)
+			shown |= *frame == cut->marker;
+		if (shown) {
+			profile_count(r->profile, cut->counter, 1);
+			return;
+		}
+	}
+}
+
+static const struct interpreter *interpreter_of(const struct mapping *mapping)
+{
+	return mapping->module && mapping->module->state != MODULE_PROBING
+	               ? mapping->module->python.interpreter
+	               : NULL;
+}
+
+struct native_summary {
+	u32 cut;
+	u32 evals;
+	bool has_greenlet;
+};
+
+/* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
+static struct native_summary name_native(struct resolver *r, struct target *target,
+                                         const struct raw_sample *sample)
+{
+	struct native_summary summary = {0};
+	struct mapping *mapping = NULL;
+	enum walk_end doubt = END_COMPLETE;
+	bool guessed = false;
+
+	r->native.len = 0;
+	for (u32 i = 0; i < sample->native_frames; i++) {
+		const union stack_entry *entry = &sample->native[i];
+		bool restarts = entry->native.flags & NATIVE_AFTER_GAP;
+		u64 pc = entry->native.pc;
+
+		if (doubt && !restarts)
+			continue;
+		if (!mapping || pc < mapping->start || pc >= mapping->end)
+			mapping = space_find(&target->space, pc, sample->head->time);
+
+		struct native_frame named =
+		        mapping ? frames_native(&r->frames, target, mapping, pc, r->tracker->now)
+		                : (struct native_frame){0};
+
+		if (!mapping || !(named.follows_call || entry->native.flags & NATIVE_EXACT)) {
+			doubt = END_BAD_FRAME;
+			continue;
+		}
+
+		u32 gap = restarts || guessed ? unknown(r, &native_reasons[doubt ? doubt : END_NO_CFI], true)
+		                              : 0;
+
+		vec_push(&r->native, (struct merge_native){entry->native.sp, named.frame, gap,
+		                                           interpreter_of(mapping), named.role, restarts});
+		mapping->used = sample->head->time;
+		summary.evals += named.role == MERGE_EVAL;
+		summary.has_greenlet |= named.role >= MERGE_GREENLET_START;
+		/* A function without a frame pointer of its own leaves its caller's, and so hides its caller.
+		 */
+		guessed = entry->native.flags & NATIVE_GUESSED && mapping->module && !named.has_frame_pointer;
+		doubt = i < sample->frames_by_kernel && mapping->born > sample->head->mappings_at
+		                ? END_REMAPPED
+		                : END_COMPLETE;
+	}
+	if (doubt || sample->native_end)
+		summary.cut = unknown(r, &native_reasons[doubt ? doubt : sample->native_end], true);
+	return summary;
+}
+
+static u32 task_marker(struct resolver *r, const struct target *target, const union stack_entry *entry)
+{
+	const struct py_code *code = code_cache_find(&target->codes, entry->python.value);
+	SCOPED(mem_release)
+	char *name = entry->python.kind == PY_TASK_NUMBERED
+	                     ? mem_format("[task Task-%" PRIu64 "]", (u64)entry->python.value)
+	                     : mem_format("[task %s]", code && code->name ? code->name : "?");
+
+	return profile_add_marker(r->profile, name, 0);
+}
+
+static void name_python(struct resolver *r, const struct target *target, const struct runtime *runtime,
+                        const union stack_entry *entries, const struct python_chain *chain)
+{
+	size_t awaiting = 0; /* How many suspended frames end the list. */
+	size_t after_task = 0;
+
+	for (const union stack_entry *entry = entries; entry < entries + chain->entries; entry++) {
+		struct merge_python named = {.idle = entry->python.kind == PY_FRAME_IDLE};
+		bool is_task = entry->python.kind == PY_TASK || entry->python.kind == PY_TASK_NUMBERED;
+
+		if (entry->python.kind == PY_MARKER)
+			named.marker = entry->python.value | !entry->python.value;
+		else if (is_task)
+			named.frame = task_marker(r, target, entry);
+		else if (!(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
+		                                       entry->python.offset)))
+			named.frame = unknown(r, &name_lost, false);
+		awaiting = entry->python.kind == PY_AWAITING ? awaiting + 1 : 0;
+		vec_insert(&r->python, r->python.len - (awaiting ? awaiting - 1 : 0), named);
+		after_task = is_task ? r->python.len : after_task;
+	}
+	if (chain->flags & CHAIN_MORE_WAITERS && after_task)
+		vec_insert(&r->python, after_task,
+		           (struct merge_python){
+		                   .frame = profile_add_marker(r->profile, "[awaited by several tasks]", 0)});
+}
+
+static const struct reason *chain_reason(const struct python_chain *chain)
+{
+	if (chain->end == END_TOO_DEEP)
+		return &native_reasons[END_TOO_DEEP];
+	return chain->end == END_UNREADABLE ? &frames_unreadable : &broken_chain;
+}
+
+static struct merge_chain describe_chain(struct resolver *r, const struct runtime *runtime,
+                                         const struct python_chain *chain, size_t first)
+{
+	const struct py_layout *layout = &runtime->interpreter->table.walk;
+	struct merge_chain merged = {
+	        .count = r->python.len - first,
+	        .interpreter = runtime->interpreter,
+	        .method = layout->frame_owner >= 0     ? MERGE_BY_ADDRESS
+	                  : layout->tstate_cframe >= 0 ? MERGE_BY_MARKER_COUNT
+	                                               : MERGE_BY_EVAL_COUNT,
+	        .may_be_nested = chain->flags & CHAIN_NESTED,
+	};
+	/* In 3.9, throw() leaves the chain ending in a generator that is not running. */
+	bool dangles = merged.count > 1 && vec_last(&r->python).idle;
+
+	if (chain->end || dangles)
+		merged.cut = unknown(r, chain_reason(chain), false);
+	return merged;
+}
+
+/*
+ * 3.9's throw() can leave an idle generator as the whole chain. A thread's first frame may look idle too,
+ * but has no activation above it.
+ */
+static bool is_lone_generator(const struct merge_chain *chain, struct native_summary native)
+{
+	return chain->count && chain->entries[0].idle && (chain->count == 1 || chain->entries[1].marker) &&
+	       !chain->cut && native.evals > 1 && !native.has_greenlet;
+}
+
+/* A marker's distance from its frame's top is the same in every activation, so one sighting is enough. */
+static void learn_anchor(struct resolver *r, struct target *target, const struct raw_sample *sample,
+                         const struct merge_chain *chain)
+{
+	const struct merge_python *entry = chain->entries;
+
+	for (size_t i = 1; i + 1 < r->native.len && !r->cuts.len; i++) {
+		const struct merge_native *frame = &r->native.items[i];
+
+		while (entry < chain->entries + chain->count && entry->marker < frame->sp)
+			entry++;
+		if (entry == chain->entries + chain->count)
+			return;
+		if (frame->interpreter != chain->interpreter || entry->marker >= frame[1].sp ||
+		    sample->native[i].native.flags)
+			continue;
+		target->anchor =
+		        (struct eval_anchor){sample->native[i].native.pc, (s64)(frame[1].sp - entry->marker)};
+		target->anchor_seen = true;
+		tracker_touch(r->tracker, target);
+		return;
+	}
+}
+
+static size_t name_chains(struct resolver *r, struct target *target, const struct raw_sample *sample,
+                          struct merge_chain *chains)
+{
+	const union stack_entry *entries = sample->python;
+	size_t count = 0;
+	size_t first = 0;
+
+	r->python.len = 0;
+	for (const struct python_chain *chain = sample->head->chains;
+	     chain < sample->head->chains + sample->head->chain_count; chain++) {
+		const struct runtime *runtime = target_runtime(target, chain->code_type);
+
+		if (runtime && runtime->check == RUNTIME_UNCHECKED)
+			tracker_check(r->tracker, target, runtime);
+		if (runtime && !runtime_problem(runtime)) {
+			name_python(r, target, runtime, entries, chain);
+			chains[count++] = describe_chain(r, runtime, chain, first);
+			first = r->python.len;
+		}
+		entries += chain->entries;
+	}
+	for (size_t i = 0; i < count; i++)
+		chains[i].entries = i ? chains[i - 1].entries + chains[i - 1].count : r->python.items;
+	return count;
+}
+
+static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
+{
+	if (depth >= r->last_frames.len || r->last_frames.items[depth] != frame) {
+		r->last_frames.len = r->last_stacks.len = depth;
+		vec_push(&r->last_frames, frame);
+		vec_push(&r->last_stacks,
+		         profile_add_stack(r->profile, depth ? r->last_stacks.items[depth - 1] : 0, frame));
+	}
+	return r->last_stacks.items[depth];
+}
+
+/* At a context switch, the innermost kernel frames are our own program's and the tracepoint's. */
+static bool is_tracing(const struct resolver *r, u32 frame)
+{
+	static const char *const names[] = {"bpf_prog_*",
+	                                    "bpf_trace_run*",
+	                                    "__bpf_trace_*",
+	                                    "__traceiter_*",
+	                                    "bpf_get_stack*",
+	                                    "[[]unknown]",
+	                                    NULL};
+
+	return text_matches_any(profile_string(r->profile, r->profile->frames.items[frame].name), names);
+}
+
+static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 root)
+{
+	const struct sample_event *head = sample->head;
+	size_t innermost = 0;
+	size_t depth = 0;
+	u32 stack = root ? push_frame(r, depth++, root) : 0;
+
+	for (size_t i = r->merger.frames.len; i--;)
+		stack = push_frame(r, depth++, r->merger.frames.items[i]);
+	while (head->flags & SAMPLE_BLOCKS && innermost + 1 < head->kernel_frames &&
+	       is_tracing(r, frames_kernel(&r->frames, sample->kernel[innermost] - 1)))
+		innermost++;
+	for (size_t i = head->kernel_frames; i-- > innermost;)
+		stack = push_frame(
+		        r, depth++,
+		        frames_kernel(&r->frames, sample->kernel[i] - (i || head->flags & SAMPLE_BLOCKS)));
+	return stack;
+}
+
+static bool prepare(struct resolver *r, struct target *target, struct raw_sample *sample, bool forced)
+{
+	struct modules *modules = r->tracker->modules;
+	bool ready = !sample->registers || host_walk_finish(r->walker, target, sample, forced);
+
+	/* Tables first: until BPF has one, each sample costs a stack copy, and kernel symbols are slow to
+	 * load. */
+	ready = ready && (!sample->head->kernel_frames || modules_require(modules, modules->kernel, 0));
+	/* BPF lacked something. Whatever we have learnt since, it should know. */
+	if (sample->head->exec_pages) {
+		if (sample->head->time > target->mapped_at)
+			target->exec_pages = sample->head->exec_pages;
+		tracker_touch(r->tracker, target);
+	}
+	return ready || forced;
+}
+
+bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, bool forced,
+                   u32 *stack)
+{
+	struct merge_chain chains[MAX_CHAINS];
+
+	if (!prepare(r, target, &sample, forced))
+		return false;
+	frames_refresh(&r->frames);
+	if (r->epoch != r->profile->epoch) {
+		r->epoch = r->profile->epoch;
+		r->gc_marker = profile_add_marker(r->profile, "[gc]", 0);
+		r->last_frames.len = 0;
+	}
+	r->cuts.len = 0;
+
+	size_t chain_count = name_chains(r, target, &sample, chains);
+	struct native_summary native = name_native(r, target, &sample);
+	const struct runtime *runtime = target_main_runtime(target);
+	u32 root = 0;
+
+	if (chain_count == 1 && is_lone_generator(&chains[0], native))
+		chains[0].cut = unknown(r, &broken_chain, false);
+	for (size_t i = 0; i < chain_count; i++)
+		chains[i].may_be_nested |= native.has_greenlet && chains[i].method == MERGE_BY_EVAL_COUNT;
+	if (chain_count == 1 && !target->anchor_seen)
+		learn_anchor(r, target, &sample, &chains[0]);
+	if (!chain_count && native.evals && runtime && !runtime_problem(runtime))
+		root = unknown(r,
+		               sample.head->flags & SAMPLE_NO_CONFIG || !sample.frames_by_kernel
+		                       ? &not_ready
+		                       : &no_thread_state,
+		               false);
+	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
+	                            chains,          chain_count,   0,          0};
+
+	if (native.has_greenlet) {
+		input.greenlet_root = frames_marker(&r->frames, "[greenlet]", 0, true);
+		input.greenlet_switch = unknown(r, &greenlet_switch, true);
+	}
+	merge_stacks(&r->merger, &input);
+	*stack = intern(r, &sample, root);
+	if (r->frames.lines.chains.len)
+		*stack = native_lines_apply(&r->frames.lines, r->profile, *stack);
+	count_cut(r, root);
+	return true;
+}

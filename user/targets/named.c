@@ -1,0 +1,107 @@
+#include "targets/named.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_one(struct named *named, u32 pid, struct error *error)
+{
+	s64 leader = proc_status_number(pid, "Tgid", true);
+	struct proc_status status;
+
+	if (leader < 0 || !proc_status(pid, &status))
+		return FAIL(error, ESRCH,
+		            "there is no process with PID %u; 'pyebpf ps' lists the Python processes in view",
+		            pid);
+	if (leader != pid)
+		return FAIL(error, EINVAL,
+		            "%u is a thread of process %" PRId64 "; use -p %" PRId64
+		            ", and then --thread %u to pick it out",
+		            pid, leader, leader, pid);
+	if (status.is_kernel_thread)
+		return FAIL(error, EINVAL,
+		            "process %u (%s) is a kernel thread, not Python; 'pyebpf ps' lists the Python "
+		            "processes",
+		            pid, status.comm);
+	if (proc_has_ended(pid))
+		return FAIL(
+		        error, ESRCH,
+		        "process %u (%s) has already exited; 'pyebpf ps' lists the Python processes in view",
+		        pid, status.comm);
+
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0)
+		return FAIL(error, errno,
+		            "cannot watch process %u: %s; check that it still runs, and 'ulimit -n'", pid,
+		            strerror(errno));
+	vec_push(&named->fds, fd);
+	return 0;
+}
+
+int named_open(struct named *named, const struct selection *selection, struct error *error)
+{
+	int result = selection->launched ? open_one(named, selection->launched, error) : 0;
+
+	for (size_t i = 0; i < selection->pids.len && !result; i++)
+		result = open_one(named, selection->pids.items[i], error);
+	return result;
+}
+
+void named_close(struct named *named)
+{
+	vec_for(fd, &named->fds)
+		fd_release(fd);
+	vec_free(&named->fds);
+}
+
+bool named_have_ended(const struct named *named)
+{
+	vec_for(fd, &named->fds)
+		if (poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) != 1)
+			return false;
+	return named->fds.len;
+}
+
+static int check_access(u32 pid, struct error *error)
+{
+	SCOPED(fd_release) int memory = proc_open_memory(pid);
+
+	if (memory >= 0 || (errno != EACCES && errno != EPERM))
+		return 0;
+	return FAIL(error, errno,
+	            "cannot read the memory of process %u: permission denied; run as root with sudo, or add "
+	            "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+	            pid);
+}
+
+int named_check_python(struct tracker *tracker, struct error *error)
+{
+	const struct selection *selection = &tracker->options->selection;
+	const struct target *too_old = NULL;
+	struct proc_status status = {.comm = "gone"};
+	u32 first = selection->pids.items[0];
+
+	vec_for(pid, &selection->pids)
+		if (check_access(*pid, error))
+			return -EACCES;
+	tracker_for(target, tracker) {
+		const struct runtime *runtime = target_main_runtime(target);
+
+		if (target->stale || (runtime && !runtime->interpreter->too_old))
+			return 0;
+		too_old = runtime ? target : too_old;
+	}
+	if (selection->all_processes)
+		return 0;
+	if (too_old)
+		return FAIL(error, ENOTSUP, "process %u (%s): %s, or add --all-processes for native stacks",
+		            too_old->pid, too_old->comm, runtime_problem(target_main_runtime(too_old)));
+	proc_status(first, &status);
+	return FAIL(error, EINVAL,
+	            "process %u (%s) is not Python%s; find the right one with 'pyebpf ps', or add "
+	            "--all-processes for native stacks",
+	            first, status.comm,
+	            selection->no_children ? "" : ", and neither is any of its descendants");
+}

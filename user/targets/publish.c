@@ -1,0 +1,77 @@
+#include "targets/publish.h"
+
+static int by_recent_use(const void *a, const void *b)
+{
+	return COMPARE(((const struct mapping *)b)->used, ((const struct mapping *)a)->used);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct code_mapping *)a)->start, ((const struct code_mapping *)b)->start);
+}
+
+static struct code_mapping describe_mapping(const struct mapping *mapping)
+{
+	const struct module *module = mapping->module;
+	struct code_mapping entry = {.start = mapping->start,
+	                             .size = (u32)MIN(mapping->end - mapping->start, UINT32_MAX)};
+
+	if (!module || !module->is_elf) {
+		entry.table = TABLE_ABSENT;
+	} else if (module->state == MODULE_LOADED && module->in_kernel) {
+		entry.table = module->id;
+		entry.offset = (u32)(mapping->start - mapping->bias - module->table.base);
+		entry.rows = module->table.row_count;
+	}
+	return entry;
+}
+
+static void add_mappings(struct process_config *config, const struct target *target)
+{
+	VEC(struct mapping) chosen = {0};
+
+	vec_append(&chosen, target->space.live.items, target->space.live.len);
+	if (chosen.len > MAX_MAPPINGS)
+		vec_sort(&chosen, by_recent_use);
+	else
+		config->exec_pages = target->exec_pages;
+	for (size_t i = 0; i < MAX_MAPPINGS; i++)
+		config->mappings[i] = i < chosen.len ? describe_mapping(&chosen.items[i])
+		                                     : (struct code_mapping){.start = INT64_MAX};
+	if (chosen.len > MAX_MAPPINGS)
+		qsort(config->mappings, MAX_MAPPINGS, sizeof(config->mappings[0]), by_start);
+	vec_free(&chosen);
+}
+
+static void add_runtimes(struct process_config *config, struct kernel *kernel, struct target *target,
+                         enum runtime_check check)
+{
+	vec_for(runtime, &target->runtimes) {
+		if (runtime->check != check || runtime_problem(runtime) || !runtime->walk.code_type ||
+		    config->runtime_count == MAX_RUNTIMES)
+			continue;
+
+		struct py_layout layout = runtime_layout(runtime);
+
+		runtime->walk.layout = kernel_layout_id(kernel, &layout);
+		if (runtime->walk.layout)
+			config->runtimes[config->runtime_count++] = runtime->walk;
+	}
+}
+
+bool publish_target(struct kernel *kernel, struct target *target, u64 now)
+{
+	struct process_config config = {
+	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor};
+
+	if (!config.anchor.pc && target->anchor_searches < MAX_ANCHOR_SEARCHES)
+		config.anchor.marker_to_cfa = ANCHOR_WANTED;
+	/* BPF checks each object that it reads, and what it finds is shown only once the layout has matched.
+	 */
+	add_runtimes(&config, kernel, target, RUNTIME_MATCHES);
+	add_runtimes(&config, kernel, target, RUNTIME_UNCHECKED);
+	add_mappings(&config, target);
+	target->unpublished = false;
+	target->in_kernel = true;
+	return kernel_configure(kernel, target->pid, &config);
+}

@@ -1,0 +1,10 @@
+/* Tells BPF how to walk one process. */
+#pragma once
+
+#include "targets/target.h"
+
+/* A search for an eval_anchor costs a stack copy, so a process gets only so many. */
+#define MAX_ANCHOR_SEARCHES 64
+
+/* `now` is a time up to which every process event has been applied. Returns false if the map is full. */
+bool publish_target(struct kernel *kernel, struct target *target, u64 now);

@@ -1,0 +1,229 @@
+#include "targets/target.h"
+
+#include <stdio.h>
+
+#include "process/identity.h"
+
+/* Candidates, of which BPF is given MAX_RUNTIMES. */
+#define MAX_KNOWN_RUNTIMES 16
+
+struct target *target_new(u32 pid, u64 serial, u64 born)
+{
+	struct target *target = NEW(struct target);
+
+	*target = (struct target){.pid = pid,
+	                          .serial = serial,
+	                          .born = born,
+	                          .salt = serial << 24,
+	                          .threads = HASHMAP(u32, struct target_thread)};
+	code_cache_init(&target->codes);
+	return target;
+}
+
+void target_inherit(struct target *child, const struct target *parent)
+{
+	memcpy(child->comm, parent->comm, sizeof(child->comm));
+	child->verdict = parent->verdict;
+	child->stale = parent->stale;
+	child->in_kernel = parent->in_kernel;
+	child->described = parent->described;
+	child->script = parent->script ? mem_string(parent->script) : NULL;
+	child->cgroup = parent->cgroup ? mem_string(parent->cgroup) : NULL;
+	child->cgroup_id = parent->cgroup_id;
+	child->anchor = parent->anchor;
+	child->anchor_seen = parent->anchor_seen;
+	child->exec_pages = parent->exec_pages;
+	child->salt = parent->salt;
+	space_copy(&child->space, &parent->space);
+	vec_append(&child->runtimes, parent->runtimes.items, parent->runtimes.len);
+}
+
+void target_free(struct target *target)
+{
+	target_forget_threads(target, UINT64_MAX);
+	hashmap_free(&target->threads);
+	vec_for(record, &target->backlog)
+		free(*record);
+	vec_free(&target->backlog);
+	space_free(&target->space);
+	vec_free(&target->runtimes);
+	code_cache_free(&target->codes);
+	perf_map_free(&target->perf_map);
+	free(target->script);
+	free(target->cgroup);
+	free(target);
+}
+
+bool target_map(struct target *target, struct modules *modules, const struct code_region *region, u64 time,
+                u64 now)
+{
+	struct mapping mapping = {.start = region->start, .end = region->end, .born = time, .used = time};
+
+	/* The vsyscall page lies among the kernel's addresses. */
+	if (region->start >= region->end || region->end > INT64_MAX)
+		return true;
+	mapping.module = modules_get(modules, target->pid, region, now);
+	if (mapping.module && !mapping.module->is_elf)
+		mapping.bias = region->start - region->offset;
+	else if (mapping.module &&
+	         !image_load_bias(&mapping.module->image, region->start, region->end - region->start,
+	                          region->offset, &mapping.bias))
+		mapping.module = NULL;
+	target->stale = target->unpublished = true;
+	target->mapped_at = time;
+	target->exec_pages = 0;
+	return space_map(&target->space, mapping);
+}
+
+struct scan {
+	struct target *target;
+	struct modules *modules;
+	u64 time;
+	u64 now;
+	u64 checked_to;
+};
+
+/* Retires what lies wholly between the last region and this address. */
+static void drop_up_to(struct scan *scan, u64 address)
+{
+	struct address_space *space = &scan->target->space;
+	size_t at = vec_count_up_to(&space->live, end, scan->checked_to);
+
+	while (at < space->live.len && space->live.items[at].end <= address) {
+		if (space->live.items[at].start < scan->checked_to) {
+			at++;
+			continue;
+		}
+		space_unmap(space, at, scan->now);
+		scan->target->stale = scan->target->unpublished = true;
+	}
+}
+
+static void scan_region(void *context, const struct code_region *region)
+{
+	struct scan *scan = context;
+	const struct mapping *known = space_find(&scan->target->space, region->start, scan->now);
+
+	drop_up_to(scan, region->start);
+	scan->checked_to = region->end;
+	/* Not opened again: deleting or renaming a file changes its times, but not its code. */
+	if (!known || known->end < region->end ||
+	    (known->module ? known->module->reported_inode : 0) != region->inode)
+		target_map(scan->target, scan->modules, region, scan->time, scan->now);
+}
+
+int target_scan(struct target *target, struct modules *modules, u64 time, u64 now)
+{
+	struct scan scan = {target, modules, time, now, 0};
+
+	/* Nothing is dropped after the last region: a process that exits meanwhile just stops listing them.
+	 */
+	return proc_code_regions(target->pid, scan_region, &scan);
+}
+
+static const struct python_file *file_of(const struct mapping *mapping)
+{
+	return mapping->module && mapping->module->state != MODULE_PROBING ? &mapping->module->python : NULL;
+}
+
+static struct runtime *find_runtime(struct runtime *runtimes, size_t count, const struct mapping *mapping)
+{
+	for (size_t i = 0; i < count; i++)
+		if (runtimes[i].interpreter == mapping->module->python.interpreter &&
+		    runtimes[i].bias == mapping->bias)
+			return &runtimes[i];
+	return NULL;
+}
+
+bool target_review(struct target *target)
+{
+	struct runtime_surroundings around = {0};
+	struct runtime found[MAX_KNOWN_RUNTIMES];
+	size_t count = 0;
+	bool complete = true;
+
+	vec_for(mapping, &target->space.live) {
+		const struct python_file *file = file_of(mapping);
+
+		complete &= file || !mapping->module;
+		if (!file)
+			continue;
+		if (!around.pthread_keys.kind)
+			around.pthread_keys = file->pthread_keys;
+		if (file->asyncio)
+			around.asyncio = file->asyncio;
+		if (!around.executable && mapping->module->image.is_executable && !file->interpreter &&
+		    !file->is_libc) {
+			around.executable = file;
+			around.executable_bias = mapping->bias;
+		}
+	}
+	vec_for(mapping, &target->space.live) {
+		const struct python_file *file = file_of(mapping);
+
+		if (!file || !file->interpreter || count == COUNT(found) ||
+		    find_runtime(found, count, mapping))
+			continue;
+
+		const struct runtime *known =
+		        find_runtime(target->runtimes.items, target->runtimes.len, mapping);
+
+		found[count] =
+		        known ? *known
+		              : (struct runtime){.interpreter = file->interpreter, .bias = mapping->bias};
+		runtime_place(&found[count++], file, &around);
+	}
+	if (count != target->runtimes.len)
+		target->profile_epoch = 0;
+	target->runtimes.len = 0;
+	vec_append(&target->runtimes, found, count);
+	target->stale = !complete;
+	return complete;
+}
+
+void target_describe(struct target *target)
+{
+	size_t size = 0;
+	SCOPED(mem_release) char *arguments = proc_arguments(target->pid, &size);
+
+	if (!target->cgroup)
+		target->cgroup = cgroup_of_process(target->pid);
+	/* They are not there until exec has finished. */
+	if (!arguments)
+		return;
+	free(target->script);
+	target->script = script_of_arguments(arguments, size);
+	target->described = true;
+	target->profile_epoch = 0;
+}
+
+struct runtime *target_runtime(const struct target *target, u64 code_type)
+{
+	vec_for(runtime, &target->runtimes)
+		if (runtime->walk.code_type == code_type)
+			return runtime;
+	return NULL;
+}
+
+const struct runtime *target_main_runtime(const struct target *target)
+{
+	vec_for(runtime, &target->runtimes)
+		if (runtime->check == RUNTIME_MATCHES)
+			return runtime;
+	return target->runtimes.len ? target->runtimes.items : NULL;
+}
+
+void target_forget_threads(struct target *target, u64 time)
+{
+	id_vec stale = {0};
+
+	hashmap_for(struct target_thread, thread, &target->threads) {
+		if (thread->last_seen >= time)
+			continue;
+		free(thread->python_name);
+		vec_push(&stale, *(const u32 *)hashmap_key(&target->threads, thread));
+	}
+	vec_for(tid, &stale)
+		hashmap_remove(&target->threads, tid);
+	vec_free(&stale);
+}

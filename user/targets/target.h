@@ -1,0 +1,87 @@
+/* One program image of one process: from a fork or exec to the next exec or the exit. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "modules/address_space.h"
+#include "modules/module.h"
+#include "process/perf_map.h"
+#include "python/code_cache.h"
+#include "python/runtime.h"
+
+enum verdict {
+	TARGET_UNDECIDED, /* Just started: it may yet load Python, so its samples are kept for now. */
+	TARGET_WANTED,
+	TARGET_IGNORED,
+};
+
+struct target_thread {
+	u64 last_seen;
+	u64 next_name_check;
+	u64 name_interval;
+	char *python_name;
+	char comm[16];
+	u32 profile_process; /* The entries that it was last given. */
+	u32 profile_thread;
+	u32 epoch;
+};
+
+struct waiting_record;
+
+struct target {
+	u32 pid;
+	u64 serial;             /* Never used twice. */
+	u64 born;               /* CLOCK_MONOTONIC; 0 if it was there before us. */
+	u64 died;               /* 0 while it lives. */
+	struct target *earlier; /* What had this PID before it. */
+	enum verdict verdict;
+	bool stale;       /* Its mappings have changed since target_review(). */
+	bool unpublished; /* The kernel's config is out of date. */
+	bool queued;      /* It is on the tracker's list of those to update. */
+	bool in_kernel;
+	bool may_have_ended;
+	bool described;
+	u64 rescan_at; /* When to look for code that has been unmapped, or 0. */
+
+	char comm[16];
+	char *script;
+	char *cgroup;
+	u64 cgroup_id;
+	struct address_space space;
+	VEC(struct runtime) runtimes;
+	struct eval_anchor anchor;
+	bool anchor_seen; /* In a walk, and not found by search. */
+	u32 anchor_searches;
+	u64 mapped_at; /* The time of its last mmap event. */
+	u64 exec_pages;
+	u64 salt;
+
+	struct code_cache codes;
+	struct perf_map perf_map;
+	struct hashmap threads; /* From tid to struct target_thread. */
+	u32 profile_process;
+	u32 profile_epoch;
+	VEC(struct waiting_record *) backlog; /* Its records wait here, in order, while one needs a table. */
+	size_t backlog_done;
+};
+
+struct target *target_new(u32 pid, u64 serial, u64 born);
+/* What a forked child shares with its parent. */
+void target_inherit(struct target *child, const struct target *parent);
+void target_free(struct target *target);
+
+/* Returns false if the process has too many mappings. */
+bool target_map(struct target *target, struct modules *modules, const struct code_region *region, u64 time,
+                u64 now);
+/* Brings the mappings in line with /proc; what is new dates from `time`. Returns 0 or a negative errno. */
+int target_scan(struct target *target, struct modules *modules, u64 time, u64 now);
+/* Finds the interpreters among the mappings. Returns false while some file is still being probed. */
+bool target_review(struct target *target);
+/* Reads its script's name and its cgroup, while it is still there. */
+void target_describe(struct target *target);
+
+/* By the address of its PyCode_Type, or NULL. */
+struct runtime *target_runtime(const struct target *target, u64 code_type);
+/* The one to speak of when there are several, or NULL. */
+const struct runtime *target_main_runtime(const struct target *target);
+/* Forgets threads that have had no sample since the time. */
+void target_forget_threads(struct target *target, u64 time);

@@ -1,0 +1,449 @@
+#include "targets/tracker.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "targets/publish.h"
+
+/* The loader has mapped libpython long before this. A later dlopen still counts, from then on. */
+#define TIME_TO_LOAD_PYTHON (100 * NS_PER_MS)
+/* A process's last samples arrive after its exit event. */
+#define KEEP_ENDED NS_PER_S
+#define TIME_TO_RELOCATE (2 * NS_PER_S)
+#define RESCAN_DELAY (10 * NS_PER_S)
+#define KEEP_IDLE_THREAD (60 * NS_PER_S)
+#define MAX_TARGETS 65536
+#define MAX_WARNINGS 16
+/* Of names and line tables, in each of a cache's two generations. */
+#define MAX_CODE_BYTES_EACH (2U << 20)
+#define MAX_CODE_BYTES (24U << 20)
+
+void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct kernel *kernel,
+                  struct modules *modules, struct profile *profile)
+{
+	*tracker = (struct tracker){.options = options,
+	                            .kernel = kernel,
+	                            .modules = modules,
+	                            .profile = profile,
+	                            .by_pid = HASHMAP(u32, struct target *)};
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	hashmap_for(struct target *, newest, &tracker->by_pid) {
+		for (struct target *target = *newest, *earlier; target; target = earlier) {
+			earlier = target->earlier;
+			target_free(target);
+		}
+	}
+	hashmap_free(&tracker->by_pid);
+	vec_free(&tracker->queue);
+	vec_for(warning, &tracker->warnings)
+		free(*warning);
+	vec_free(&tracker->warnings);
+}
+
+static struct target *newest(const struct tracker *tracker, u32 pid)
+{
+	struct target **entry = hashmap_find(&tracker->by_pid, &pid);
+
+	return entry ? *entry : NULL;
+}
+
+static struct target *living(const struct tracker *tracker, u32 pid)
+{
+	struct target *target = newest(tracker, pid);
+
+	return target && !target->died ? target : NULL;
+}
+
+static void enqueue(struct tracker *tracker, struct target *target)
+{
+	if (!target->queued)
+		vec_push(&tracker->queue, target);
+	target->queued = true;
+}
+
+void tracker_touch(struct tracker *tracker, struct target *target)
+{
+	target->unpublished = true;
+	enqueue(tracker, target);
+}
+
+void tracker_touch_all(struct tracker *tracker, bool every_one)
+{
+	tracker_for(target, tracker)
+		if (target->stale || every_one)
+			tracker_touch(tracker, target);
+}
+
+static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
+{
+	const struct selection *selection = &tracker->options->selection;
+	struct target *earlier = newest(tracker, pid);
+
+	if (!earlier && tracker->by_pid.len >= MAX_TARGETS) {
+		profile_count(tracker->profile, "full.processes", 1);
+		return NULL;
+	}
+
+	struct target *target = target_new(pid, ++tracker->last_serial, born);
+
+	target->verdict =
+	        selection->host_wide && !selection->all_processes ? TARGET_UNDECIDED : TARGET_WANTED;
+	target->earlier = earlier;
+	if (earlier && !earlier->died)
+		earlier->died = MAX(born, 1);
+	target->in_kernel = earlier && earlier->in_kernel;
+	*(struct target **)hashmap_put(&tracker->by_pid, &pid) = target;
+	tracker_touch(tracker, target);
+	return target;
+}
+
+static struct target *scan_process(struct tracker *tracker, u32 pid, u64 since)
+{
+	struct target *target = living(tracker, pid);
+	struct proc_status status;
+
+	if (!proc_status(pid, &status) || status.is_kernel_thread ||
+	    (status.is_exiting && status.threads <= 1))
+		return target;
+	/* Another name may well be another program, whose exec we missed. */
+	if (!target || strcmp(target->comm, status.comm) != 0)
+		target = add_target(tracker, pid, newest(tracker, pid) ? since : 0);
+	if (!target)
+		return NULL;
+	memcpy(target->comm, status.comm, sizeof(target->comm));
+	if (target_scan(target, tracker->modules, target->space.live.len ? since : 0, tracker->now) ==
+	    -EACCES)
+		profile_count(tracker->profile, "unreadable.processes", 1);
+	tracker_touch(tracker, target);
+	return target;
+}
+
+void selection_expand(const struct selection *selection, id_vec *pids)
+{
+	SCOPED(hashmap_free) struct hashmap chosen = HASHMAP(u32, bool);
+	id_vec all = {0};
+	id_vec parents = {0};
+
+	vec_for(pid, &selection->pids) {
+		if (!hashmap_find(&chosen, pid))
+			vec_push(pids, *pid);
+		hashmap_put(&chosen, pid);
+	}
+	if (!selection->no_children && selection->pids.len)
+		proc_list("/proc", &all);
+	vec_for(pid, &all) {
+		struct proc_status status;
+
+		vec_push(&parents, proc_status(*pid, &status) ? status.parent : 0);
+	}
+	/* Children mostly have higher numbers than their parents, so few rounds are needed. */
+	for (size_t before = 0; before != pids->len;) {
+		before = pids->len;
+		for (size_t i = 0; i < all.len; i++) {
+			if (!hashmap_find(&chosen, &parents.items[i]) ||
+			    hashmap_find(&chosen, &all.items[i]) || all.items[i] == (u32)getpid())
+				continue;
+			hashmap_put(&chosen, &all.items[i]);
+			vec_push(pids, all.items[i]);
+		}
+	}
+	vec_free(&all);
+	vec_free(&parents);
+}
+
+void tracker_scan(struct tracker *tracker, u64 since)
+{
+	struct selection selection = tracker->options->selection;
+	id_vec pids = {0};
+
+	if (since) {
+		selection.pids = (id_vec){0};
+		tracker_for(target, tracker) {
+			target->may_have_ended = true;
+			if (!target->died)
+				vec_push(&selection.pids, target->pid);
+		}
+	}
+	if (selection.host_wide)
+		proc_list("/proc", &pids);
+	else
+		selection_expand(&selection, &pids);
+	vec_for(pid, &pids)
+		scan_process(tracker, *pid, since);
+	if (since)
+		vec_free(&selection.pids);
+	else if (selection.launched && kernel_track(tracker->kernel, selection.launched, true))
+		add_target(tracker, selection.launched, 0);
+	vec_free(&pids);
+}
+
+static void apply_fork(struct tracker *tracker, const struct process_event *event)
+{
+	const struct selection *selection = &tracker->options->selection;
+	struct target *parent = living(tracker, event->parent);
+	struct target *earlier = living(tracker, event->pid);
+
+	if (earlier)
+		earlier->died = event->time;
+	if (parent && (selection->host_wide || !selection->no_children)) {
+		struct target *child = add_target(tracker, event->pid, event->time);
+
+		if (child)
+			target_inherit(child, parent);
+	} else if (selection->host_wide) {
+		scan_process(tracker, event->pid, event->time);
+	}
+}
+
+void tracker_apply(void *context, const struct process_event *event)
+{
+	struct tracker *tracker = context;
+	struct target *target = living(tracker, event->type == PROCESS_FORK ? event->parent : event->pid);
+	bool host_wide = tracker->options->selection.host_wide;
+
+	tracker->relevant_events += target || host_wide;
+	if (event->type == PROCESS_FORK) {
+		apply_fork(tracker, event);
+		return;
+	}
+	if (event->type == PROCESS_EXEC && (target || host_wide))
+		target = add_target(tracker, event->pid, event->time);
+	if (!target)
+		return;
+	if (event->type == PROCESS_THREAD_EXIT) {
+		target->may_have_ended = true;
+	} else if (event->type != PROCESS_MMAP) {
+		snprintf(target->comm, sizeof(target->comm), "%s", event->name);
+		target->profile_epoch = 0;
+	} else if (target_map(target, tracker->modules, &event->region, event->time, tracker->now)) {
+		target->rescan_at = target->rescan_at ? target->rescan_at : event->time + RESCAN_DELAY;
+	} else {
+		profile_count(tracker->profile, "full.mappings", 1);
+	}
+	enqueue(tracker, target);
+}
+
+struct target *tracker_find(struct tracker *tracker, u32 pid, u64 time)
+{
+	struct target *target = newest(tracker, pid);
+
+	while (target && target->born > time && target->earlier)
+		target = target->earlier;
+	return target ? target : scan_process(tracker, pid, 0);
+}
+
+static void warn_once(struct tracker *tracker, const struct target *target, const char *problem)
+{
+	vec_for(warning, &tracker->warnings)
+		if (strcmp(*warning, problem) == 0)
+			return;
+	if (tracker->warnings.len == MAX_WARNINGS)
+		return;
+	vec_push(&tracker->warnings, mem_string(problem));
+	notice("warning: process %u (%s): %s", target->pid, target->comm, problem);
+}
+
+void tracker_check(struct tracker *tracker, struct target *target, const struct runtime *seen_running)
+{
+	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+
+	vec_for(runtime, &target->runtimes) {
+		enum runtime_check before = runtime->check;
+
+		runtime_check(runtime, &memory, runtime == seen_running);
+		if (runtime->check != before)
+			tracker_touch(tracker, target);
+	}
+
+	const struct runtime *runtime = target_main_runtime(target);
+
+	if (runtime && runtime_problem(runtime)) {
+		SCOPED(mem_release)
+		char *text =
+		        mem_format("only native stacks are recorded, because %s", runtime_problem(runtime));
+
+		warn_once(tracker, target, text);
+	} else if (runtime && tracker->options->async && runtime->interpreter->table.walk.gen_frame < 0) {
+		SCOPED(mem_release)
+		char *text = mem_format("--async needs Python 3.14 or later, not %s; stacks show the running "
+		                        "coroutines, but not the tasks that await them",
+		                        runtime->interpreter->label);
+
+		warn_once(tracker, target, text);
+	} else if (runtime && tracker->options->mode == MODE_GIL_WAIT &&
+	           runtime->interpreter->table.walk.gil_locked < 0) {
+		warn_once(tracker, target, "--mode gil-wait needs Python 3.7 or later; try --mode wall");
+	} else if (runtime && tracker->options->mode == MODE_GIL_WAIT &&
+	           runtime_gil_is_off(runtime, &memory)) {
+		warn_once(tracker, target,
+		          "it is free-threaded and its GIL is off, so no thread waits for one; try --mode "
+		          "wall");
+	}
+}
+
+/* Every stack of a Python process passes through these, so there is no point in waiting for a sample. */
+static void preload(struct tracker *tracker, const struct target *target)
+{
+	vec_for(mapping, &target->space.live) {
+		struct module *module = mapping->module;
+
+		if (module && module->state == MODULE_PROBED &&
+		    (module->python.interpreter || module->python.is_libc || module->image.is_executable))
+			modules_require(tracker->modules, module, target->pid);
+	}
+}
+
+static void end_target(struct tracker *tracker, struct target *target)
+{
+	target->died = tracker->now;
+	if (target->in_kernel)
+		kernel_unconfigure(tracker->kernel, target->pid);
+	target->in_kernel = false;
+}
+
+static void update_target(struct tracker *tracker, struct target *target)
+{
+	if (target->stale)
+		target_review(target);
+	if (target->runtimes.len && target->unpublished) {
+		tracker_check(tracker, target, NULL);
+		target->verdict = TARGET_WANTED;
+		tracker->saw_python = true;
+		preload(tracker, target);
+	}
+	if (!target->died && target->may_have_ended && proc_has_ended(target->pid))
+		end_target(tracker, target);
+	tracker_decide(tracker, target, tracker->now);
+	if (target->died || target->verdict != TARGET_WANTED)
+		return;
+	if (target->unpublished && (!kernel_track(tracker->kernel, target->pid, false) ||
+	                            !publish_target(tracker->kernel, target, tracker->now)))
+		profile_count(tracker->profile, "full.processes", 1);
+	if (!target->described)
+		target_describe(target);
+}
+
+/* Without symbols, PyCode_Type can be found only after relocation, and no event tells when that is. */
+static bool awaits_relocation(const struct tracker *tracker, const struct target *target)
+{
+	vec_for(runtime, &target->runtimes)
+		if (!runtime->walk.code_type && !runtime_problem(runtime))
+			return !target->died && tracker->now < target->mapped_at + TIME_TO_RELOCATE;
+	return false;
+}
+
+void tracker_update(struct tracker *tracker)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tracker->queue.len; i++) {
+		struct target *target = tracker->queue.items[i];
+
+		update_target(tracker, target);
+		target->queued = awaits_relocation(tracker, target);
+		target->unpublished |= target->queued;
+		if (target->queued)
+			tracker->queue.items[kept++] = target;
+	}
+	tracker->queue.len = kept;
+}
+
+void tracker_refuse(struct tracker *tracker, const struct target *target)
+{
+	if (!target->died)
+		kernel_untrack(tracker->kernel, target->pid, tracker->now);
+}
+
+void tracker_decide(struct tracker *tracker, struct target *target, u64 time)
+{
+	if (target->verdict != TARGET_UNDECIDED || target->stale ||
+	    (!target->died && time < target->born + TIME_TO_LOAD_PYTHON))
+		return;
+	target->verdict = TARGET_IGNORED;
+	tracker_refuse(tracker, target);
+}
+
+static void age_codes(struct tracker *tracker, struct target *target)
+{
+	code_cache_age(&target->codes);
+	target->salt += MAX_RUNTIMES;
+	tracker_touch(tracker, target);
+}
+
+static void tidy_target(struct tracker *tracker, struct target *target)
+{
+	if (!target->died && target->may_have_ended) {
+		struct proc_status status;
+
+		/* After its leader, a process's other threads may take a moment to go. */
+		target->may_have_ended = !proc_status(target->pid, &status) || status.is_exiting;
+		if (target->may_have_ended)
+			enqueue(tracker, target);
+	}
+	if (!target->died && target->rescan_at && target->rescan_at < tracker->now &&
+	    target->verdict == TARGET_WANTED) {
+		target->rescan_at = 0;
+		target_scan(target, tracker->modules, tracker->now, tracker->now);
+		enqueue(tracker, target);
+	}
+	tracker_decide(tracker, target, tracker->now);
+	if (!target->backlog.len) {
+		space_forget(&target->space, tracker->now - MIN(tracker->now, KEEP_ENDED));
+		target_forget_threads(target, tracker->now - MIN(tracker->now, KEEP_IDLE_THREAD));
+	}
+	if (target->codes.young_bytes > MAX_CODE_BYTES_EACH)
+		age_codes(tracker, target);
+	vec_for(mapping, &target->space.live)
+		if (mapping->module)
+			mapping->module->last_mapped = tracker->now;
+	vec_for(mapping, &target->space.retired)
+		if (mapping->module)
+			mapping->module->last_mapped = tracker->now;
+}
+
+static void free_ended(struct tracker *tracker)
+{
+	id_vec gone = {0};
+
+	hashmap_for(struct target *, entry, &tracker->by_pid) {
+		for (struct target **link = entry, *target; (target = *link);) {
+			if (!target->died || target->died + KEEP_ENDED > tracker->now ||
+			    target->backlog.len || target->queued) {
+				link = &target->earlier;
+				continue;
+			}
+			*link = target->earlier;
+			if (!*entry) {
+				vec_push(&gone, target->pid);
+				kernel_untrack(tracker->kernel, target->pid, tracker->now);
+				if (target->in_kernel)
+					kernel_unconfigure(tracker->kernel, target->pid);
+			}
+			target_free(target);
+		}
+	}
+	vec_for(pid, &gone)
+		hashmap_remove(&tracker->by_pid, pid);
+	vec_free(&gone);
+}
+
+void tracker_tidy(struct tracker *tracker)
+{
+	struct target *largest = NULL;
+	size_t code_bytes = 0;
+
+	free_ended(tracker);
+	tracker_for(target, tracker) {
+		tidy_target(tracker, target);
+		code_bytes += target->codes.young_bytes;
+		if (!largest || target->codes.young_bytes > largest->codes.young_bytes)
+			largest = target;
+	}
+	if (code_bytes > MAX_CODE_BYTES)
+		age_codes(tracker, largest);
+	tracker_update(tracker);
+	modules_sweep(tracker->modules, tracker->now);
+}
