@@ -69,7 +69,7 @@ $(BUILD)/generated/py_tables.inc: $(sort $(wildcard offsets/$(ARCH)/*.inc))
 	@mkdir -p $(@D)
 	$(Q)cat $^ >$@
 
-$(BUILD)/user/kernel/kernel.o: $(BUILD)/generated/sampler.skel.h
+$(BUILD)/user/kernel/programs.o: $(BUILD)/generated/sampler.skel.h
 $(BUILD)/user/python/tables.o: $(BUILD)/generated/py_tables.inc
 
 # A cross build is static already, and its objects must stay apart from the host's.

@@ -13,7 +13,7 @@
 
 #define MAX_NATIVE_FRAMES 768
 #define MAX_PYTHON_FRAMES 1280
-#define MAX_PYTHON_ENTRIES 2560 /* Frames, and the markers between them. */
+#define MAX_PYTHON_ENTRIES 2560 /* Frames, and the pins between them. */
 #define MAX_KERNEL_FRAMES 126
 #define MAX_STACK_COPY (256 << 10)
 #define MAX_MAPPINGS 128 /* Per process, in the kernel. Frames in the others are unwound in user space. */
@@ -146,13 +146,13 @@ struct py_runtime {
 };
 ASSERT_SIZE(struct py_runtime, 96);
 
-/* How to go on from an activation of the eval function, given only its marker's address. */
+/* How to go on from an activation of the eval function, given only its pin's address. */
 struct eval_anchor {
 	__u64 pc; /* Some call site in the function; 0 until one has been seen. */
-	__s64 marker_to_cfa;
+	__s64 pin_to_cfa;
 };
 
-/* As marker_to_cfa while pc is 0: walks that fail should send a stack copy to search for one. */
+/* As pin_to_cfa while pc is 0: walks that fail should send a stack copy to search for one. */
 #define ANCHOR_WANTED (-1)
 
 struct process_config {
@@ -227,7 +227,7 @@ enum native_flag {
 enum python_entry_kind {
 	PY_FRAME,
 	PY_FRAME_IDLE,    /* No activation of the eval function runs it. */
-	PY_MARKER,        /* An address inside the native frame of an activation. */
+	PY_PIN,           /* An address inside the native frame of an activation. */
 	PY_TASK,          /* Ends an asyncio task's frames. */
 	PY_TASK_NUMBERED, /* Likewise, for a task with a default name. */
 	PY_AWAITING,      /* A suspended frame. Each task's come outermost first. */
@@ -240,7 +240,7 @@ union stack_entry {
 		__u64 flags : 8;
 	} native;
 	struct {
-		__u64 value;  /* A code_event's tag, a marker's address or a task's number. */
+		__u64 value;  /* A code_event's tag, a pin's address or a task's number. */
 		__s32 offset; /* Of the instruction, in bytes. */
 		__u32 kind;
 	} python;

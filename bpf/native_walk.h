@@ -1,6 +1,6 @@
 /*
  * The native walk: from w->registers to the thread's entry point, by the rules of .eh_frame. It appends
- * to the sample after the Python entries, whose markers let it go on beyond code that it cannot unwind.
+ * to the sample after the Python entries, whose pins let it go on beyond code that it cannot unwind.
  */
 #pragma once
 
@@ -39,7 +39,7 @@ WALK_INLINE bool read_register(struct walk *w, __u32 number, __u64 *value)
 		*value = LOAD(64, window_at(&w->window, *value));
 		return true;
 	}
-	return host_read(w, value, 8, *value);
+	return env_read(w, value, 8, *value);
 }
 
 /* The functions that unwind one frame return END_COMPLETE if they did, or why not. */
@@ -55,7 +55,7 @@ WALK_INLINE int find_cfa(struct walk *w)
 	if (rule->kind == RULE_PLT && (w->registers.pc & 15) >= (__u64)rule->cfa_addend)
 		cfa += 8;
 	if (rule->kind == RULE_DEREF) {
-		if (!host_read(w, &cfa, 8, cfa))
+		if (!env_read(w, &cfa, 8, cfa))
 			return END_UNREADABLE;
 		cfa += rule->cfa_addend;
 	}
@@ -130,8 +130,8 @@ STEP(pop_signal_frame)
 	const __u8 indexes[ARCH_REGISTERS] = ARCH_SIGNAL_INDEXES;
 	struct registers *registers = &w->registers;
 
-	if (!host_read(w, w->text, (ARCH_SIGNAL_PC + 1) * 8,
-	               registers->value[ARCH_SP] + ARCH_SIGNAL_REGISTERS))
+	if (!env_read(w, w->text, (ARCH_SIGNAL_PC + 1) * 8,
+	              registers->value[ARCH_SP] + ARCH_SIGNAL_REGISTERS))
 		return END_UNREADABLE;
 	UNROLLED for (int i = 0; i < ARCH_REGISTERS; i++) registers->value[i] = w->text[indexes[i]];
 	registers->pc = w->text[ARCH_SIGNAL_PC];
@@ -160,48 +160,48 @@ STEP(recognize_code)
 	return 0;
 }
 
-STEP(pass_marker)
+STEP(pass_pin)
 {
-	__u64 index = w->marker_index;
+	__u64 index = w->pin_index;
 
 	OPAQUE(index);
 	if (index >= MAX_PYTHON_ENTRIES || index >= w->sample.chains[0].entries)
 		return 0;
-	if (w->entries[index].python.kind == PY_MARKER &&
+	if (w->entries[index].python.kind == PY_PIN &&
 	    w->entries[index].python.value >= w->registers.value[ARCH_SP]) {
-		w->marker = w->entries[index].python.value;
+		w->pin = w->entries[index].python.value;
 		return 0;
 	}
-	w->marker_index++;
+	w->pin_index++;
 	return 1;
 }
-REPEATED(pass_markers, pass_marker, MAX_PYTHON_ENTRIES / 64)
+REPEATED(pass_pins, pass_pin, MAX_PYTHON_ENTRIES / 64)
 
-STEP(find_marker)
+STEP(find_pin)
 {
-	w->marker = 0;
-	return pass_markers(w);
+	w->pin = 0;
+	return pass_pins(w);
 }
 
-/* The innermost marker that lies above SP, or 0. */
-WALK_INLINE __u64 next_marker(struct walk *w)
+/* The innermost pin that lies above SP, or 0. */
+WALK_INLINE __u64 next_pin(struct walk *w)
 {
-	RUN(find_marker, w);
-	return w->marker;
+	RUN(find_pin, w);
+	return w->pin;
 }
 
 /* Sets w->rule to follow the frame pointer, if that leads to code without passing an activation. */
 STEP(guess_frame)
 {
 	__u64 sp = w->registers.value[ARCH_SP];
-	__u64 marker = next_marker(w);
+	__u64 pin = next_pin(w);
 	__u64 fp;
 
 	if (!read_register(w, ARCH_FP, &fp) || fp & 7 || fp - sp > MAX_GUESSED_FRAME ||
-	    (marker && fp + 16 > marker))
+	    (pin && fp + 16 > pin))
 		return 0;
 	w->lookup_pc = ARCH_STRIP_RETURN_ADDRESS(read_word(w, fp + 8)) - 1;
-	if (w->lookup_pc + 1 == 0 || host_find_rule(w) == RULE_NOT_CODE)
+	if (w->lookup_pc + 1 == 0 || env_find_rule(w) == RULE_NOT_CODE)
 		return 0;
 #ifdef ARCH_ARM64
 	/* A frame record may lie anywhere in its frame, so it gives the caller's FP, but not its SP. */
@@ -234,21 +234,20 @@ WALK_INLINE union stack_entry *native_entry(struct walk *w, __u32 frame)
 }
 
 /* After a failure: goes on from the next activation of the eval function, if its frame can be placed. */
-STEP(resume_at_marker)
+STEP(resume_at_pin)
 {
-	__u64 marker = next_marker(w);
+	__u64 pin = next_pin(w);
 	union stack_entry *entry = native_entry(w, w->sample.native_frames);
 
 	w->lookup_pc = w->anchor.pc;
-	if (!marker || !entry || !w->anchor.pc || host_find_rule(w) != RULE_FOUND ||
-	    w->rule.kind != RULE_FRAME)
+	if (!pin || !entry || !w->anchor.pc || env_find_rule(w) != RULE_FOUND || w->rule.kind != RULE_FRAME)
 		return 0;
-	w->cfa = marker + w->anchor.marker_to_cfa;
+	w->cfa = pin + w->anchor.pin_to_cfa;
 	w->registers.known = 1U << ARCH_SP;
 	if (RUN(pop_frame, w) != END_COMPLETE)
 		return 0;
 	entry->native.pc = w->anchor.pc;
-	entry->native.sp = marker;
+	entry->native.sp = pin;
 	entry->native.flags = NATIVE_AFTER_GAP;
 	w->sample.native_frames++;
 	return 1;
@@ -262,7 +261,7 @@ WALK_INLINE int end_native(struct walk *w, enum walk_end end)
 
 WALK_INLINE int fail_native(struct walk *w, enum walk_end end)
 {
-	return RUN(resume_at_marker, w) ? 1 : end_native(w, end);
+	return RUN(resume_at_pin, w) ? 1 : end_native(w, end);
 }
 
 STEP(native_step)
@@ -275,7 +274,7 @@ STEP(native_step)
 	/* After a call that never returns, the return address belongs to the next function. */
 	w->lookup_pc = registers->pc - !registers->pc_is_exact;
 
-	enum rule_search search = host_find_rule(w);
+	enum rule_search search = env_find_rule(w);
 
 	if (search == RULE_LATER)
 		return end_native(w, END_NO_TABLE);
@@ -308,7 +307,7 @@ REPEATED(native_steps, native_step, MAX_NATIVE_FRAMES / 64 + 1)
 WALK_INLINE void walk_native(struct walk *w)
 {
 	w->window.size = 0;
-	w->marker_index = 0;
+	w->pin_index = 0;
 	w->sample.native_end = END_TOO_DEEP;
 	native_steps(w);
 }

@@ -124,7 +124,7 @@ STEP(append_part)
 	OPAQUE(size);
 	if (index >= PART_COUNT || at > (PART_COUNT - 1ULL) * MAX_SENT_PART || size > MAX_SENT_PART)
 		return 0;
-	py->part.sent = py->part.width && host_read(w, w->code_bytes + at, size, py->object_data) ? size : 0;
+	py->part.sent = py->part.width && env_read(w, w->code_bytes + at, size, py->object_data) ? size : 0;
 	py->sent += py->part.sent;
 	w->urgent |= !py->part.width || py->part.sent < py->part.size;
 	w->code_event.parts[index] = py->part;
@@ -164,7 +164,7 @@ WALK_INLINE void send_code(struct walk *w)
 	RUN(append_part, w);
 	select_part(w, PART_LINES, FIELD64(w->code_object, layout->code_lines));
 	RUN(append_part, w);
-	host_send_code(w, sizeof(w->code_event) + w->py.sent);
+	env_send_code(w, sizeof(w->code_event) + w->py.sent);
 }
 
 WALK_INLINE struct recent_code *recent_slot(struct recent_code *slots, __u64 address)
@@ -226,7 +226,7 @@ STEP(identify_code)
 	py->code.first_traceable = FIELD32(w->code_object, layout->code_first_traceable);
 	py->code.bytecode_copies = FIELD64(w->code_object, layout->code_tlbc);
 	*recent = py->code;
-	if (!host_knows_tag(w, py->code.tag))
+	if (!env_knows_tag(w, py->code.tag))
 		send_code(w);
 	return END_COMPLETE;
 }

@@ -15,7 +15,7 @@ WALK_INLINE __u64 key_slot(struct walk *w, const struct tstate_slot *slot)
 	__u64 table = w->thread_pointer + slot->offset;
 	__u32 key;
 
-	if (!host_read(w, &key, sizeof(key), slot->address) || key >= MAX_PTHREAD_KEY)
+	if (!env_read(w, &key, sizeof(key), slot->address) || key >= MAX_PTHREAD_KEY)
 		return 0;
 	if (slot->kind == SLOT_MUSL_KEY)
 		return read_word(w, table) + 8ULL * key;
@@ -31,13 +31,13 @@ WALK_INLINE __u64 dynamic_tls_slot(struct walk *w, const struct tstate_slot *slo
 {
 	__u64 pair[2];
 
-	if (!host_read(w, pair, sizeof(pair), slot->address))
+	if (!env_read(w, pair, sizeof(pair), slot->address))
 		return 0;
 	if (slot->kind == SLOT_TLS_DESCRIPTOR) {
 		/* Its argument is an offset from the thread pointer, or points at a module id and offset. */
 		if (pair[1] + MAX_STATIC_TLS < 2ULL * MAX_STATIC_TLS)
 			return w->thread_pointer + pair[1] + slot->offset;
-		if (!host_read(w, pair, sizeof(pair), pair[1]))
+		if (!env_read(w, pair, sizeof(pair), pair[1]))
 			return 0;
 	}
 

@@ -1,9 +1,9 @@
 /*
  * The Python walk. It knows no version numbers: what a CPython lacks is -1 in its layout.
  *
- * Frames come innermost first. A marker follows the frames of each activation of the eval function: an
+ * Frames come innermost first. A pin follows the frames of each activation of the eval function: an
  * entry frame's address from 3.12, a cframe's in 3.11. In 3.10 cframes do not name their frames, so all
- * markers come last. Before that there are none.
+ * pins come last. Before that there are none.
  */
 #pragma once
 
@@ -84,7 +84,7 @@ STEP(enter_cframe)
 
 WALK_INLINE int leave_cframe(struct walk *w)
 {
-	if (!push_python(w, PY_MARKER, w->py.cframe, 0))
+	if (!push_python(w, PY_PIN, w->py.cframe, 0))
 		return 0;
 	w->py.cframe = w->py.cframe_above;
 	return RUN(enter_cframe, w);
@@ -106,10 +106,10 @@ WALK_INLINE int push_task(struct walk *w)
 
 	__u64 tag = py->hash | 1;
 
-	if (!host_knows_tag(w, tag)) {
+	if (!env_knows_tag(w, tag)) {
 		begin_code_event(w, tag, 0);
 		RUN(append_part, w);
-		host_send_code(w, sizeof(w->code_event) + py->sent);
+		env_send_code(w, sizeof(w->code_event) + py->sent);
 	}
 	return push_python(w, PY_TASK, tag, 0);
 }
@@ -132,8 +132,8 @@ WALK_INLINE int push_awaiting(struct walk *w)
 	    !push_python(w, PY_AWAITING, py->code.tag, (__s32)instruction_offset(w, w->small_frame)))
 		return 0;
 	if ((__u8)read_word(w, generator + layout->gen_state) != layout->gen_awaiting ||
-	    !host_read(w, stack, sizeof(stack),
-	               FIELD64(w->small_frame, layout->frame_stack_top) - sizeof(stack)))
+	    !env_read(w, stack, sizeof(stack),
+	              FIELD64(w->small_frame, layout->frame_stack_top) - sizeof(stack)))
 		return 1;
 	/* The top of its value stack, unless that is the null or tagged index which 3.15 keeps there. */
 	py->awaitable = stack[1] & ~(__u64)layout->reference_tag;
@@ -192,10 +192,10 @@ WALK_INLINE int push_frame(struct walk *w)
 		py->outer_frame = address;
 		RUN(find_generators_caller, w);
 	}
-	py->after_marker = is_entry;
+	py->after_pin = is_entry;
 	if (is_entry)
 		return (!py->frame && address - py->chain.tstate < MAX_TSTATE_SIZE) ||
-		       push_python(w, PY_MARKER, address, 0);
+		       push_python(w, PY_PIN, address, 0);
 	if (owner == 0)
 		py->last_stacked = address;
 
@@ -235,7 +235,7 @@ STEP(python_step)
 		return leave_cframe(w);
 	}
 	if (!frame) {
-		bool unfinished = py->layout.owner_entry >= 0 && py->chain.entries && !py->after_marker;
+		bool unfinished = py->layout.owner_entry >= 0 && py->chain.entries && !py->after_pin;
 
 		return end_python(w, unfinished ? END_BAD_FRAME : END_COMPLETE);
 	}
@@ -277,7 +277,7 @@ STEP(begin_chain)
 	                                      : read_word(w, cframe + layout->cframe_frame);
 	py->cframe = layout->tstate_cframe >= 0 && layout->owner_entry < 0 ? cframe : 0;
 	py->last_stacked = layout->frame_owner >= 0 ? py->frame : 0;
-	py->frames = py->after_marker = py->in_tasks = py->in_doubt = 0;
+	py->frames = py->after_pin = py->in_tasks = py->in_doubt = 0;
 	py->task_frame = 0;
 	py->walk_number++;
 	w->window.size = 0;

@@ -1,7 +1,7 @@
 /* Takes one sample of the current thread: both walks, the kernel stack, and the record. */
 #pragma once
 
-#include "host.h"
+#include "env.h"
 #include "native_walk.h"
 #include "python_walk.h"
 #include "task.h"
@@ -59,7 +59,7 @@ STEP(copy_stack_page)
 }
 REPEATED(copy_stack_pages, copy_stack_page, MAX_STACK_COPY / READ_GRANULE / 64 + 1)
 
-/* Replaces addresses with values, so that another host can go on without the stack below SP. */
+/* Replaces addresses with values, so that user space can go on without the stack below SP. */
 STEP(settle_registers)
 {
 	const __u8 numbers[ARCH_SAVED_COUNT] = ARCH_SAVED;
@@ -116,10 +116,9 @@ static __always_inline void walk_user_stack(struct walk *w)
 		start_registers(&w->registers, &workspace_of(w)->saved);
 		walk_both(w);
 	}
-	/* With markers but no anchor yet, user space may find one in a copy of the stack. */
+	/* With pins but no anchor yet, user space may find one in a copy of the stack. */
 	if (w->sample.native_end == END_NO_TABLE ||
-	    (w->sample.native_end > END_NO_TABLE && w->anchor.marker_to_cfa == ANCHOR_WANTED &&
-	     next_marker(w)))
+	    (w->sample.native_end > END_NO_TABLE && w->anchor.pin_to_cfa == ANCHOR_WANTED && next_pin(w)))
 		RUN(hand_over_walk, w);
 }
 
@@ -137,7 +136,7 @@ STEP(send_sample)
 	/* A thread's name can be read only while the thread lives. */
 	__u64 thread_tag = mix(settings.salt + workspace_of(w)->since, w->sample.tid) | 1;
 
-	if (!host_knows_tag(w, thread_tag)) {
+	if (!env_knows_tag(w, thread_tag)) {
 		remember_tag(thread_tag);
 		w->urgent = true;
 	}

@@ -1,6 +1,6 @@
 /*
- * What both walkers share. They compile into BPF and into user space; the host includes this file,
- * defines the host_* functions, and then includes the walkers.
+ * What both walkers share. They compile into BPF and into user space; each environment includes this file,
+ * defines the env_* functions, and then includes the walkers.
  *
  * A STEP is a function of the walk alone. In BPF it is a global function, which the verifier checks
  * once however often a loop calls it: that is what lets plain bounded loops serve on every kernel.
@@ -100,7 +100,7 @@ struct python_state {
 	__u32 walk_number;
 	__u32 sent;
 	__u32 layout_id;
-	__u8 after_marker;
+	__u8 after_pin;
 	__u8 in_doubt;  /* The walk has yet to meet outer_frame. */
 	__u16 in_tasks; /* The walk is among the tasks that await the running one. */
 };
@@ -110,7 +110,7 @@ struct walk {
 	struct registers registers;
 	__u64 thread_pointer;
 	__u64 futex;
-	void *host;
+	void *env;
 	__u32 async;
 	__u32 urgent; /* An output: user space should look soon. */
 
@@ -119,8 +119,8 @@ struct walk {
 	struct unwind_rule rule;
 	__u64 lookup_pc;
 	__u64 cfa;
-	__u64 marker;
-	__u32 marker_index;
+	__u64 pin;
+	__u32 pin_index;
 	struct python_state py;
 
 	__u8 tstate[2 * OBJECT_READ];
@@ -144,19 +144,19 @@ enum rule_search {
 	RULE_NOT_CODE,
 };
 
-WALK_INLINE bool host_read(struct walk *w, void *to, __u32 size, __u64 from);
+WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from);
 /* Sets w->rule for w->lookup_pc. */
-WALK_INLINE enum rule_search host_find_rule(struct walk *w);
-WALK_INLINE bool host_knows_tag(struct walk *w, __u64 tag);
+WALK_INLINE enum rule_search env_find_rule(struct walk *w);
+WALK_INLINE bool env_knows_tag(struct walk *w, __u64 tag);
 /* Passes on w->code_event and the bytes after it. */
-WALK_INLINE void host_send_code(struct walk *w, __u32 size);
+WALK_INLINE void env_send_code(struct walk *w, __u32 size);
 
 /* 0 if the word cannot be read. */
 WALK_INLINE __u64 read_word(struct walk *w, __u64 address)
 {
 	__u64 word;
 
-	return host_read(w, &word, sizeof(word), address) ? word : 0;
+	return env_read(w, &word, sizeof(word), address) ? word : 0;
 }
 
 WALK_INLINE bool window_holds(const struct window *window, __u64 address, __u32 size)
@@ -178,7 +178,7 @@ WALK_INLINE bool window_fill(struct walk *w, __u64 start, __u64 size)
 {
 	w->window.size = 0;
 	OPAQUE(size);
-	if (size > READ_GRANULE || !host_read(w, w->window.bytes, size, start))
+	if (size > READ_GRANULE || !env_read(w, w->window.bytes, size, start))
 		return false;
 	w->window.start = start;
 	w->window.size = size;
@@ -204,7 +204,7 @@ typedef __u32 unaligned_u32 __attribute__((aligned(1), may_alias));
 WALK_INLINE bool read_object(struct walk *w, void *to, __u64 size, __u64 address)
 {
 	OPAQUE(size);
-	return size <= OBJECT_READ && host_read(w, to, size, address);
+	return size <= OBJECT_READ && env_read(w, to, size, address);
 }
 
 WALK_INLINE __u64 mix(__u64 hash, __u64 value)

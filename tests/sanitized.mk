@@ -9,7 +9,7 @@ $(SANITIZED)/%.o: %.c Makefile tests/sanitized.mk | $(GENERATED)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(COMPILE) $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(SANITIZED)/user/kernel/kernel.o: $(BUILD)/generated/sampler.skel.h
+$(SANITIZED)/user/kernel/programs.o: $(BUILD)/generated/sampler.skel.h
 $(SANITIZED)/user/python/tables.o: $(BUILD)/generated/py_tables.inc
 $(SANITIZED)/user/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
 $(SANITIZED)/user/export/page.o: $(BUILD)/generated/page.html

@@ -32,7 +32,7 @@ static void transcribe(void *context, const struct sample *sample)
 	vec_append(&transcript->text, head, strlen(head));
 	for (u32 at = sample->stack; at; at = profile->stacks.items[at].caller) {
 		SCOPED(mem_release)
-		char *label = profile_frame_label(profile, profile->stacks.items[at].frame);
+		char *label = profile_frame_text(profile, profile->stacks.items[at].frame);
 
 		vec_append(&transcript->text, label, strlen(label));
 	}

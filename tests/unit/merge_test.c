@@ -1,7 +1,7 @@
 /*
  * Stacks are strings, innermost first. Native frames: E is the eval function, W its wrapper, G the
  * collector, I more of the interpreter, N and M other code; ~ marks a gap before the next one. Python
- * frames are lower case, and idle after a dash; a digit is a marker inside the native frame of that index.
+ * frames are lower case, and idle after a dash; a digit is a pin inside the native frame of that index.
  * In results, * stands for [gc], ! for a cut in the native walk and ? for one in the Python walk.
  * B starts a greenlet, S switches, and U is either; ^ stands for [greenlet] and % for the switch.
  */
@@ -54,9 +54,9 @@ static size_t parse_python(struct merge_python *entries, const char *text)
 		bool idle = *text == '-';
 
 		text += idle;
-		entries[count++] =
-		        isdigit(*text) ? (struct merge_python){.marker = (*text - '0' + 1) * FRAME_SIZE + 8}
-		                       : (struct merge_python){.frame = (u8)*text, .idle = idle};
+		entries[count++] = isdigit(*text)
+		                           ? (struct merge_python){.pin = (*text - '0' + 1) * FRAME_SIZE + 8}
+		                           : (struct merge_python){.frame = (u8)*text, .idle = idle};
 	}
 	return count;
 }
@@ -83,7 +83,7 @@ static char *merged(struct example example)
 #define EXPECT(wanted, frames, ...)                                                                          \
 	assert_made(merged((struct example){.native = frames, __VA_ARGS__}), wanted)
 
-TEST(markers_place_frames_by_address)
+TEST(pins_place_frames_by_address)
 {
 	EXPECT("NabMcI", "NEMEI", "ab1c3");
 	/* An activation that has no frame yet stays native. */
@@ -92,12 +92,12 @@ TEST(markers_place_frames_by_address)
 	EXPECT("NaM", "NIM", "a1");
 }
 
-TEST(without_markers_each_activation_runs_one_frame)
+TEST(without_pins_each_activation_runs_one_frame)
 {
 	EXPECT("NaMbI", "NEMEI", "ab", MERGE_BY_EVAL_COUNT);
 	EXPECT("EMaI", "EMEI", "a", MERGE_BY_EVAL_COUNT);
 	EXPECT("aMEI", "EMEI", "a", MERGE_BY_EVAL_COUNT, .nested = true);
-	EXPECT("NaMbN", "NIMIN", "ab13", MERGE_BY_MARKER_COUNT);
+	EXPECT("NaMbN", "NIMIN", "ab13", MERGE_BY_PIN_COUNT);
 }
 
 TEST(an_idle_frame_goes_with_its_delegate)
@@ -184,7 +184,7 @@ TEST(python_frames_are_never_dropped_or_reordered)
 	}
 }
 
-RUN_TESTS(CASE(markers_place_frames_by_address), CASE(without_markers_each_activation_runs_one_frame),
+RUN_TESTS(CASE(pins_place_frames_by_address), CASE(without_pins_each_activation_runs_one_frame),
           CASE(an_idle_frame_goes_with_its_delegate), CASE(gaps_and_cuts_are_shown_where_they_are),
           CASE(the_wrapper_goes_with_its_activation), CASE(the_collector_is_marked_under_what_set_it_off),
           CASE(a_greenlet_ends_where_it_started), CASE(a_greenlet_switch_joins_no_frames),

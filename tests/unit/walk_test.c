@@ -1,4 +1,4 @@
-/* The walkers of bpf/, as stacks/host_walk.c builds them. */
+/* The walkers of bpf/, as stacks/user_walk.c builds them. */
 #include "support.h"
 
 #include <dlfcn.h>
@@ -11,14 +11,14 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "stacks/host_walk.h"
+#include "stacks/user_walk.h"
 
 #define NOINLINE __attribute__((noinline, disable_tail_calls))
 
 struct subject {
 	struct modules modules;
 	struct target *target;
-	struct host_walker *walker;
+	struct user_walker *walker;
 	byte_vec record;
 	byte_vec stack;
 	struct raw_sample sample;
@@ -28,7 +28,7 @@ static void subject_open(struct subject *s, pid_t pid)
 {
 	struct error error;
 
-	*s = (struct subject){.target = target_new((u32)pid, 1, 0), .walker = host_walker_new(&s->modules)};
+	*s = (struct subject){.target = target_new((u32)pid, 1, 0), .walker = user_walker_new(&s->modules)};
 	assert_int_equal(modules_init(&s->modules, -1, (struct py_version){0}, &error), 0);
 	assert_int_equal(target_scan(s->target, &s->modules, 0, 1), 0);
 	assert_true(target_review(s->target));
@@ -36,7 +36,7 @@ static void subject_open(struct subject *s, pid_t pid)
 
 static void subject_close(struct subject *s)
 {
-	host_walker_free(s->walker);
+	user_walker_free(s->walker);
 	target_free(s->target);
 	modules_free(&s->modules);
 	vec_free(&s->record);
@@ -49,7 +49,7 @@ static void walk(struct subject *s, struct thread_snapshot thread)
 
 	thread.pid = thread.tid = s->target->pid;
 	thread.has_user_stack = true;
-	host_walk_thread(s->walker, s->target, &thread, false, &s->record, &s->stack, &start);
+	user_walk_thread(s->walker, s->target, &thread, false, &s->record, &s->stack, &start);
 	s->sample = raw_sample_of((const void *)s->record.items,
 	                          (struct stack_copy){start, s->stack.len, s->stack.items, NULL});
 }
@@ -110,7 +110,7 @@ static void end_native(enum walk_end end, enum rule_kind kind)
 {
 	bool used = false;
 
-	assert_true(host_walk_finish(self.walker, self.target, &self.sample, false));
+	assert_true(user_walk_finish(self.walker, self.target, &self.sample, false));
 	assert_int_equal(self.sample.native_end, end);
 	assert_int_equal(self.sample.native_frames, MIN(libgcc_frames.len, MAX_NATIVE_FRAMES));
 	/* The two walks start at different places of one function. */
@@ -227,7 +227,7 @@ TEST(python_agrees_with_the_interpreter)
 	assert_int_equal(s.sample.head->chain_count, 1);
 	assert_int_equal(s.sample.head->chains[0].end, END_COMPLETE);
 	for (const union stack_entry *entry = s.sample.python; entry < s.sample.native; entry++) {
-		if (entry->python.kind == PY_MARKER)
+		if (entry->python.kind == PY_PIN)
 			continue;
 
 		const struct py_code *code = code_cache_find(&s.target->codes, entry->python.value);

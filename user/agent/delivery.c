@@ -3,7 +3,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "capture/series.h"
+#include "capture/directory.h"
 
 #define FIRST_BACKOFF NS_PER_S
 #define LONGEST_BACKOFF (300 * NS_PER_S)
@@ -79,7 +79,7 @@ static void settle_request(struct delivery *delivery, struct history *history,
 static void settle_capture(struct delivery *delivery, struct history *history,
                            const struct send_report *report)
 {
-	SCOPED(mem_release) char *name = series_name(delivery->sending, SERIES_FINISHED);
+	SCOPED(mem_release) char *name = capture_file_name(delivery->sending, CAPTURE_FINISHED);
 
 	if (report->outcome == SEND_UNREADABLE)
 		notice("%s is not sent to %s, and counts as refused: %s", name, name_of(delivery),

@@ -5,18 +5,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/series.h"
+#include "capture/directory.h"
 
 /* A file takes whole blocks of the disk. */
 #define BLOCK 4096
 /* Someone else may own the directory, so no link is followed and no FIFO waited for. */
 #define CAREFULLY (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-static char *marker_name(u64 started, enum protocol_id id)
+static char *ticket_name(u64 started, enum protocol_id id)
 {
 	SCOPED(mem_release) char *suffix = mem_format(".unsent-%s", protocol_get(id)->name);
 
-	return series_name(started, suffix);
+	return capture_file_name(started, suffix);
 }
 
 /* The size of a file, or -1. */
@@ -36,20 +36,20 @@ static void give_to_invoker(int fd, const char *name)
 		notice("%s stays root's: its file system refuses a change of owner", name);
 }
 
-static void remove_marker(const struct history *history, u64 started, enum protocol_id id)
+static void remove_ticket(const struct history *history, u64 started, enum protocol_id id)
 {
-	SCOPED(mem_release) char *name = marker_name(started, id);
+	SCOPED(mem_release) char *name = ticket_name(started, id);
 
 	unlinkat(history->directory, name, 0);
 }
 
 static void remove_capture(const struct history *history, struct history_entry entry, const char *suffix)
 {
-	SCOPED(mem_release) char *name = series_name(entry.started, suffix);
+	SCOPED(mem_release) char *name = capture_file_name(entry.started, suffix);
 
 	for (u32 id = 0; id < PROTOCOL_COUNT; id++)
 		if (entry.unsent >> id & 1)
-			remove_marker(history, entry.started, id);
+			remove_ticket(history, entry.started, id);
 	if (unlinkat(history->directory, name, 0) != 0 && errno != ENOENT)
 		notice("cannot remove %s/%s: %s; remove it yourself", history->options->directory, name,
 		       strerror(errno));
@@ -57,7 +57,7 @@ static void remove_capture(const struct history *history, struct history_entry e
 
 static void add_entry(struct history *history, struct history_entry entry)
 {
-	SCOPED(mem_release) char *name = series_name(entry.started, SERIES_FINISHED);
+	SCOPED(mem_release) char *name = capture_file_name(entry.started, CAPTURE_FINISHED);
 	/* The clock may have been set back. */
 	size_t position = vec_count_up_to(&history->entries, started, entry.started);
 
@@ -68,8 +68,8 @@ static void add_entry(struct history *history, struct history_entry entry)
 
 void history_end(struct history *history, struct history_entry entry, bool keep)
 {
-	SCOPED(mem_release) char *partial = series_name(entry.started, SERIES_PARTIAL);
-	SCOPED(mem_release) char *finished = series_name(entry.started, SERIES_FINISHED);
+	SCOPED(mem_release) char *partial = capture_file_name(entry.started, CAPTURE_PARTIAL);
+	SCOPED(mem_release) char *finished = capture_file_name(entry.started, CAPTURE_FINISHED);
 
 	if (keep && renameat(history->directory, partial, history->directory, finished) == 0) {
 		add_entry(history, entry);
@@ -79,18 +79,18 @@ void history_end(struct history *history, struct history_entry entry, bool keep)
 		notice("cannot rename %s/%s: %s; the agent takes it in at its next start",
 		       history->options->directory, partial, strerror(errno));
 	else
-		remove_capture(history, entry, SERIES_PARTIAL);
+		remove_capture(history, entry, CAPTURE_PARTIAL);
 }
 
-static void take_in(struct history *history, struct series_file file)
+static void take_in(struct history *history, struct capture_file file)
 {
-	SCOPED(mem_release) char *partial = series_name(file.started, SERIES_PARTIAL);
+	SCOPED(mem_release) char *partial = capture_file_name(file.started, CAPTURE_PARTIAL);
 	struct history_entry entry = {.started = file.started};
 
 	for (u32 id = 0; id < PROTOCOL_COUNT; id++) {
-		SCOPED(mem_release) char *marker = marker_name(file.started, id);
+		SCOPED(mem_release) char *ticket = ticket_name(file.started, id);
 
-		entry.unsent |= (u32)(size_of(history, marker) >= 0) << id;
+		entry.unsent |= (u32)(size_of(history, ticket) >= 0) << id;
 	}
 	if (file.is_partial)
 		history_end(history, entry, size_of(history, partial) > 0);
@@ -102,7 +102,7 @@ int history_open(struct history *history, const struct history_options *options,
 {
 	const char *path = options->directory;
 	bool is_new = mkdir(path, 0700) == 0;
-	series_files files = {0};
+	capture_file_vec files = {0};
 
 	*history = (struct history){.options = options, .directory = -1};
 	if (is_new || errno == EEXIST)
@@ -118,7 +118,7 @@ int history_open(struct history *history, const struct history_options *options,
 		return FAIL(error, EBUSY, "another agent is using %s; stop it, or choose another --dir",
 		            path);
 
-	int result = series_list(path, &files, error);
+	int result = capture_files_list(path, &files, error);
 
 	vec_for(file, &files)
 		take_in(history, *file);
@@ -136,21 +136,21 @@ int history_begin(struct history *history, struct history_entry *entry)
 {
 	entry->started -= entry->started % NS_PER_MS;
 
-	SCOPED(mem_release) char *name = series_name(entry->started, SERIES_PARTIAL);
+	SCOPED(mem_release) char *name = capture_file_name(entry->started, CAPTURE_PARTIAL);
 	int fd = openat(history->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return -errno;
 	give_to_invoker(fd, name);
 	for (u32 id = 0; id < PROTOCOL_COUNT; id++) {
-		SCOPED(mem_release) char *marker = marker_name(entry->started, id);
+		SCOPED(mem_release) char *ticket = ticket_name(entry->started, id);
 
-		if (entry->unsent >> id & 1 && mknodat(history->directory, marker, S_IFREG | 0600, 0) != 0 &&
+		if (entry->unsent >> id & 1 && mknodat(history->directory, ticket, S_IFREG | 0600, 0) != 0 &&
 		    errno != EEXIST) {
 			int code = errno;
 
 			close(fd);
-			remove_capture(history, *entry, SERIES_PARTIAL);
+			remove_capture(history, *entry, CAPTURE_PARTIAL);
 			return -code;
 		}
 	}
@@ -170,7 +170,7 @@ void history_prune(struct history *history, u64 now, const u64 sending[PROTOCOL_
 		/* The sender has its descriptor, so how that attempt ends decides what it counts as. */
 		for (u32 id = 0; id < PROTOCOL_COUNT; id++)
 			history->expired[id] += oldest.unsent >> id & 1 && sending[id] != oldest.started;
-		remove_capture(history, oldest, SERIES_FINISHED);
+		remove_capture(history, oldest, CAPTURE_FINISHED);
 		history->bytes -= oldest.bytes;
 		vec_remove(&history->entries, 0);
 	}
@@ -182,9 +182,9 @@ int history_next_unsent(struct history *history, enum protocol_id id, u64 *start
 		if (!(entry->unsent >> id & 1))
 			continue;
 
-		SCOPED(mem_release) char *name = series_name(entry->started, SERIES_FINISHED);
-		SCOPED(mem_release) char *marker = marker_name(entry->started, id);
-		s64 size = size_of(history, marker);
+		SCOPED(mem_release) char *name = capture_file_name(entry->started, CAPTURE_FINISHED);
+		SCOPED(mem_release) char *ticket = ticket_name(entry->started, id);
+		s64 size = size_of(history, ticket);
 		int fd = openat(history->directory, name, O_RDONLY | CAREFULLY);
 
 		*started = entry->started;
@@ -199,11 +199,11 @@ int history_next_unsent(struct history *history, enum protocol_id id, u64 *start
 
 void history_note_settled(struct history *history, enum protocol_id id, u64 started, u32 settled)
 {
-	SCOPED(mem_release) char *name = marker_name(started, id);
+	SCOPED(mem_release) char *name = ticket_name(started, id);
 	SCOPED(fd_release) int fd = openat(history->directory, name, O_WRONLY | CAREFULLY);
 	struct stat status;
 
-	/* With a second name, it is somebody's file and not our marker. */
+	/* With a second name, it is somebody's file and not our ticket. */
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_nlink == 1 && ftruncate(fd, settled) != 0)
 		notice("cannot update %s: %s; a part of that capture may be sent twice", name,
 		       strerror(errno));
@@ -229,7 +229,7 @@ void history_mark_sent(struct history *history, enum protocol_id id, u64 started
 
 	if (entry)
 		entry->unsent &= ~(1U << id);
-	remove_marker(history, started, id);
+	remove_ticket(history, started, id);
 }
 
 size_t history_count_unsent(const struct history *history, enum protocol_id id)

@@ -1,5 +1,5 @@
 /*
- * The agent's directory. Beside a capture lies a marker file for each backend that is yet to get it, whose
+ * The agent's directory. Beside a capture lies a ticket file for each backend that is yet to get it, whose
  * size is the number of its requests that are settled. So recording progress needs no free space.
  */
 #pragma once
@@ -30,7 +30,7 @@ struct history {
 int history_open(struct history *history, const struct history_options *options, struct error *error);
 void history_close(struct history *history);
 
-/* Creates a partial capture and its markers, and returns its descriptor or a negative errno. */
+/* Creates a partial capture and its tickets, and returns its descriptor or a negative errno. */
 int history_begin(struct history *history, struct history_entry *entry);
 /* Makes it a finished capture, or without `keep`, removes it. */
 void history_end(struct history *history, struct history_entry entry, bool keep);

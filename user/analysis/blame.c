@@ -1,6 +1,6 @@
 #include "analysis/blame.h"
 
-#include "analysis/glue.h"
+#include "analysis/call_glue.h"
 #include "base/text.h"
 
 /* Every blocked stack ends in these, so the frame above them is the one that says why. */
@@ -15,7 +15,7 @@ static bool is_holder(const struct profile *profile, enum blame_side side)
 struct blame blame_frames(const struct profile *profile, const id_vec *frames, u32 state,
                           enum blame_side side)
 {
-	size_t split = glue_holder_start(profile, frames);
+	size_t split = call_glue_holder_start(profile, frames);
 	struct blame blame = {.end = frames->len};
 	bool blocked = state != STATE_RUNNING;
 

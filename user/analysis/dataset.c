@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "capture/series.h"
+#include "capture/directory.h"
 #include "profile/copier.h"
 
 void dataset_init(struct dataset *dataset, const struct filter *filter, bool keeps_samples)

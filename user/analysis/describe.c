@@ -77,22 +77,22 @@ char *describe_container(const struct profile *profile, const struct profile_pro
 	return mem_copy(id, length);
 }
 
-char *describe_subject(const struct dataset *dataset, const struct roster *roster)
+char *describe_subject(const struct dataset *dataset, const struct owner_totals *owners)
 {
 	const struct profile *profile = &dataset->profile;
 
-	if (!roster->processes.len)
+	if (!owners->processes.len)
 		return mem_string("No samples");
 
-	const struct profile_process *first = roster_process(profile, roster->processes.items);
-	SCOPED(mem_release) char *name = roster_process_name(profile, roster->processes.items);
+	const struct profile_process *first = owner_process(profile, owners->processes.items);
+	SCOPED(mem_release) char *name = owner_process_name(profile, owners->processes.items);
 	const char *python = profile_string(profile, first->python);
-	size_t others = roster->processes.len - 1;
+	size_t others = owners->processes.len - 1;
 
 	if (!others)
 		return mem_format("%s (pid %u%s%s)", name, first->pid, *python ? ", Python " : "", python);
-	vec_for(entry, &roster->processes) {
-		const struct profile_process *process = roster_process(profile, entry);
+	vec_for(entry, &owners->processes) {
+		const struct profile_process *process = owner_process(profile, entry);
 
 		if (process->name != first->name || process->script != first->script)
 			return mem_format("%s and %zu other process%s", name, others, others > 1 ? "es" : "");
@@ -122,18 +122,18 @@ bool describe_knows_gil(const struct dataset *dataset)
 	return dataset->profile.info.mode == MODE_CPU || dataset->profile.info.mode == MODE_WALL;
 }
 
-double describe_gil_share(const struct dataset *dataset, const struct roster_entry *entry)
+double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry)
 {
 	return MIN(1, (double)entry->gil / (double)dataset_duration(dataset));
 }
 
-static char *gil_clause(const struct dataset *dataset, const struct roster *roster)
+static char *gil_clause(const struct dataset *dataset, const struct owner_totals *owners)
 {
 	double most = 0;
 	size_t interpreters = 0;
 
-	vec_for(entry, &roster->processes) {
-		interpreters += entry->gil || roster_process(&dataset->profile, entry)->python;
+	vec_for(entry, &owners->processes) {
+		interpreters += entry->gil || owner_process(&dataset->profile, entry)->python;
 		most = MAX(most, describe_gil_share(dataset, entry));
 	}
 	if (!interpreters || !describe_knows_gil(dataset))
@@ -141,16 +141,16 @@ static char *gil_clause(const struct dataset *dataset, const struct roster *rost
 	return mem_format("; GIL held %s%.0f%% of the time", interpreters > 1 ? "up to " : "", 100 * most);
 }
 
-char *describe_load(const struct dataset *dataset, const struct roster *roster)
+char *describe_load(const struct dataset *dataset, const struct owner_totals *owners)
 {
 	static const char *const kinds[MODE_COUNT] = {"of CPU time", "off the CPU", "of wall time",
 	                                              "waiting for the GIL"};
 	const char *kind = kinds[dataset->profile.info.mode];
 	SCOPED(mem_release) char *time = describe_time((double)dataset->weight);
-	SCOPED(mem_release) char *gil = gil_clause(dataset, roster);
+	SCOPED(mem_release) char *gil = gil_clause(dataset, owners);
 
 	if (dataset_is_timed(dataset)) {
-		SCOPED(mem_release) char *threads = counted(roster->threads.len, "thread");
+		SCOPED(mem_release) char *threads = counted(owners->threads.len, "thread");
 
 		return mem_format("%s %s in %s%s", time, kind, threads, gil);
 	}

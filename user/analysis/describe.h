@@ -1,7 +1,7 @@
 /* The words for a dataset and its numbers, so that every output says the same. The caller frees each. */
 #pragma once
 
-#include "analysis/roster.h"
+#include "analysis/owner_totals.h"
 
 typedef VEC(char *) text_vec;
 
@@ -19,16 +19,16 @@ NEVER_NULL char *describe_name(const struct profile *profile, u32 frame);
 NEVER_NULL char *describe_container(const struct profile *profile, const struct profile_process *process);
 
 /* What was recorded: "gunicorn app.py (pid 12, Python 3.13.1)", "gunicorn (4 processes)". */
-NEVER_NULL char *describe_subject(const struct dataset *dataset, const struct roster *roster);
+NEVER_NULL char *describe_subject(const struct dataset *dataset, const struct owner_totals *owners);
 /* When, where and how: "2026-03-01 03:00:00 UTC on web1, 30.0 s in cpu mode at 99 Hz". */
 NEVER_NULL char *describe_recording(const struct dataset *dataset);
 /* How much: the time, how many cores that is, and how long the GIL was held. */
-NEVER_NULL char *describe_load(const struct dataset *dataset, const struct roster *roster);
+NEVER_NULL char *describe_load(const struct dataset *dataset, const struct owner_totals *owners);
 /* Appends a sentence for each reason to distrust the numbers: lost samples, throttling, cut stacks. */
 void describe_warnings(const struct dataset *dataset, text_vec *warnings);
 
 /* The share of the dataset's duration, at most 1, for which the process or thread held the GIL. */
-double describe_gil_share(const struct dataset *dataset, const struct roster_entry *entry);
+double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry);
 /* Whether the mode sees running threads, without which there is no such share. */
 bool describe_knows_gil(const struct dataset *dataset);
 

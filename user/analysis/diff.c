@@ -291,11 +291,11 @@ void diff_describe_warnings(const struct diff *diff, text_vec *warnings)
 
 char *diff_describe_side(const char *word, const struct dataset *dataset)
 {
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 
-	roster_init(&roster, dataset);
+	owner_totals_init(&owners, dataset);
 
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &roster);
+	SCOPED(mem_release) char *subject = describe_subject(dataset, &owners);
 	SCOPED(mem_release) char *recording = describe_recording(dataset);
 	SCOPED(mem_release) char *value = describe_value(dataset, dataset_whole(dataset));
 
@@ -305,7 +305,7 @@ char *diff_describe_side(const char *word, const struct dataset *dataset)
 char *diff_describe_regression(const struct diff *diff, const struct diff_row *row,
                                const struct diff_change *change)
 {
-	SCOPED(mem_release) char *label = profile_frame_label(&diff->merged.profile, row->frame);
+	SCOPED(mem_release) char *label = profile_frame_text(&diff->merged.profile, row->frame);
 
 	return mem_format("%s got slower%s: it adds %.1f%% to the whole time", label,
 	                  change == &row->total ? " in what it calls" : "", diff_impact(diff, change));

@@ -13,7 +13,7 @@ void view_init(struct view *view, struct profile *profile, struct view_options o
 
 void view_free(struct view *view)
 {
-	glue_free(&view->glue);
+	call_glue_free(&view->glue);
 	hashmap_free(&view->shown);
 	vec_free(&view->frames);
 	vec_free(&view->scratch);
@@ -108,7 +108,7 @@ u32 view_stack(struct view *view, u32 thread, u32 stack)
 	if (view->options.frames == FRAMES_PYTHON)
 		keep_python(view->profile, frames);
 	else if (view->options.frames == FRAMES_MIXED)
-		glue_strip(&view->glue, view->profile, frames);
+		call_glue_strip(&view->glue, view->profile, frames);
 
 	*shown = roots(view, thread);
 	vec_for(id, frames)

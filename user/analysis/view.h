@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "analysis/call_glue.h"
 #include "analysis/dataset.h"
-#include "analysis/glue.h"
 
 #define MARKER_NO_PYTHON "[no Python frames]"
 
@@ -33,7 +33,7 @@ struct view_options {
 struct view {
 	struct profile *profile;
 	struct view_options options;
-	struct glue glue;
+	struct call_glue glue;
 	struct hashmap shown;
 	id_vec frames; /* What each recorded frame is shown as. */
 	id_vec scratch;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/sampler_args.h"
 #include "kernel/preflight.h"
-#include "targets/survey.h"
+#include "targets/readiness.h"
 
 #define COMMAND_COLUMN 32
 
@@ -65,7 +65,7 @@ static char *command_line(u32 pid, const char *comm)
 	return text_printable(arguments, size);
 }
 
-static void print_row(FILE *out, u32 pid, const struct survey_result *found, const char *command)
+static void print_row(FILE *out, u32 pid, const struct readiness *found, const char *command)
 {
 	struct winsize window = {0};
 	size_t shown = strlen(command);
@@ -74,23 +74,23 @@ static void print_row(FILE *out, u32 pid, const struct survey_result *found, con
 		shown = MIN(shown, (size_t)window.ws_col - COMMAND_COLUMN);
 	while ((command[shown] & 0xc0) == 0x80)
 		shown--;
-	fprintf(out, "%7u  %-13s %-7s  %.*s\n", pid, found->python ? found->python->label : "?",
+	fprintf(out, "%7u  %-13s %-7s  %.*s\n", pid, found->python ? found->python->title : "?",
 	        found->problem ? "cannot" : "ready", (int)shown, command);
 	if (found->problem)
 		fprintf(out, "%9s%s\n", "", found->problem);
 }
 
-static void print_object(yajl_gen json, u32 pid, const struct survey_result *found, const char *command)
+static void print_object(yajl_gen json, u32 pid, const struct readiness *found, const char *command)
 {
 	const struct interpreter *python = found->python;
 	SCOPED(mem_release)
-	char *version = python ? mem_copy(python->label, strspn(python->label, "0123456789.")) : NULL;
+	char *version = python ? mem_copy(python->title, strspn(python->title, "0123456789.")) : NULL;
 
 	yajl_gen_map_open(json);
 	json_put_int(json, "pid", pid);
 	json_put_string(json, "version", version && *version ? version : NULL);
 	json_put_bool(json, "free_threaded", python && python->version.free_threaded);
-	json_put_bool(json, "debug", python && strstr(python->label, "debug"));
+	json_put_bool(json, "debug", python && strstr(python->title, "debug"));
 	json_put_string(json, "command", command);
 	json_put_bool(json, "ready", !found->problem);
 	json_put_string(json, "status", found->problem ? found->problem : "ready");
@@ -108,9 +108,9 @@ static void list(struct modules *modules, bool as_json, FILE *out)
 		fprintf(out, "%7s  %-13s %-7s  %s\n", "PID", "PYTHON", "STATUS", "COMMAND");
 	proc_list("/proc", &pids);
 	vec_for(pid, &pids) {
-		struct survey_result found;
+		struct readiness found;
 
-		if (!survey_process(modules, *pid, &found))
+		if (!readiness_check(modules, *pid, &found))
 			continue;
 
 		SCOPED(mem_release) char *command = command_line(*pid, found.comm);

@@ -58,12 +58,12 @@ static void put_empty_arrays(yajl_gen json, const char *const *names)
 	}
 }
 
-static void write_meta(struct writer *w, const struct roster *roster)
+static void write_meta(struct writer *w, const struct owner_totals *owners)
 {
 	/* In the order of enum frame_kind. The grey one is the default. */
 	static const char *const categories[][2] = {
 	        {"Other", "grey"}, {"Python", "blue"}, {"Native", "green"}, {"Kernel", "orange"}};
-	SCOPED(mem_release) char *subject = describe_subject(w->dataset, roster);
+	SCOPED(mem_release) char *subject = describe_subject(w->dataset, owners);
 	yajl_gen json = w->json;
 
 	json_put_map(json, "meta");
@@ -133,12 +133,12 @@ static void write_samples(struct writer *w, const track *samples)
 	yajl_gen_map_close(json);
 }
 
-static void write_thread(struct writer *w, const struct roster_entry *entry, const track *samples)
+static void write_thread(struct writer *w, const struct owner_total *entry, const track *samples)
 {
 	u32 tid = w->profile->threads.items[entry->thread].tid;
-	u32 pid = roster_process(w->profile, entry)->pid;
+	u32 pid = owner_process(w->profile, entry)->pid;
 	SCOPED(mem_release) char *pid_text = mem_format("%u", pid);
-	SCOPED(mem_release) char *process = roster_process_name(w->profile, entry);
+	SCOPED(mem_release) char *process = owner_process_name(w->profile, entry);
 	yajl_gen json = w->json;
 
 	yajl_gen_map_open(json);
@@ -266,10 +266,10 @@ static void write_firefox(struct dataset *dataset, struct view_options options, 
 
 	tracks_init(&tracks, dataset, options);
 	yajl_gen_map_open(w.json);
-	write_meta(&w, &tracks.roster);
+	write_meta(&w, &tracks.owners);
 	json_put_array(w.json, "threads");
 	for (size_t i = 0; i < tracks.threads.len; i++)
-		write_thread(&w, &tracks.roster.threads.items[i], &tracks.threads.items[i]);
+		write_thread(&w, &tracks.owners.threads.items[i], &tracks.threads.items[i]);
 	yajl_gen_array_close(w.json);
 
 	/* Each table is written after those that add to its subset. */

@@ -8,7 +8,7 @@ static u32 labelled(struct profile *profile, id_vec *cache, u32 frame)
 {
 	vec_cover(cache, frame);
 	if (!cache->items[frame]) {
-		SCOPED(mem_release) char *label = profile_frame_label(profile, frame);
+		SCOPED(mem_release) char *label = profile_frame_text(profile, frame);
 
 		for (char *at = label; (at = strchr(at, ';'));)
 			*at = ':';

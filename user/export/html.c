@@ -73,14 +73,14 @@ static void add_timeline(struct page *page)
 	yajl_gen_map_close(page->json);
 }
 
-static void put_roster(struct page *page, const struct roster *roster)
+static void put_owners(struct page *page, const struct owner_totals *owners)
 {
 	const struct profile *profile = &page->dataset->profile;
 	text_vec processes = {0};
 
-	vec_for(entry, &roster->processes) {
-		SCOPED(mem_release) char *name = roster_process_name(profile, entry);
-		const struct profile_process *process = roster_process(profile, entry);
+	vec_for(entry, &owners->processes) {
+		SCOPED(mem_release) char *name = owner_process_name(profile, entry);
+		const struct profile_process *process = owner_process(profile, entry);
 		SCOPED(mem_release) char *container = describe_container(profile, process);
 
 		vec_push(&processes,
@@ -88,7 +88,7 @@ static void put_roster(struct page *page, const struct roster *roster)
 	}
 	page_put_texts(page, "processes", &processes);
 	json_put_array(page->json, "threads");
-	vec_for(entry, &roster->threads) {
+	vec_for(entry, &owners->threads) {
 		SCOPED(mem_release)
 		char *name = mem_format("%u %s", profile->threads.items[entry->thread].tid,
 		                        profile_thread_name(profile, entry->thread));
@@ -103,33 +103,33 @@ static void put_roster(struct page *page, const struct roster *roster)
 
 static void write_html(struct dataset *dataset, struct view_options options, FILE *out)
 {
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 	struct view_options views[FRAMES_ALL + 1];
 	text_vec texts = {0};
 	struct page page;
 
-	roster_init(&roster, dataset);
+	owner_totals_init(&owners, dataset);
 	page_init(&page, dataset);
 
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &roster);
+	SCOPED(mem_release) char *subject = describe_subject(dataset, &owners);
 
 	json_put_string(page.json, "title", subject);
 	vec_push(&texts, describe_recording(dataset));
-	vec_push(&texts, describe_load(dataset, &roster));
+	vec_push(&texts, describe_load(dataset, &owners));
 	page_put_texts(&page, "facts", &texts);
 	describe_warnings(dataset, &texts);
 	page_put_texts(&page, "warnings", &texts);
 	json_put_real(page.json, "unit", dataset_time_of(dataset, dataset_whole(dataset) != 0), 3);
 	json_put_int(page.json, "view", options.frames);
 	json_put_bool(page.json, "byLine", options.granularity == BY_LINE);
-	put_roster(&page, &roster);
+	put_owners(&page, &owners);
 
 	/* Workers that run the same code read best as one graph, and the page can pick out a process. */
 	for (size_t i = 0; i < COUNT(views); i++)
 		views[i] = (struct view_options){.frames = (enum view_frames)i,
 		                                 .granularity = BY_LINE,
 		                                 .thread_roots = options.thread_roots};
-	page_add_totals(&page, &roster, views, COUNT(views));
+	page_add_totals(&page, &owners, views, COUNT(views));
 	add_timeline(&page);
 	page_finish(&page, out);
 }

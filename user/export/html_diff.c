@@ -33,13 +33,13 @@ static void put_header(struct page *page, const struct diff *diff)
 void page_write_diff(struct diff *diff, FILE *out)
 {
 	struct dataset *merged = &diff->merged;
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 	struct page page;
 
-	roster_init(&roster, merged);
+	owner_totals_init(&owners, merged);
 	page_init(&page, merged);
 	put_header(&page, diff);
-	page_add_totals(&page, &roster, &(struct view_options){.frames = FRAMES_ALL, .granularity = BY_LINE},
+	page_add_totals(&page, &owners, &(struct view_options){.frames = FRAMES_ALL, .granularity = BY_LINE},
 	                1);
 	for (size_t i = 0; i < merged->totals.len; i++) {
 		const struct total *total = &merged->totals.items[i];

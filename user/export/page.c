@@ -36,7 +36,7 @@ void page_put_texts(struct page *page, const char *key, text_vec *texts)
 	text_vec_free(texts);
 }
 
-void page_add_totals(struct page *page, const struct roster *roster, const struct view_options *options,
+void page_add_totals(struct page *page, const struct owner_totals *owners, const struct view_options *options,
                      size_t view_count)
 {
 	struct profile *profile = &page->dataset->profile;
@@ -49,7 +49,7 @@ void page_add_totals(struct page *page, const struct roster *roster, const struc
 		view_init(&views[i], profile, options[i]);
 	vec_for(total, &page->dataset->totals) {
 		profile_unfold(profile, total->stack, &frames);
-		bytes_put_uleb(&page->totals, roster->positions.items[total->thread]);
+		bytes_put_uleb(&page->totals, owners->positions.items[total->thread]);
 		bytes_put_uleb(&page->totals, blame_cost(profile, &frames, total->state, BLAME_HOLDER));
 		for (size_t i = 0; i < view_count; i++) {
 			u32 stack = view_stack(&views[i], total->thread, total->stack);

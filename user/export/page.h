@@ -25,7 +25,7 @@ void page_init(struct page *page, struct dataset *dataset);
 /* Adds an array of texts to the header, and frees them. */
 void page_put_texts(struct page *page, const char *key, text_vec *texts);
 /* Adds the dataset's totals, in their order, as each of the views shows them. */
-void page_add_totals(struct page *page, const struct roster *roster, const struct view_options *views,
+void page_add_totals(struct page *page, const struct owner_totals *owners, const struct view_options *views,
                      size_t view_count);
 /* Says how much of a total falls in a bin of the timeline. Totals must not decrease from call to call. */
 void page_add_cell(struct page *page, size_t total, u32 bin, u64 value);

@@ -56,7 +56,7 @@ static void write_frame(yajl_gen json, const struct profile *profile, u32 id)
 	u32 file = frame->file ? frame->file : profile->objects.items[frame->object].path;
 	SCOPED(mem_release)
 	char *name =
-	        frame->kind == FRAME_KERNEL ? profile_frame_label(profile, id) : describe_name(profile, id);
+	        frame->kind == FRAME_KERNEL ? profile_frame_text(profile, id) : describe_name(profile, id);
 
 	yajl_gen_map_open(json);
 	json_put_string(json, "name", name);
@@ -76,7 +76,7 @@ static void write_speedscope(struct dataset *dataset, struct view_options option
 
 	tracks_init(&tracks, dataset, options);
 
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &tracks.roster);
+	SCOPED(mem_release) char *subject = describe_subject(dataset, &tracks.owners);
 
 	yajl_gen_map_open(json);
 	json_put_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -84,12 +84,12 @@ static void write_speedscope(struct dataset *dataset, struct view_options option
 	json_put_string(json, "name", subject);
 	json_put_array(json, "profiles");
 	for (size_t i = 0; i < tracks.threads.len; i++) {
-		const struct roster_entry *entry = &tracks.roster.threads.items[i];
-		SCOPED(mem_release) char *process = roster_process_name(profile, entry);
+		const struct owner_total *entry = &tracks.owners.threads.items[i];
+		SCOPED(mem_release) char *process = owner_process_name(profile, entry);
 		SCOPED(mem_release)
 		char *name = mem_format(
 		        "%s: %s (%u/%u)", process, profile_thread_name(profile, entry->thread),
-		        roster_process(profile, entry)->pid, profile->threads.items[entry->thread].tid);
+		        owner_process(profile, entry)->pid, profile->threads.items[entry->thread].tid);
 
 		join_runs(&tracks.threads.items[i]);
 		write_track(json, profile, name, &tracks.threads.items[i], &frames);

@@ -60,7 +60,7 @@ static void write_text(struct view *view, const struct dumped_stack *dumped, boo
 	}
 	for (; stack; stack = profile->stacks.items[stack].caller) {
 		SCOPED(mem_release)
-		char *label = profile_frame_label(profile, profile->stacks.items[stack].frame);
+		char *label = profile_frame_text(profile, profile->stacks.items[stack].frame);
 
 		fprintf(out, "    %s\n", label);
 	}

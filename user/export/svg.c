@@ -82,7 +82,7 @@ static void write_box(FILE *out, const struct dataset *dataset, const struct cal
 	const struct profile *profile = &dataset->profile;
 	u32 frame = profile->stacks.items[box->node].frame;
 	u64 total = tree->nodes.items[box->node].total;
-	SCOPED(mem_release) char *label = box->node ? profile_frame_label(profile, frame) : mem_string("all");
+	SCOPED(mem_release) char *label = box->node ? profile_frame_text(profile, frame) : mem_string("all");
 	SCOPED(mem_release) char *name = box->node ? describe_name(profile, frame) : mem_string("all");
 	SCOPED(mem_release) char *value = describe_value(dataset, total);
 	u32 y = HEADER + box->depth * ROW;
@@ -115,12 +115,12 @@ static void write_line(FILE *out, u32 y, const char *attributes, char *owned_tex
 
 static void write_header(FILE *out, const struct dataset *dataset)
 {
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 
-	roster_init(&roster, dataset);
-	write_line(out, 22, "font-size=\"15\" font-weight=\"bold\"", describe_subject(dataset, &roster));
+	owner_totals_init(&owners, dataset);
+	write_line(out, 22, "font-size=\"15\" font-weight=\"bold\"", describe_subject(dataset, &owners));
 	write_line(out, 39, "fill=\"#555\"", describe_recording(dataset));
-	write_line(out, 54, "fill=\"#555\"", describe_load(dataset, &roster));
+	write_line(out, 54, "fill=\"#555\"", describe_load(dataset, &owners));
 	for (u32 kind = FRAME_PYTHON; kind < FRAME_KIND_COUNT; kind++) {
 		u32 x = WIDTH - (FRAME_KIND_COUNT - kind) * 72;
 

@@ -7,9 +7,9 @@ void tracks_init(struct tracks *tracks, struct dataset *dataset, struct view_opt
 	*tracks = (struct tracks){0};
 	options.process_roots = options.thread_roots = false;
 	view_init(&view, &dataset->profile, options);
-	roster_init(&tracks->roster, dataset);
+	owner_totals_init(&tracks->owners, dataset);
 	vec_for(sample, &dataset->samples) {
-		u32 position = tracks->roster.positions.items[sample->thread];
+		u32 position = tracks->owners.positions.items[sample->thread];
 		struct sample shown = *sample;
 
 		shown.stack = view_stack(&view, sample->thread, sample->stack);
@@ -23,5 +23,5 @@ void tracks_free(struct tracks *tracks)
 	vec_for(samples, &tracks->threads)
 		vec_free(samples);
 	vec_free(&tracks->threads);
-	roster_free(&tracks->roster);
+	owner_totals_free(&tracks->owners);
 }

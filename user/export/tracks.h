@@ -1,14 +1,14 @@
 /* Each thread's samples in order of time, for the formats that draw a track for each. */
 #pragma once
 
-#include "analysis/roster.h"
+#include "analysis/owner_totals.h"
 #include "analysis/view.h"
 
 typedef VEC(struct sample) track;
 
 struct tracks {
-	struct roster roster;
-	VEC(track) threads; /* As the roster orders them. The stacks are the shown ones, without roots. */
+	struct owner_totals owners;
+	VEC(track) threads; /* As the owners orders them. The stacks are the shown ones, without roots. */
 };
 
 void tracks_init(struct tracks *tracks, struct dataset *dataset, struct view_options options);

@@ -59,7 +59,7 @@ static void share_table(struct module *module, int tables)
 	free(module->table.cells);
 	module->table.cells = cells;
 	module->table_map = map;
-	module->in_kernel = bpf_map_update_elem(tables, &module->id, &map, BPF_ANY) == 0;
+	module->uploaded = bpf_map_update_elem(tables, &module->id, &map, BPF_ANY) == 0;
 }
 
 void module_load(struct module *module, int tables)
@@ -83,7 +83,7 @@ void module_free(struct module *module, int tables)
 {
 	if (!module)
 		return;
-	if (module->in_kernel && tables >= 0)
+	if (module->uploaded && tables >= 0)
 		bpf_map_delete_elem(tables, &module->id);
 	if (module->table_map >= 0) {
 		munmap(module->table.cells, table_bytes(module));
@@ -251,7 +251,7 @@ bool modules_collect(struct modules *modules, bool *probed)
 		module->state++;
 		modules->jobs--;
 		modules->oversized += module->state == MODULE_LOADED && module->is_elf &&
-		                      (module->table.cut || !module->in_kernel);
+		                      (module->table.cut || !module->uploaded);
 	}
 	return any;
 }

@@ -35,7 +35,7 @@ struct module {
 	bool is_elf;
 	bool is_kernel;
 	bool wants_lines;
-	bool in_kernel; /* BPF can search its table. */
+	bool uploaded; /* BPF can search its table. */
 	u64 last_mapped;
 	int root; /* While it loads: where to look for its debug file. */
 

@@ -162,7 +162,7 @@ const char *profile_object_name(const struct profile *profile, const struct prof
 	return text_basename(profile_string(profile, profile->objects.items[frame->object].path));
 }
 
-char *profile_frame_label(const struct profile *profile, u32 id)
+char *profile_frame_text(const struct profile *profile, u32 id)
 {
 	const struct profile_frame *frame = &profile->frames.items[id];
 	const char *name = profile_string(profile, frame->name);

@@ -174,7 +174,7 @@ const char *profile_thread_name(const struct profile *profile, u32 thread);
 /* The frame's object without its directory. */
 const char *profile_object_name(const struct profile *profile, const struct profile_frame *frame);
 /* "qualname (path:line)", "symbol (object)" or "symbol_[k]". The caller frees it. */
-NEVER_NULL char *profile_frame_label(const struct profile *profile, u32 frame);
+NEVER_NULL char *profile_frame_text(const struct profile *profile, u32 frame);
 
 void profile_count(struct profile *profile, const char *name, u64 amount);
 u64 profile_counter(const struct profile *profile, const char *name);

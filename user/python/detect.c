@@ -163,10 +163,10 @@ static void make_label(struct interpreter *python, const struct detection *d, bo
 	if (patch >= 0)
 		snprintf(level, sizeof(level), ".%d", patch);
 	if (v.major)
-		snprintf(python->label, sizeof(python->label), "%u.%u%s%s%s", v.major, v.minor, level,
+		snprintf(python->title, sizeof(python->title), "%u.%u%s%s%s", v.major, v.minor, level,
 		         v.free_threaded ? "t" : "", debug ? " debug" : "");
 	else
-		snprintf(python->label, sizeof(python->label), "unknown");
+		snprintf(python->title, sizeof(python->title), "unknown");
 }
 
 static struct tstate_slot tls_slot(struct expression e)
@@ -220,7 +220,7 @@ static void choose_table(struct interpreter *python, struct detection *d, bool d
 	if (!v.major)
 		python->problem = mem_string("its version cannot be told; name it with --python-version");
 	else if (!table)
-		python->problem = mem_format("Python %s is not supported (only %s are); %s", python->label,
+		python->problem = mem_format("Python %s is not supported (only %s are); %s", python->title,
 		                             supported, python->too_old ? "upgrade it" : "upgrade pyebpf");
 	if (!table)
 		return;
@@ -261,7 +261,7 @@ static void detect_interpreter(struct python_file *file, struct detection *d, st
 	if (!python->problem && python->table.runtime_interpreters >= 0 && !runtime)
 		python->problem =
 		        mem_format("it has no _PyRuntime, so it is not Python %s; check --python-version",
-		                   python->label);
+		                   python->title);
 	if (!python->problem)
 		locate_thread_states(python, d, runtime);
 }

@@ -18,7 +18,7 @@ enum py_variable {
 
 struct interpreter {
 	struct py_version version;
-	char label[40]; /* "3.13.1", "3.14.0t", "3.11.2 debug". */
+	char title[40]; /* "3.13.1", "3.14.0t", "3.11.2 debug". */
 	char *problem;  /* Why its Python frames cannot be read, or NULL. */
 	bool too_old;
 	bool verified; /* Its table has matched the memory of some process. */

@@ -143,7 +143,7 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	struct profile *profile = &stats->dataset->profile;
 	const struct profile_frame *hottest = &profile->frames.items[function->hot_line];
 	const char *path = profile_string(profile, hottest->file);
-	SCOPED(mem_release) char *label = profile_frame_label(profile, function->frame);
+	SCOPED(mem_release) char *label = profile_frame_text(profile, function->frame);
 	struct listing l = {.stats = stats, .next = hottest->first_line};
 	stats_rows rows = {0};
 

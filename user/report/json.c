@@ -58,14 +58,14 @@ static void put_recording(yajl_gen json, const struct dataset *dataset)
 	yajl_gen_map_close(json);
 }
 
-static void put_roster(yajl_gen json, const struct dataset *dataset, const roster_entries *entries,
+static void put_owners(yajl_gen json, const struct dataset *dataset, const owner_total_vec *entries,
                        bool as_threads)
 {
 	const struct profile *profile = &dataset->profile;
 
 	json_put_array(json, as_threads ? "threads" : "processes");
 	vec_for(entry, entries) {
-		const struct profile_process *process = roster_process(profile, entry);
+		const struct profile_process *process = owner_process(profile, entry);
 
 		yajl_gen_map_open(json);
 		json_put_int(json, "pid", process->pid);
@@ -154,17 +154,17 @@ static void put_functions(yajl_gen json, const char *key, const struct stats *st
 void report_json(FILE *out, const struct stats *stats, const stats_rows *only)
 {
 	struct dataset *dataset = stats->dataset;
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 	yajl_gen json = json_open(out, true);
 
-	roster_init(&roster, dataset);
+	owner_totals_init(&owners, dataset);
 	yajl_gen_map_open(json);
 	put_recording(json, dataset);
 	json_put_string(json, "unit", dataset_is_timed(dataset) ? "nanoseconds" : "samples");
 	json_put_int(json, "total", (s64)stats->whole);
 	put_costs(json, stats->costs);
-	put_roster(json, dataset, &roster.processes, false);
-	put_roster(json, dataset, &roster.threads, true);
+	put_owners(json, dataset, &owners.processes, false);
+	put_owners(json, dataset, &owners.threads, true);
 	put_functions(json, "functions", stats, only);
 	if (dataset->profile.info.mode == MODE_GIL_WAIT && !only) {
 		SCOPED(stats_free) struct stats waiters;

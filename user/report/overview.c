@@ -2,15 +2,15 @@
 
 #define FEW_SAMPLES 100
 
-static void add_summary(struct sheet *sheet, const struct stats *stats, const struct roster *roster)
+static void add_summary(struct sheet *sheet, const struct stats *stats, const struct owner_totals *owners)
 {
 	const struct dataset *dataset = stats->dataset;
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
-	sheet_paragraph(sheet, STYLE_STRONG, describe_subject(dataset, roster));
+	sheet_paragraph(sheet, STYLE_STRONG, describe_subject(dataset, owners));
 	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(dataset));
 	if (dataset->count) {
-		sheet_paragraph(sheet, STYLE_PLAIN, describe_load(dataset, roster));
+		sheet_paragraph(sheet, STYLE_PLAIN, describe_load(dataset, owners));
 		sheet_paragraph(sheet, STYLE_PLAIN, section_costs(stats));
 	}
 	describe_warnings(dataset, &warnings);
@@ -39,11 +39,11 @@ static void add_remainder(struct sheet *sheet, size_t count, size_t limit)
 		sheet_paragraph(sheet, STYLE_FAINT, mem_format("(%zu more; -n 0 lists all)", count - limit));
 }
 
-static void add_roster(struct sheet *sheet, const struct dataset *dataset, const roster_entries *entries,
+static void add_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
                        bool as_threads, size_t limit)
 {
 	sheet_heading(sheet, as_threads ? "Threads" : "Processes");
-	section_roster(sheet, dataset, entries, as_threads, limit);
+	section_owners(sheet, dataset, entries, as_threads, limit);
 	add_remainder(sheet, entries->len, limit);
 }
 
@@ -84,18 +84,18 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 {
 	struct dataset *dataset = stats->dataset;
 	bool gil_wait = dataset->profile.info.mode == MODE_GIL_WAIT;
-	SCOPED(roster_free) struct roster roster;
+	SCOPED(owner_totals_free) struct owner_totals owners;
 
-	roster_init(&roster, dataset);
-	add_summary(sheet, stats, &roster);
+	owner_totals_init(&owners, dataset);
+	add_summary(sheet, stats, &owners);
 	if (!dataset->count) {
 		sheet_heading(sheet, why_empty(dataset));
 		return;
 	}
-	if (roster.processes.len > 1)
-		add_roster(sheet, dataset, &roster.processes, false, options->limit - options->limit / 2);
+	if (owners.processes.len > 1)
+		add_owners(sheet, dataset, &owners.processes, false, options->limit - options->limit / 2);
 	if (options->view.thread_roots)
-		add_roster(sheet, dataset, &roster.threads, true, options->limit);
+		add_owners(sheet, dataset, &owners.threads, true, options->limit);
 	add_functions(sheet, stats, options, true,
 	              gil_wait
 	                      ? "Python functions that held the GIL, by the waiting they caused"

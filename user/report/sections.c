@@ -151,7 +151,7 @@ void section_callers(struct sheet *sheet, const struct stats *stats, const stats
 	table_finish(&table, sheet);
 }
 
-void section_roster(struct sheet *sheet, const struct dataset *dataset, const roster_entries *entries,
+void section_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
                     bool as_threads, size_t limit)
 {
 	const struct profile *profile = &dataset->profile;
@@ -160,7 +160,7 @@ void section_roster(struct sheet *sheet, const struct dataset *dataset, const ro
 	struct table table = {0};
 
 	vec_for(entry, entries)
-		containers |= roster_process(profile, entry)->container != 0;
+		containers |= owner_process(profile, entry)->container != 0;
 	table_column(&table, "SHARE", COLUMN_NUMBER);
 	table_column(&table, "TIME", COLUMN_EXTRA);
 	if (running) {
@@ -173,8 +173,8 @@ void section_roster(struct sheet *sheet, const struct dataset *dataset, const ro
 		table_column(&table, "CONTAINER", COLUMN_EXTRA);
 	table_column(&table, as_threads ? "THREAD" : "PROCESS", COLUMN_NAME);
 	for (size_t i = 0; i < MIN(limit, entries->len); i++) {
-		const struct roster_entry *entry = &entries->items[i];
-		const struct profile_process *process = roster_process(profile, entry);
+		const struct owner_total *entry = &entries->items[i];
+		const struct profile_process *process = owner_process(profile, entry);
 
 		table_percent(&table, STYLE_STRONG, entry->value, dataset_whole(dataset));
 		table_cell(&table, STYLE_PLAIN, describe_time(dataset_time_of(dataset, entry->value)));
@@ -191,7 +191,7 @@ void section_roster(struct sheet *sheet, const struct dataset *dataset, const ro
 			table_cell(&table, STYLE_PLAIN, describe_container(profile, process));
 		table_cell(&table, STYLE_PLAIN,
 		           as_threads ? mem_string(profile_thread_name(profile, entry->thread))
-		                      : roster_process_name(profile, entry));
+		                      : owner_process_name(profile, entry));
 	}
 	table_finish(&table, sheet);
 }

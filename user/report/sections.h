@@ -17,6 +17,6 @@ void section_python(struct sheet *sheet, const struct stats *stats, const stats_
 void section_native(struct sheet *sheet, const struct stats *stats, const stats_rows *rows);
 /* Rows from stats_callers(), with their shares of the function's total. */
 void section_callers(struct sheet *sheet, const struct stats *stats, const stats_rows *rows, u64 total);
-/* The first `limit` of a roster's processes or threads. */
-void section_roster(struct sheet *sheet, const struct dataset *dataset, const roster_entries *entries,
+/* The first `limit` of the processes or threads. */
+void section_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
                     bool as_threads, size_t limit);

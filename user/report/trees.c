@@ -129,7 +129,7 @@ static void add_callers(struct ascent *a, int level) /* NOLINT(misc-no-recursion
 
 void report_callers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function)
 {
-	SCOPED(mem_release) char *label = profile_frame_label(&stats->dataset->profile, function->frame);
+	SCOPED(mem_release) char *label = profile_frame_text(&stats->dataset->profile, function->frame);
 	struct ascent ascent = {.stats = stats, .function = function};
 
 	sheet_paragraph(sheet, STYLE_STRONG,

@@ -13,15 +13,15 @@ void pipeline_init(struct pipeline *pipeline, struct tracker *tracker, sample_fn
 {
 	*pipeline = (struct pipeline){.tracker = tracker, .stacks = STACK_STORE};
 	resolver_init(&pipeline->resolver, tracker);
-	labels_init(&pipeline->labels, tracker->profile);
-	timeline_init(&pipeline->timeline, tracker->profile, visit, context);
+	owners_init(&pipeline->owners, tracker->profile);
+	timesheet_init(&pipeline->timesheet, tracker->profile, visit, context);
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
 	resolver_free(&pipeline->resolver);
-	labels_free(&pipeline->labels);
-	timeline_free(&pipeline->timeline);
+	owners_free(&pipeline->owners);
+	timesheet_free(&pipeline->timesheet);
 	vec_for(pages, &pipeline->pages)
 		vec_free(&pages->bytes);
 	vec_free(&pipeline->pages);
@@ -50,11 +50,11 @@ static bool deliver(struct pipeline *p, struct target *target, const void *recor
 		if (sample->type == EVENT_SAMPLE)
 			profile_count(p->tracker->profile, "not_python", 1);
 	} else if (sample->type == EVENT_RESUME) {
-		timeline_resume(&p->timeline, resume, labels_thread(&p->labels, target, resume->times.tid));
+		timesheet_resume(&p->timesheet, resume, owners_thread(&p->owners, target, resume->times.tid));
 	} else if (resolve_stack(&p->resolver, target, raw_sample_of(sample, stack), forced, &resolved)) {
 		profile_count(p->tracker->profile, "stacks", 1);
-		timeline_sample(&p->timeline, sample, labels_thread(&p->labels, target, sample->tid),
-		                resolved);
+		timesheet_sample(&p->timesheet, sample, owners_thread(&p->owners, target, sample->tid),
+		                 resolved);
 	} else {
 		return false;
 	}
@@ -104,7 +104,7 @@ void pipeline_take(struct pipeline *p, struct target *target, const void *record
 		tracker_refuse(p->tracker, target);
 	tracker_decide(p->tracker, target, sample->time);
 	if (sample->type == EVENT_SAMPLE && target->verdict != TARGET_IGNORED)
-		labels_notice(&p->labels, target, sample);
+		owners_notice(&p->owners, target, sample);
 	/* This must not wait its turn: until BPF has a config, every sample lacks its Python frames. */
 	if (sample->type == EVENT_SAMPLE && sample->flags & SAMPLE_NO_CONFIG)
 		tracker_touch(p->tracker, target);

@@ -1,8 +1,8 @@
 /* The way from the ring's records to samples. A process's records wait, in order, while one needs a table. */
 #pragma once
 
-#include "accounting/timeline.h"
-#include "stacks/labels.h"
+#include "accounting/timesheet.h"
+#include "stacks/owners.h"
 #include "stacks/resolve.h"
 
 /* Beyond this, the oldest waiting samples are resolved without the tables that they lack. */
@@ -19,8 +19,8 @@ struct stack_pages {
 struct pipeline {
 	struct tracker *tracker;
 	struct resolver resolver;
-	struct labels labels;
-	struct timeline timeline;
+	struct owners owners;
+	struct timesheet timesheet;
 	VEC(struct stack_pages) pages; /* By CPU. */
 	VEC(struct target *) waiting;
 	size_t record_bytes; /* Of those that wait. */
@@ -31,7 +31,7 @@ void pipeline_init(struct pipeline *pipeline, struct tracker *tracker, sample_fn
 /* Accepts a zeroed struct. */
 void pipeline_free(struct pipeline *pipeline);
 
-/* Takes what kernel_drain() gave. */
+/* Takes what programs_drain() gave. */
 void pipeline_take_all(struct pipeline *pipeline, const byte_vec *records);
 /* Takes one sample_event or resume_event. */
 void pipeline_take(struct pipeline *pipeline, struct target *target, const void *record, size_t size,

@@ -12,7 +12,7 @@
 #include "modules/loader.h"
 #include "sampler/sleepers.h"
 #include "sampler/tasks.h"
-#include "targets/named.h"
+#include "targets/given_pids.h"
 
 #define TICK NS_PER_S
 /* Other people's forks and execs wake us too. This keeps a storm of them cheap. */
@@ -30,8 +30,8 @@
 struct sampler {
 	const struct sampler_options *options;
 	struct profile profile;
-	struct named named;
-	struct kernel *kernel;
+	struct given_pids given;
+	struct programs *programs;
 	struct perf_events events;
 	struct modules modules;
 	struct tracker tracker;
@@ -68,7 +68,7 @@ static bool is_timed(const struct sampler *s)
 	return s->options->mode != MODE_CPU;
 }
 
-static struct kernel_limits limits_for(const struct sampler *s)
+static struct programs_limits limits_for(const struct sampler *s)
 {
 	const struct sampler_options *options = s->options;
 	bool host_wide = options->selection.host_wide;
@@ -77,9 +77,9 @@ static struct kernel_limits limits_for(const struct sampler *s)
 	u64 wanted = options->ring_bytes
 	                     ? options->ring_bytes
 	                     : MAX(cpus * (options->hz + (is_timed(s) ? 1500 : 0)) * 400, 4U << 20);
-	struct kernel_limits limits = {.tracked = host_wide ? 32768 : 16384,
-	                               .threads = is_timed(s) ? 32768 : 0,
-	                               .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
+	struct programs_limits limits = {.tracked = host_wide ? 32768 : 16384,
+	                                 .threads = is_timed(s) ? 32768 : 0,
+	                                 .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
 	id_vec pids = {0};
 
 	selection_expand(&options->selection, &pids);
@@ -125,7 +125,7 @@ static void count_and_reset(struct sampler *s, const char *name, u64 *amount)
 
 static void update_counters(struct sampler *s)
 {
-	struct counters now = kernel_counters(s->kernel);
+	struct counters now = programs_counters(s->programs);
 
 	count_change(s, "taken", now.taken, &s->counted.taken);
 	count_change(s, "lost", now.lost, &s->counted.lost);
@@ -150,7 +150,7 @@ static void tick(struct sampler *s, u64 now)
 		modules_require(&s->modules, s->modules.kernel, 0);
 	if (is_timed(s) && s->running)
 		sleepers_report(&s->pipeline, now);
-	timeline_flush(&s->pipeline.timeline, pipeline_complete_to(&s->pipeline, now));
+	timesheet_flush(&s->pipeline.timesheet, pipeline_complete_to(&s->pipeline, now));
 	tracker_tidy(&s->tracker);
 	perf_events_follow_cpus(&s->events);
 	update_counters(s);
@@ -161,7 +161,7 @@ static void tick(struct sampler *s, u64 now)
 
 static void sweep(struct sampler *s, u64 now)
 {
-	u64 skipped = kernel_skipped_walks(s->kernel);
+	u64 skipped = programs_skipped_walks(s->programs);
 
 	s->next_sweep = now + SLEEPERS_INTERVAL;
 	if (skipped != s->skipped_walks && !sleepers_sweep(&s->pipeline))
@@ -176,7 +176,7 @@ static void work(struct sampler *s)
 	bool probed = false;
 
 	s->records.len = 0;
-	kernel_drain(s->kernel, &s->records);
+	programs_drain(s->programs, &s->records);
 
 	u64 now = s->tracker.now = kernel_time(s);
 	size_t events = perf_events_drain(&s->events, now, tracker_apply, &s->tracker);
@@ -225,11 +225,11 @@ static int find_processes(struct sampler *s, struct error *error)
 	work(s);
 	if (!selection->pids.len)
 		return 0;
-	while (!s->tracker.saw_python && !selection->all_processes && !named_have_ended(&s->named) &&
+	while (!s->tracker.saw_python && !selection->all_processes && !given_pids_have_ended(&s->given) &&
 	       kernel_time(s) < began + WAIT_FOR_PYTHON)
 		wait_and_work(s, began + WAIT_FOR_PYTHON);
 
-	int result = named_check_python(&s->tracker, error);
+	int result = given_pids_check_python(&s->tracker, error);
 
 	while (!result && modules_busy(&s->modules) && kernel_time(s) < began + WAIT_AT_START)
 		wait_and_work(s, began + WAIT_AT_START);
@@ -245,20 +245,21 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 		return FAIL(error, errno, "cannot create an epoll descriptor: %s; raise 'ulimit -n'",
 		            strerror(errno));
 
-	int result = kernel_open(&s->kernel, options, limits_for(s), error);
+	int result = programs_open(&s->programs, options, limits_for(s), error);
 
 	result = result ? result
-	                : modules_init(&s->modules, kernel_tables(s->kernel), options->python_version, error);
+	                : modules_init(&s->modules, programs_tables(s->programs), options->python_version,
+	                               error);
 	if (result)
 		return result;
 	s->modules.native_lines = options->native_lines;
-	watch(s, kernel_ring(s->kernel), EPOLLET);
+	watch(s, programs_ring(s->programs), EPOLLET);
 	watch(s, loader_fd(s->modules.loader), EPOLLET);
 	watch(s, loader_fd(s->modules.kernel_loader), EPOLLET);
-	vec_for(fd, &s->named.fds)
+	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
 	return perf_events_open(&s->events, options->mode == MODE_OFF_CPU ? 0 : s->profile.info.period,
-	                        kernel_timer_program(s->kernel), s->epoll, error);
+	                        programs_timer_program(s->programs), s->epoll, error);
 }
 
 int sampler_open(struct sampler **out, const struct sampler_options *options, sample_fn *visit, void *context,
@@ -281,12 +282,12 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 
 	int result = proc_check(error);
 
-	result = result ? result : named_open(&s->named, &options->selection, error);
+	result = result ? result : given_pids_open(&s->given, &options->selection, error);
 	result = result ? result : check_host(options, error);
 	result = result ? result : open_kernel_side(s, error);
 	if (result)
 		return result;
-	tracker_init(&s->tracker, options, s->kernel, &s->modules, &s->profile);
+	tracker_init(&s->tracker, options, s->programs, &s->modules, &s->profile);
 	pipeline_init(&s->pipeline, &s->tracker, visit, context);
 	return find_processes(s, error);
 }
@@ -299,8 +300,8 @@ void sampler_close(struct sampler *s)
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
 	modules_free(&s->modules);
-	kernel_close(s->kernel);
-	named_close(&s->named);
+	programs_close(s->programs);
+	given_pids_close(&s->given);
 	profile_free(&s->profile);
 	vec_free(&s->records);
 	fd_release(&s->epoll);
@@ -317,7 +318,7 @@ void sampler_clear_profile(struct sampler *s)
 	SCOPED(profile_free) struct profile old;
 
 	profile_restart(&s->profile, &old);
-	timeline_rebase(&s->pipeline.timeline, &old);
+	timesheet_rebase(&s->pipeline.timesheet, &old);
 	s->kept_bytes = profile_size(&s->profile);
 	s->kept_names = names_in(&s->profile);
 }
@@ -329,7 +330,7 @@ int sampler_start(struct sampler *s, struct error *error)
 	s->profile.info.started = s->profile.info.ended = now + s->profile.info.clock_offset;
 	s->next_tick = now + TICK;
 	s->running = true;
-	kernel_run(s->kernel, now);
+	programs_run(s->programs, now);
 	return is_timed(s) ? sleepers_start(&s->pipeline, now, error) : 0;
 }
 
@@ -343,7 +344,7 @@ u64 sampler_stop(struct sampler *s)
 {
 	s->next_sweep = 0;
 	work(s);
-	kernel_run(s->kernel, 0);
+	programs_run(s->programs, 0);
 	s->running = false;
 
 	u64 stopped = kernel_time(s);
@@ -358,14 +359,14 @@ u64 sampler_stop(struct sampler *s)
 	while (s->pipeline.waiting.len && modules_busy(&s->modules) && kernel_time(s) < stopped + WAIT_AT_END)
 		wait_and_work(s, stopped + WAIT_AT_END);
 	pipeline_retry(&s->pipeline, true);
-	timeline_flush(&s->pipeline.timeline, stopped + WAIT_AT_END);
+	timesheet_flush(&s->pipeline.timesheet, stopped + WAIT_AT_END);
 	update_counters(s);
 	return s->profile.info.ended = stopped + s->profile.info.clock_offset;
 }
 
 bool sampler_targets_ended(const struct sampler *s)
 {
-	return named_have_ended(&s->named);
+	return given_pids_have_ended(&s->given);
 }
 
 bool sampler_saw_python(const struct sampler *s)

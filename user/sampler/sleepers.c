@@ -20,7 +20,7 @@ static void read_thread(struct pipeline *p, struct thread_snapshot *thread, stru
 	tracker_check(p->tracker, reading->target, NULL);
 	/* The record stands in for the one that BPF would have sent then. */
 	thread->time = thread->left_at;
-	host_walk_thread(p->resolver.walker, reading->target, thread, p->tracker->options->async,
+	user_walk_thread(p->resolver.walker, reading->target, thread, p->tracker->options->async,
 	                 &reading->record, &reading->stack, &reading->stack_start);
 }
 
@@ -36,7 +36,7 @@ static void read_stacks(struct pipeline *p, snapshot_vec *threads, struct hashma
 			read_thread(p, thread, reading);
 	}
 	/* What was read counts only if the thread has not run since. */
-	kernel_thread_times(p->tracker->kernel, &after);
+	programs_thread_times(p->tracker->programs, &after);
 	vec_for(times, &after) {
 		const struct reading *reading = hashmap_find(readings, &times->tid);
 
@@ -60,7 +60,7 @@ int sleepers_start(struct pipeline *p, u64 now, struct error *error)
 	const size_t batch = 256;
 	SCOPED(hashmap_free) struct hashmap readings = HASHMAP(u32, struct reading);
 	snapshot_vec threads = {0};
-	int result = kernel_list_threads(p->tracker->kernel, &threads);
+	int result = programs_list_threads(p->tracker->programs, &threads);
 
 	vec_for(thread, &threads) {
 		if (thread->left_at == now)
@@ -84,16 +84,16 @@ bool sleepers_sweep(struct pipeline *p)
 	times_vec all = {0};
 	bool more = false;
 
-	kernel_thread_times(p->tracker->kernel, &all);
+	programs_thread_times(p->tracker->programs, &all);
 	vec_for(times, &all) {
 		if (!times->left_at || times->walked)
 			continue;
 		if (times->left_at + WORTH_READING > p->tracker->now)
 			more = true;
-		else if (timeline_wants_stack(&p->timeline, times))
+		else if (timesheet_wants_stack(&p->timesheet, times))
 			((struct reading *)hashmap_put(&readings, &times->tid))->left_at = times->left_at;
 	}
-	if (readings.len && kernel_list_threads(p->tracker->kernel, &threads) == 0)
+	if (readings.len && programs_list_threads(p->tracker->programs, &threads) == 0)
 		read_stacks(p, &threads, &readings);
 	vec_free(&threads);
 	vec_free(&all);
@@ -104,9 +104,9 @@ void sleepers_report(struct pipeline *p, u64 now)
 {
 	times_vec all = {0};
 
-	kernel_thread_times(p->tracker->kernel, &all);
+	programs_thread_times(p->tracker->programs, &all);
 	vec_for(times, &all)
-		timeline_progress(&p->timeline, times, now);
+		timesheet_progress(&p->timesheet, times, now);
 	vec_free(&all);
 }
 
@@ -114,7 +114,7 @@ void sleepers_finish(struct pipeline *p, u64 now)
 {
 	times_vec all = {0};
 
-	kernel_thread_times(p->tracker->kernel, &all);
+	programs_thread_times(p->tracker->programs, &all);
 	vec_for(times, &all) {
 		struct resume_event last = {
 		        .type = EVENT_RESUME, .ended = true, .time = now, .times = *times};

@@ -19,10 +19,10 @@ static void list_task(struct listing *l, u64 task)
 	SCOPED(bytes_release) byte_vec record = {0};
 	struct sample sample = {.state = STATE_SLEEPING};
 
-	host_walk_task(p->resolver.walker, l->target, l->runtime, l->interp, task, &record);
+	user_walk_task(p->resolver.walker, l->target, l->runtime, l->interp, task, &record);
 	resolve_stack(&p->resolver, l->target,
 	              raw_sample_of((const void *)record.items, (struct stack_copy){0}), true, &sample.stack);
-	sample.thread = labels_thread(&p->labels, l->target, l->target->pid);
+	sample.thread = owners_thread(&p->owners, l->target, l->target->pid);
 	l->visit(l->context, &sample);
 }
 

@@ -19,16 +19,16 @@ static bool is_eval(const struct merge_input *input, const struct merge_chain *c
 }
 
 /* The interpreter's frame, from `first` outward, that holds the address; or the number of frames. */
-static size_t holder_of(const struct merge_input *input, const struct merge_chain *chain, u64 marker,
+static size_t holder_of(const struct merge_input *input, const struct merge_chain *chain, u64 pin,
                         size_t first)
 {
 	for (size_t i = first; i < input->native_count; i++) {
 		const struct merge_native *frame = &input->native[i];
 
-		if (frame->interpreter != chain->interpreter || marker < frame->sp)
+		if (frame->interpreter != chain->interpreter || pin < frame->sp)
 			continue;
 		/* Where the walk was cut, the frame's upper end is not known. */
-		if (i + 1 < input->native_count ? marker < frame[1].sp && !frame[1].restarts
+		if (i + 1 < input->native_count ? pin < frame[1].sp && !frame[1].restarts
 		                                : is_eval(input, chain, i))
 			return i;
 	}
@@ -43,12 +43,12 @@ static void place_by_address(struct merger *merger, const struct merge_input *in
 
 	for (const struct merge_python *entry = chain->entries; entry < chain->entries + chain->count;
 	     entry++) {
-		if (!entry->marker) {
+		if (!entry->pin) {
 			place(merger, entry->frame, input->native_count);
 			continue;
 		}
 
-		size_t holder = holder_of(input, chain, entry->marker, next);
+		size_t holder = holder_of(input, chain, entry->pin, next);
 
 		if (holder == input->native_count)
 			continue;
@@ -56,7 +56,7 @@ static void place_by_address(struct merger *merger, const struct merge_input *in
 			merger->placed.items[waiting++].activation = (u32)holder;
 		next = holder + 1;
 	}
-	/* A chain that was cut ends without its last marker. */
+	/* A chain that was cut ends without its last pin. */
 	while (next < input->native_count && !is_eval(input, chain, next))
 		next++;
 	while (waiting < merger->placed.len)
@@ -66,21 +66,20 @@ static void place_by_address(struct merger *merger, const struct merge_input *in
 static void list_activations(id_vec *activations, const struct merge_input *input,
                              const struct merge_chain *chain)
 {
-	bool by_marker = chain->method == MERGE_BY_MARKER_COUNT && !chain->cut;
+	bool by_pin = chain->method == MERGE_BY_PIN_COUNT && !chain->cut;
 	size_t next = 0;
 
 	activations->len = 0;
-	for (size_t i = 0; by_marker && i < chain->count; i++) {
-		size_t holder = chain->entries[i].marker
-		                        ? holder_of(input, chain, chain->entries[i].marker, next)
-		                        : input->native_count;
+	for (size_t i = 0; by_pin && i < chain->count; i++) {
+		size_t holder = chain->entries[i].pin ? holder_of(input, chain, chain->entries[i].pin, next)
+		                                      : input->native_count;
 
 		if (holder < input->native_count) {
 			vec_push(activations, (u32)holder);
 			next = holder + 1;
 		}
 	}
-	for (size_t i = 0; !by_marker && i < input->native_count; i++)
+	for (size_t i = 0; !by_pin && i < input->native_count; i++)
 		if (is_eval(input, chain, i))
 			vec_push(activations, (u32)i);
 }
@@ -94,7 +93,7 @@ static void place_by_count(struct merger *merger, const struct merge_input *inpu
 	size_t running = 0;
 
 	list_activations(activations, input, chain);
-	while (frames < chain->count && !chain->entries[frames].marker)
+	while (frames < chain->count && !chain->entries[frames].pin)
 		running += !chain->entries[frames++].idle;
 
 	/* A frame also looks idle while it is traced, and for a moment as it starts and ends. */

@@ -28,15 +28,15 @@ struct merge_native {
 };
 
 struct merge_python {
-	u64 marker; /* If not 0, this is no frame, but an address inside an activation's native frame. */
+	u64 pin; /* If not 0, this is no frame, but an address inside an activation's native frame. */
 	u32 frame;
 	bool idle; /* No activation runs it. */
 };
 
 enum merge_method {
-	MERGE_BY_ADDRESS,      /* Each marker follows the frames of its activation. */
-	MERGE_BY_MARKER_COUNT, /* Markers tell the activations, and each runs one frame. */
-	MERGE_BY_EVAL_COUNT,   /* Native frames of the eval function do, and each runs one frame. */
+	MERGE_BY_ADDRESS,    /* Each pin follows the frames of its activation. */
+	MERGE_BY_PIN_COUNT,  /* Pins tell the activations, and each runs one frame. */
+	MERGE_BY_EVAL_COUNT, /* Native frames of the eval function do, and each runs one frame. */
 };
 
 struct merge_chain {

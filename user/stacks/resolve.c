@@ -29,13 +29,13 @@ static const struct reason name_lost = {"[unknown: Python name not readable]", "
 void resolver_init(struct resolver *resolver, struct tracker *tracker)
 {
 	*resolver = (struct resolver){
-	        .tracker = tracker, .profile = tracker->profile, .walker = host_walker_new(tracker->modules)};
+	        .tracker = tracker, .profile = tracker->profile, .walker = user_walker_new(tracker->modules)};
 	frames_init(&resolver->frames, tracker->profile, tracker->modules);
 }
 
 void resolver_free(struct resolver *resolver)
 {
-	host_walker_free(resolver->walker);
+	user_walker_free(resolver->walker);
 	frames_free(&resolver->frames);
 	merger_free(&resolver->merger);
 	vec_free(&resolver->native);
@@ -150,8 +150,8 @@ static void name_python(struct resolver *r, const struct target *target, const s
 		struct merge_python named = {.idle = entry->python.kind == PY_FRAME_IDLE};
 		bool is_task = entry->python.kind == PY_TASK || entry->python.kind == PY_TASK_NUMBERED;
 
-		if (entry->python.kind == PY_MARKER)
-			named.marker = entry->python.value | !entry->python.value;
+		if (entry->python.kind == PY_PIN)
+			named.pin = entry->python.value | !entry->python.value;
 		else if (is_task)
 			named.frame = task_marker(r, target, entry);
 		else if (!(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
@@ -182,7 +182,7 @@ static struct merge_chain describe_chain(struct resolver *r, const struct runtim
 	        .count = r->python.len - first,
 	        .interpreter = runtime->interpreter,
 	        .method = layout->frame_owner >= 0     ? MERGE_BY_ADDRESS
-	                  : layout->tstate_cframe >= 0 ? MERGE_BY_MARKER_COUNT
+	                  : layout->tstate_cframe >= 0 ? MERGE_BY_PIN_COUNT
 	                                               : MERGE_BY_EVAL_COUNT,
 	        .may_be_nested = chain->flags & CHAIN_NESTED,
 	};
@@ -200,11 +200,11 @@ static struct merge_chain describe_chain(struct resolver *r, const struct runtim
  */
 static bool is_lone_generator(const struct merge_chain *chain, struct native_summary native)
 {
-	return chain->count && chain->entries[0].idle && (chain->count == 1 || chain->entries[1].marker) &&
+	return chain->count && chain->entries[0].idle && (chain->count == 1 || chain->entries[1].pin) &&
 	       !chain->cut && native.evals > 1 && !native.has_greenlet;
 }
 
-/* A marker's distance from its frame's top is the same in every activation, so one sighting is enough. */
+/* A pin's distance from its frame's top is the same in every activation, so one sighting is enough. */
 static void learn_anchor(struct resolver *r, struct target *target, const struct raw_sample *sample,
                          const struct merge_chain *chain)
 {
@@ -213,15 +213,15 @@ static void learn_anchor(struct resolver *r, struct target *target, const struct
 	for (size_t i = 1; i + 1 < r->native.len && !r->cuts.len; i++) {
 		const struct merge_native *frame = &r->native.items[i];
 
-		while (entry < chain->entries + chain->count && entry->marker < frame->sp)
+		while (entry < chain->entries + chain->count && entry->pin < frame->sp)
 			entry++;
 		if (entry == chain->entries + chain->count)
 			return;
-		if (frame->interpreter != chain->interpreter || entry->marker >= frame[1].sp ||
+		if (frame->interpreter != chain->interpreter || entry->pin >= frame[1].sp ||
 		    sample->native[i].native.flags)
 			continue;
 		target->anchor =
-		        (struct eval_anchor){sample->native[i].native.pc, (s64)(frame[1].sp - entry->marker)};
+		        (struct eval_anchor){sample->native[i].native.pc, (s64)(frame[1].sp - entry->pin)};
 		target->anchor_seen = true;
 		tracker_touch(r->tracker, target);
 		return;
@@ -301,7 +301,7 @@ static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 root)
 static bool prepare(struct resolver *r, struct target *target, struct raw_sample *sample, bool forced)
 {
 	struct modules *modules = r->tracker->modules;
-	bool ready = !sample->registers || host_walk_finish(r->walker, target, sample, forced);
+	bool ready = !sample->registers || user_walk_finish(r->walker, target, sample, forced);
 
 	/* Tables first: until BPF has one, each sample costs a stack copy, and kernel symbols are slow to
 	 * load. */

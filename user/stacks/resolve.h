@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stacks/frames.h"
-#include "stacks/host_walk.h"
+#include "stacks/user_walk.h"
 #include "targets/tracker.h"
 
 struct cut {
@@ -13,7 +13,7 @@ struct cut {
 struct resolver {
 	struct tracker *tracker;
 	struct profile *profile;
-	struct host_walker *walker;
+	struct user_walker *walker;
 	struct frames frames;
 	struct merger merger;
 	VEC(struct merge_native) native;

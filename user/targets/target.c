@@ -25,7 +25,7 @@ void target_inherit(struct target *child, const struct target *parent)
 	memcpy(child->comm, parent->comm, sizeof(child->comm));
 	child->verdict = parent->verdict;
 	child->stale = parent->stale;
-	child->in_kernel = parent->in_kernel;
+	child->configured = parent->configured;
 	child->described = parent->described;
 	child->script = parent->script ? mem_string(parent->script) : NULL;
 	child->cgroup = parent->cgroup ? mem_string(parent->cgroup) : NULL;
@@ -69,7 +69,7 @@ bool target_map(struct target *target, struct modules *modules, const struct cod
 	         !image_load_bias(&mapping.module->image, region->start, region->end - region->start,
 	                          region->offset, &mapping.bias))
 		mapping.module = NULL;
-	target->stale = target->unpublished = true;
+	target->stale = target->config_outdated = true;
 	target->mapped_at = time;
 	target->exec_pages = 0;
 	return space_map(&target->space, mapping);
@@ -95,7 +95,7 @@ static void drop_up_to(struct scan *scan, u64 address)
 			continue;
 		}
 		space_unmap(space, at, scan->now);
-		scan->target->stale = scan->target->unpublished = true;
+		scan->target->stale = scan->target->config_outdated = true;
 	}
 }
 

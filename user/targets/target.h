@@ -1,7 +1,7 @@
 /* One program image of one process: from a fork or exec to the next exec or the exit. */
 #pragma once
 
-#include "kernel/kernel.h"
+#include "kernel/programs.h"
 #include "modules/address_space.h"
 #include "modules/module.h"
 #include "process/perf_map.h"
@@ -34,10 +34,10 @@ struct target {
 	u64 died;               /* 0 while it lives. */
 	struct target *earlier; /* What had this PID before it. */
 	enum verdict verdict;
-	bool stale;       /* Its mappings have changed since target_review(). */
-	bool unpublished; /* The kernel's config is out of date. */
-	bool queued;      /* It is on the tracker's list of those to update. */
-	bool in_kernel;
+	bool stale;           /* Its mappings have changed since target_review(). */
+	bool config_outdated; /* The kernel's config is out of date. */
+	bool queued;          /* It is on the tracker's list of those to update. */
+	bool configured;
 	bool may_have_ended;
 	bool described;
 	u64 rescan_at; /* When to look for code that has been unmapped, or 0. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "targets/publish.h"
+#include "targets/walk_config.h"
 
 /* The loader has mapped libpython long before this. A later dlopen still counts, from then on. */
 #define TIME_TO_LOAD_PYTHON (100 * NS_PER_MS)
@@ -18,11 +18,11 @@
 #define MAX_CODE_BYTES_EACH (2U << 20)
 #define MAX_CODE_BYTES (24U << 20)
 
-void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct kernel *kernel,
+void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct programs *programs,
                   struct modules *modules, struct profile *profile)
 {
 	*tracker = (struct tracker){.options = options,
-	                            .kernel = kernel,
+	                            .programs = programs,
 	                            .modules = modules,
 	                            .profile = profile,
 	                            .by_pid = HASHMAP(u32, struct target *)};
@@ -66,7 +66,7 @@ static void enqueue(struct tracker *tracker, struct target *target)
 
 void tracker_touch(struct tracker *tracker, struct target *target)
 {
-	target->unpublished = true;
+	target->config_outdated = true;
 	enqueue(tracker, target);
 }
 
@@ -94,7 +94,7 @@ static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
 	target->earlier = earlier;
 	if (earlier && !earlier->died)
 		earlier->died = MAX(born, 1);
-	target->in_kernel = earlier && earlier->in_kernel;
+	target->configured = earlier && earlier->configured;
 	*(struct target **)hashmap_put(&tracker->by_pid, &pid) = target;
 	tracker_touch(tracker, target);
 	return target;
@@ -175,7 +175,7 @@ void tracker_scan(struct tracker *tracker, u64 since)
 		scan_process(tracker, *pid, since);
 	if (since)
 		vec_free(&selection.pids);
-	else if (selection.launched && kernel_track(tracker->kernel, selection.launched, true))
+	else if (selection.launched && programs_track(tracker->programs, selection.launched, true))
 		add_target(tracker, selection.launched, 0);
 	vec_free(&pids);
 }
@@ -270,7 +270,7 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 		SCOPED(mem_release)
 		char *text = mem_format("--async needs Python 3.14 or later, not %s; stacks show the running "
 		                        "coroutines, but not the tasks that await them",
-		                        runtime->interpreter->label);
+		                        runtime->interpreter->title);
 
 		warn_once(tracker, target, text);
 	} else if (runtime && tracker->options->mode == MODE_GIL_WAIT &&
@@ -299,16 +299,16 @@ static void preload(struct tracker *tracker, const struct target *target)
 static void end_target(struct tracker *tracker, struct target *target)
 {
 	target->died = tracker->now;
-	if (target->in_kernel)
-		kernel_unconfigure(tracker->kernel, target->pid);
-	target->in_kernel = false;
+	if (target->configured)
+		programs_unconfigure(tracker->programs, target->pid);
+	target->configured = false;
 }
 
 static void update_target(struct tracker *tracker, struct target *target)
 {
 	if (target->stale)
 		target_review(target);
-	if (target->runtimes.len && target->unpublished) {
+	if (target->runtimes.len && target->config_outdated) {
 		tracker_check(tracker, target, NULL);
 		target->verdict = TARGET_WANTED;
 		tracker->saw_python = true;
@@ -319,8 +319,8 @@ static void update_target(struct tracker *tracker, struct target *target)
 	tracker_decide(tracker, target, tracker->now);
 	if (target->died || target->verdict != TARGET_WANTED)
 		return;
-	if (target->unpublished && (!kernel_track(tracker->kernel, target->pid, false) ||
-	                            !publish_target(tracker->kernel, target, tracker->now)))
+	if (target->config_outdated && (!programs_track(tracker->programs, target->pid, false) ||
+	                                !walk_config_upload(tracker->programs, target, tracker->now)))
 		profile_count(tracker->profile, "full.processes", 1);
 	if (!target->described)
 		target_describe(target);
@@ -344,7 +344,7 @@ void tracker_update(struct tracker *tracker)
 
 		update_target(tracker, target);
 		target->queued = awaits_relocation(tracker, target);
-		target->unpublished |= target->queued;
+		target->config_outdated |= target->queued;
 		if (target->queued)
 			tracker->queue.items[kept++] = target;
 	}
@@ -354,7 +354,7 @@ void tracker_update(struct tracker *tracker)
 void tracker_refuse(struct tracker *tracker, const struct target *target)
 {
 	if (!target->died)
-		kernel_untrack(tracker->kernel, target->pid, tracker->now);
+		programs_untrack(tracker->programs, target->pid, tracker->now);
 }
 
 void tracker_decide(struct tracker *tracker, struct target *target, u64 time)
@@ -418,9 +418,9 @@ static void free_ended(struct tracker *tracker)
 			*link = target->earlier;
 			if (!*entry) {
 				vec_push(&gone, target->pid);
-				kernel_untrack(tracker->kernel, target->pid, tracker->now);
-				if (target->in_kernel)
-					kernel_unconfigure(tracker->kernel, target->pid);
+				programs_untrack(tracker->programs, target->pid, tracker->now);
+				if (target->configured)
+					programs_unconfigure(tracker->programs, target->pid);
 			}
 			target_free(target);
 		}

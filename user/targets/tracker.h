@@ -6,7 +6,7 @@
 
 struct tracker {
 	const struct sampler_options *options;
-	struct kernel *kernel;
+	struct programs *programs;
 	struct modules *modules;
 	struct profile *profile;    /* For its counters. */
 	struct hashmap by_pid;      /* To the newest struct target *. */
@@ -18,7 +18,7 @@ struct tracker {
 	VEC(char *) warnings; /* Each is given once. */
 };
 
-void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct kernel *kernel,
+void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct programs *programs,
                   struct modules *modules, struct profile *profile);
 /* Accepts a zeroed struct. */
 void tracker_free(struct tracker *tracker);

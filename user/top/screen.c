@@ -99,16 +99,16 @@ static void list_callers(struct top_screen *screen, const struct top_state *stat
 	vec_free(&rows);
 }
 
-static void list_roster(struct top_screen *screen, const struct top_state *state)
+static void list_owners(struct top_screen *screen, const struct top_state *state)
 {
 	const struct profile *profile = &state->window.profile;
 	bool threads = state->tab == TAB_THREADS;
-	roster_entries entries = {0};
+	owner_total_vec entries = {0};
 
-	vec_for(entry, threads ? &state->roster.threads : &state->roster.processes) {
-		u32 pid = roster_process(profile, entry)->pid;
+	vec_for(entry, threads ? &state->owners.threads : &state->owners.processes) {
+		u32 pid = owner_process(profile, entry)->pid;
 		u32 id = threads ? profile->threads.items[entry->thread].tid : pid;
-		SCOPED(mem_release) char *name = roster_process_name(profile, entry);
+		SCOPED(mem_release) char *name = owner_process_name(profile, entry);
 		SCOPED(mem_release)
 		char *searched = mem_format("%u %u %s %s", pid, id, name,
 		                            threads ? profile_thread_name(profile, entry->thread) : "");
@@ -118,7 +118,7 @@ static void list_roster(struct top_screen *screen, const struct top_state *state
 		            searched))
 			vec_push(&entries, *entry);
 	}
-	section_roster(&screen->body, &state->window, &entries, threads, entries.len);
+	section_owners(&screen->body, &state->window, &entries, threads, entries.len);
 	vec_free(&entries);
 }
 
@@ -152,7 +152,7 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 	if (state->paused)
 		sheet_add(sheet, STYLE_WARNING, mem_string("PAUSED  "));
 	sheet_add(sheet, STYLE_STRONG,
-	          state->has_window ? describe_subject(window, &state->roster) : mem_string("Sampling..."));
+	          state->has_window ? describe_subject(window, &state->owners) : mem_string("Sampling..."));
 	if (state->has_window) {
 		SCOPED(mem_release) char *duration = describe_time((double)dataset_duration(window));
 
@@ -162,7 +162,7 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 	}
 	sheet_new_line(sheet);
 	if (window->count)
-		sheet_add(sheet, STYLE_PLAIN, describe_load(window, &state->roster));
+		sheet_add(sheet, STYLE_PLAIN, describe_load(window, &state->owners));
 	else if (state->has_window && !dataset_is_timed(window))
 		sheet_add(sheet, STYLE_PLAIN, mem_string("Nothing is using the CPU."));
 	sheet_new_line(sheet);
@@ -217,7 +217,7 @@ void top_screen_init(struct top_screen *screen, const struct top_state *state, s
 	} else if (state->tab <= TAB_NATIVE) {
 		list_functions(screen, state);
 	} else {
-		list_roster(screen, state);
+		list_owners(screen, state);
 	}
 }
 

@@ -16,7 +16,7 @@ enum top_tab {
 
 struct top_state {
 	struct dataset window;
-	struct roster roster;
+	struct owner_totals owners;
 	struct stats stats;
 	bool has_window;
 	char *notice; /* The latest line of standard error, or NULL. */

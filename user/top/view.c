@@ -229,8 +229,8 @@ void top_view_update(struct top_view *view, struct dataset *window)
 	state->has_window = true;
 	free(state->notice);
 	state->notice = terminal_last_notice();
-	roster_free(&state->roster);
-	roster_init(&state->roster, &state->window);
+	owner_totals_free(&state->owners);
+	owner_totals_init(&state->owners, &state->window);
 	recount(state);
 	draw(view);
 }
@@ -261,7 +261,7 @@ void top_view_close(struct top_view *view)
 	terminal_close();
 	top_screen_free(&view->screen);
 	stats_free(&view->state.stats);
-	roster_free(&view->state.roster);
+	owner_totals_free(&view->state.owners);
 	dataset_free(&view->state.window);
 	vec_free(&view->state.filter);
 	text_vec_free(&view->state.trail);

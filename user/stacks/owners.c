@@ -1,4 +1,4 @@
-#include "stacks/labels.h"
+#include "stacks/owners.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -11,24 +11,24 @@
 #define FIRST_NAME_INTERVAL (10 * NS_PER_MS)
 #define LAST_NAME_INTERVAL (30 * NS_PER_S)
 
-void labels_init(struct labels *labels, struct profile *profile)
+void owners_init(struct owners *owners, struct profile *profile)
 {
-	*labels = (struct labels){.profile = profile, .cgroups = HASHMAP(u64, char *)};
+	*owners = (struct owners){.profile = profile, .cgroups = HASHMAP(u64, char *)};
 }
 
-void labels_free(struct labels *labels)
+void owners_free(struct owners *owners)
 {
-	hashmap_for(char *, path, &labels->cgroups)
+	hashmap_for(char *, path, &owners->cgroups)
 		free(*path);
-	hashmap_free(&labels->cgroups);
+	hashmap_free(&owners->cgroups);
 }
 
-static void follow_cgroup(struct labels *labels, struct target *target, u64 id)
+static void follow_cgroup(struct owners *owners, struct target *target, u64 id)
 {
-	if (labels->cgroups.len >= MAX_CGROUPS)
-		labels_free(labels);
+	if (owners->cgroups.len >= MAX_CGROUPS)
+		owners_free(owners);
 
-	char **known = hashmap_put(&labels->cgroups, &id);
+	char **known = hashmap_put(&owners->cgroups, &id);
 	char *path = target->died ? NULL : cgroup_of_process(target->pid);
 
 	/* What was read as it started beats the id, which cannot tell v1 cgroups apart. */
@@ -69,7 +69,7 @@ static void read_name(struct target *target, struct target_thread *thread, const
 	thread->next_name_check = sample->time + thread->name_interval;
 }
 
-void labels_notice(struct labels *labels, struct target *target, const struct sample_event *sample)
+void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample)
 {
 	struct target_thread *thread = hashmap_put(&target->threads, &sample->tid);
 
@@ -79,7 +79,7 @@ void labels_notice(struct labels *labels, struct target *target, const struct sa
 		thread->epoch = 0;
 	}
 	if (sample->cgroup != target->cgroup_id)
-		follow_cgroup(labels, target, sample->cgroup);
+		follow_cgroup(owners, target, sample->cgroup);
 	if (sample->chain_count && sample->time >= thread->next_name_check)
 		read_name(target, thread, sample);
 }
@@ -94,16 +94,16 @@ static u32 process_entry(struct profile *profile, const struct target *target)
 	cgroup_container_id(target->cgroup ? target->cgroup : "", container);
 	process.name = profile_add_string(profile, target->comm);
 	process.script = profile_add_string(profile, target->script);
-	process.python = profile_add_string(profile, runtime ? runtime->interpreter->label : "");
+	process.python = profile_add_string(profile, runtime ? runtime->interpreter->title : "");
 	process.cgroup = profile_add_string(profile, target->cgroup);
 	process.container = profile_add_string(profile, container);
 	return profile_add_process(profile, process);
 }
 
-u32 labels_thread(struct labels *labels, struct target *target, u32 tid)
+u32 owners_thread(struct owners *owners, struct target *target, u32 tid)
 {
 	struct target_thread *thread = hashmap_put(&target->threads, &tid);
-	struct profile *profile = labels->profile;
+	struct profile *profile = owners->profile;
 
 	if (target->profile_epoch != profile->epoch) {
 		target->profile_process = process_entry(profile, target);

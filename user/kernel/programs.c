@@ -1,4 +1,4 @@
-#include "kernel/kernel.h"
+#include "kernel/programs.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 
 #define BATCH 256
 
-struct kernel {
+struct programs {
 	struct sampler_bpf *bpf;
 	struct ring_buffer *ring;
 	byte_vec *drained;
@@ -28,14 +28,14 @@ struct kernel {
 static int keep_record(void *context, void *data, size_t size)
 {
 	static const u8 padding[8];
-	const struct kernel *kernel = context;
+	const struct programs *programs = context;
 	u64 header = size;
 
-	vec_append(kernel->drained, &header, sizeof(header));
-	vec_append(kernel->drained, data, size);
-	vec_append(kernel->drained, padding, -size & 7);
+	vec_append(programs->drained, &header, sizeof(header));
+	vec_append(programs->drained, data, size);
+	vec_append(programs->drained, padding, -size & 7);
 	/* Producers that outrun us must not keep us here. libbpf counts this record as consumed. */
-	return kernel->drained->len < kernel->drain_limit ? 0 : -EAGAIN;
+	return programs->drained->len < programs->drain_limit ? 0 : -EAGAIN;
 }
 
 static int fill_settings(struct settings *settings, const struct sampler_options *options, u32 ring_bytes,
@@ -68,12 +68,12 @@ static int fill_settings(struct settings *settings, const struct sampler_options
 	return result;
 }
 
-static void size_maps(struct kernel *kernel, struct kernel_limits limits)
+static void size_maps(struct programs *programs, struct programs_limits limits)
 {
-	struct sampler_bpf *bpf = kernel->bpf;
+	struct sampler_bpf *bpf = programs->bpf;
 
-	bpf_map__set_max_entries(bpf->maps.workspaces, kernel->cpus);
-	bpf_map__set_max_entries(bpf->maps.counters, kernel->cpus);
+	bpf_map__set_max_entries(bpf->maps.workspaces, programs->cpus);
+	bpf_map__set_max_entries(bpf->maps.counters, programs->cpus);
 	bpf_map__set_map_flags(bpf->maps.counters, BPF_F_MMAPABLE);
 	bpf_map__set_max_entries(bpf->maps.tracked, limits.tracked);
 	bpf_map__set_max_entries(bpf->maps.configs, limits.configs);
@@ -115,28 +115,28 @@ static int explain_refusal(int code, const char *log, size_t size, struct error 
 	        kept ? " and the log in " : "", kept ? path : "");
 }
 
-static int load(struct kernel *kernel, struct error *error)
+static int load(struct programs *programs, struct error *error)
 {
 	SCOPED(mem_release) char *log = NULL;
 	size_t size = 0;
 
 	libbpf_messages = open_memstream(&log, &size);
 
-	int result = sampler_bpf__load(kernel->bpf);
+	int result = sampler_bpf__load(programs->bpf);
 
 	if (!result)
-		result = sampler_bpf__attach(kernel->bpf);
+		result = sampler_bpf__attach(programs->bpf);
 	if (!result) {
-		kernel->ring =
-		        ring_buffer__new(bpf_map__fd(kernel->bpf->maps.ring), keep_record, kernel, NULL);
-		result = kernel->ring ? 0 : -errno;
+		programs->ring =
+		        ring_buffer__new(bpf_map__fd(programs->bpf->maps.ring), keep_record, programs, NULL);
+		result = programs->ring ? 0 : -errno;
 	}
 	if (!result) {
-		void *counters = mmap(NULL, kernel->cpus * sizeof(struct counters), PROT_READ, MAP_SHARED,
-		                      bpf_map__fd(kernel->bpf->maps.counters), 0);
+		void *counters = mmap(NULL, programs->cpus * sizeof(struct counters), PROT_READ, MAP_SHARED,
+		                      bpf_map__fd(programs->bpf->maps.counters), 0);
 
 		result = counters == MAP_FAILED ? -errno : 0;
-		kernel->counters = result ? NULL : counters;
+		programs->counters = result ? NULL : counters;
 	}
 	if (libbpf_messages)
 		fclose(libbpf_messages);
@@ -144,10 +144,10 @@ static int load(struct kernel *kernel, struct error *error)
 	return result ? explain_refusal(-result, log ? log : "", size, error) : 0;
 }
 
-int kernel_open(struct kernel **out, const struct sampler_options *options, struct kernel_limits limits,
-                struct error *error)
+int programs_open(struct programs **out, const struct sampler_options *options, struct programs_limits limits,
+                  struct error *error)
 {
-	struct kernel *kernel = *out = NEW(struct kernel);
+	struct programs *programs = *out = NEW(struct programs);
 	int cpus = libbpf_num_possible_cpus();
 	struct settings settings;
 	int result = fill_settings(&settings, options, limits.ring_bytes, error);
@@ -157,73 +157,73 @@ int kernel_open(struct kernel **out, const struct sampler_options *options, stru
 	libbpf_set_print(gather_message);
 	if (cpus < 0)
 		return FAIL(error, -cpus, "cannot count the CPUs: %s; mount sysfs on /sys", strerror(-cpus));
-	kernel->cpus = (u32)cpus;
-	kernel->drain_limit = limits.ring_bytes;
-	kernel->bpf = sampler_bpf__open();
-	if (!kernel->bpf)
+	programs->cpus = (u32)cpus;
+	programs->drain_limit = limits.ring_bytes;
+	programs->bpf = sampler_bpf__open();
+	if (!programs->bpf)
 		return FAIL(error, errno, "cannot open the built-in BPF programs: %s; rebuild pyebpf",
 		            strerror(errno));
-	kernel->bpf->rodata->settings = settings;
-	size_maps(kernel, limits);
+	programs->bpf->rodata->settings = settings;
+	size_maps(programs, limits);
 	if (options->verifier_logs)
-		verifier_log_request(options->verifier_logs, kernel->bpf->obj);
-	return load(kernel, error);
+		verifier_log_request(options->verifier_logs, programs->bpf->obj);
+	return load(programs, error);
 }
 
-void kernel_close(struct kernel *kernel)
+void programs_close(struct programs *programs)
 {
-	if (!kernel)
+	if (!programs)
 		return;
-	if (kernel->counters)
-		munmap((void *)kernel->counters, kernel->cpus * sizeof(struct counters));
-	ring_buffer__free(kernel->ring);
-	sampler_bpf__destroy(kernel->bpf);
-	vec_free(&kernel->layouts);
-	free(kernel);
+	if (programs->counters)
+		munmap((void *)programs->counters, programs->cpus * sizeof(struct counters));
+	ring_buffer__free(programs->ring);
+	sampler_bpf__destroy(programs->bpf);
+	vec_free(&programs->layouts);
+	free(programs);
 }
 
-void kernel_run(struct kernel *kernel, u64 since)
+void programs_run(struct programs *programs, u64 since)
 {
-	kernel->bpf->bss->adopts_threads = since != 0;
-	__atomic_store_n(&kernel->bpf->bss->running_since, since, __ATOMIC_SEQ_CST);
+	programs->bpf->bss->adopts_threads = since != 0;
+	__atomic_store_n(&programs->bpf->bss->running_since, since, __ATOMIC_SEQ_CST);
 }
 
-u64 kernel_skipped_walks(const struct kernel *kernel)
+u64 programs_skipped_walks(const struct programs *programs)
 {
 	u64 sum = 0;
 
-	for (u32 cpu = 0; cpu < kernel->cpus; cpu++)
-		sum += kernel->counters[cpu].skipped_walks;
+	for (u32 cpu = 0; cpu < programs->cpus; cpu++)
+		sum += programs->counters[cpu].skipped_walks;
 	return sum;
 }
 
-int kernel_timer_program(const struct kernel *kernel)
+int programs_timer_program(const struct programs *programs)
 {
-	return bpf_program__fd(kernel->bpf->progs.on_timer);
+	return bpf_program__fd(programs->bpf->progs.on_timer);
 }
 
-int kernel_tables(const struct kernel *kernel)
+int programs_tables(const struct programs *programs)
 {
-	return bpf_map__fd(kernel->bpf->maps.tables);
+	return bpf_map__fd(programs->bpf->maps.tables);
 }
 
-int kernel_ring(const struct kernel *kernel)
+int programs_ring(const struct programs *programs)
 {
-	return bpf_map__fd(kernel->bpf->maps.ring);
+	return bpf_map__fd(programs->bpf->maps.ring);
 }
 
-void kernel_drain(struct kernel *kernel, byte_vec *records)
+void programs_drain(struct programs *programs, byte_vec *records)
 {
-	kernel->drained = records;
-	ring_buffer__consume(kernel->ring);
+	programs->drained = records;
+	ring_buffer__consume(programs->ring);
 }
 
-struct counters kernel_counters(const struct kernel *kernel)
+struct counters programs_counters(const struct programs *programs)
 {
 	struct counters sum = {0};
 
-	for (u32 cpu = 0; cpu < kernel->cpus; cpu++) {
-		struct counters one = kernel->counters[cpu];
+	for (u32 cpu = 0; cpu < programs->cpus; cpu++) {
+		struct counters one = programs->counters[cpu];
 
 		sum.taken += one.taken;
 		sum.lost += one.lost;
@@ -234,49 +234,50 @@ struct counters kernel_counters(const struct kernel *kernel)
 	return sum;
 }
 
-bool kernel_track(struct kernel *kernel, u32 pid, bool awaits_exec)
+bool programs_track(struct programs *programs, u32 pid, bool awaits_exec)
 {
 	struct tracked entry = {.awaits_exec = awaits_exec};
 
-	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.tracked), &pid, &entry, BPF_NOEXIST) == 0 ||
+	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.tracked), &pid, &entry, BPF_NOEXIST) ==
+	               0 ||
 	       errno == EEXIST;
 }
 
-void kernel_untrack(struct kernel *kernel, u32 pid, u64 time)
+void programs_untrack(struct programs *programs, u32 pid, u64 time)
 {
-	int map = bpf_map__fd(kernel->bpf->maps.tracked);
+	int map = bpf_map__fd(programs->bpf->maps.tracked);
 	struct tracked entry;
 
 	if (bpf_map_lookup_elem(map, &pid, &entry) == 0 && entry.since <= time)
 		bpf_map_delete_elem(map, &pid);
 }
 
-bool kernel_configure(struct kernel *kernel, u32 pid, const struct process_config *config)
+bool programs_configure(struct programs *programs, u32 pid, const struct process_config *config)
 {
-	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.configs), &pid, config, BPF_ANY) == 0;
+	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.configs), &pid, config, BPF_ANY) == 0;
 }
 
-void kernel_unconfigure(struct kernel *kernel, u32 pid)
+void programs_unconfigure(struct programs *programs, u32 pid)
 {
-	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.configs), &pid);
+	bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.configs), &pid);
 }
 
-u16 kernel_layout_id(struct kernel *kernel, const struct py_layout *layout)
+u16 programs_layout_id(struct programs *programs, const struct py_layout *layout)
 {
-	u32 id = (u32)kernel->layouts.len + 1;
+	u32 id = (u32)programs->layouts.len + 1;
 
-	for (size_t i = 0; i < kernel->layouts.len; i++)
-		if (memcmp(&kernel->layouts.items[i], layout, sizeof(*layout)) == 0)
+	for (size_t i = 0; i < programs->layouts.len; i++)
+		if (memcmp(&programs->layouts.items[i], layout, sizeof(*layout)) == 0)
 			return (u16)(i + 1);
-	if (bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.layouts), &id, layout, BPF_ANY) != 0)
+	if (bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.layouts), &id, layout, BPF_ANY) != 0)
 		return 0;
-	vec_push(&kernel->layouts, *layout);
+	vec_push(&programs->layouts, *layout);
 	return (u16)id;
 }
 
-int kernel_list_threads(struct kernel *kernel, snapshot_vec *threads)
+int programs_list_threads(struct programs *programs, snapshot_vec *threads)
 {
-	SCOPED(fd_release) int fd = bpf_iter_create(bpf_link__fd(kernel->bpf->links.list_threads));
+	SCOPED(fd_release) int fd = bpf_iter_create(bpf_link__fd(programs->bpf->links.list_threads));
 	size_t bytes = 0;
 	ssize_t got = fd < 0 ? -1 : 1;
 
@@ -286,14 +287,14 @@ int kernel_list_threads(struct kernel *kernel, snapshot_vec *threads)
 		got = read(fd, (u8 *)threads->items + bytes, threads->cap * sizeof(*threads->items) - bytes);
 		bytes += got > 0 ? (size_t)got : 0;
 	}
-	kernel->bpf->bss->adopts_threads = false;
+	programs->bpf->bss->adopts_threads = false;
 	threads->len = bytes / sizeof(*threads->items);
 	return got < 0 ? -errno : 0;
 }
 
-void kernel_thread_times(struct kernel *kernel, times_vec *threads)
+void programs_thread_times(struct programs *programs, times_vec *threads)
 {
-	int map = bpf_map__fd(kernel->bpf->maps.threads);
+	int map = bpf_map__fd(programs->bpf->maps.threads);
 	u32 keys[BATCH];
 	u64 position = 0;
 

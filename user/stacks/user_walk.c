@@ -1,13 +1,13 @@
-#include "stacks/host_walk.h"
+#include "stacks/user_walk.h"
 
 #include "bpf/native_walk.h"
 #include "bpf/python_walk.h"
-#include "targets/publish.h"
+#include "targets/walk_config.h"
 
 /* No eval function's frame is larger, even in a debug build. */
 #define MAX_EVAL_FRAME 16384
 
-struct host_walker {
+struct user_walker {
 	struct walk walk;
 	struct modules *modules;
 	struct target *target;
@@ -16,9 +16,9 @@ struct host_walker {
 	bool waits;
 };
 
-WALK_INLINE bool host_read(struct walk *w, void *to, __u32 size, __u64 from)
+WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from)
 {
-	struct host_walker *walker = w->host;
+	struct user_walker *walker = w->env;
 	const struct stack_copy *stack = walker->stack;
 
 	if (stack && stack_copy_read(stack, to, size, from))
@@ -28,9 +28,9 @@ WALK_INLINE bool host_read(struct walk *w, void *to, __u32 size, __u64 from)
 	       remote_read(&walker->memory, from, to, size);
 }
 
-WALK_INLINE enum rule_search host_find_rule(struct walk *w)
+WALK_INLINE enum rule_search env_find_rule(struct walk *w)
 {
-	struct host_walker *walker = w->host;
+	struct user_walker *walker = w->env;
 	const struct mapping *mapping = space_find(&walker->target->space, w->lookup_pc, w->sample.time);
 
 	if (!mapping)
@@ -44,42 +44,42 @@ WALK_INLINE enum rule_search host_find_rule(struct walk *w)
 	return RULE_FOUND;
 }
 
-WALK_INLINE bool host_knows_tag(struct walk *w, __u64 tag)
+WALK_INLINE bool env_knows_tag(struct walk *w, __u64 tag)
 {
-	return hashmap_find(&((struct host_walker *)w->host)->target->codes.young, &tag);
+	return hashmap_find(&((struct user_walker *)w->env)->target->codes.young, &tag);
 }
 
-WALK_INLINE void host_send_code(struct walk *w, __u32 size)
+WALK_INLINE void env_send_code(struct walk *w, __u32 size)
 {
-	struct host_walker *walker = w->host;
+	struct user_walker *walker = w->env;
 	const struct runtime *runtime = target_runtime(walker->target, w->code_event.code_type);
 
 	code_cache_add(&walker->target->codes, &w->code_event, size,
 	               &(struct py_reader){&walker->memory, &runtime->interpreter->table});
 }
 
-struct host_walker *host_walker_new(struct modules *modules)
+struct user_walker *user_walker_new(struct modules *modules)
 {
-	struct host_walker *walker = NEW(struct host_walker);
+	struct user_walker *walker = NEW(struct user_walker);
 
 	walker->modules = modules;
-	walker->walk.host = walker;
+	walker->walk.env = walker;
 	return walker;
 }
 
-void host_walker_free(struct host_walker *walker)
+void user_walker_free(struct user_walker *walker)
 {
 	free(walker);
 }
 
-static void begin(struct host_walker *walker, struct target *target, const struct stack_copy *stack)
+static void begin(struct user_walker *walker, struct target *target, const struct stack_copy *stack)
 {
 	walker->target = target;
 	walker->memory = REMOTE(target->died ? 0 : target->pid);
 	walker->stack = stack;
 	walker->waits = false;
 	walker->walk.window.size = 0;
-	walker->walk.marker_index = 0;
+	walker->walk.pin_index = 0;
 }
 
 /* Goes on from w->anchor. If the walk then fails, and `must_complete`, everything is left as it was. */
@@ -88,27 +88,27 @@ static bool resume(struct walk *w, bool must_complete)
 	struct registers registers = w->registers;
 	struct sample_event sample = w->sample;
 
-	if (RUN(resume_at_marker, w)) {
+	if (RUN(resume_at_pin, w)) {
 		walk_native(w);
 		if (!must_complete || w->sample.native_end == END_COMPLETE)
 			return true;
 	}
 	w->registers = registers;
 	w->sample = sample;
-	w->marker_index = 0;
+	w->pin_index = 0;
 	return false;
 }
 
 /*
  * A process that only ever runs generated code never shows an eval frame whole. The return address into
- * it lies just below the frame: look for one whose rule spans the marker and leads on to the entry point.
+ * it lies just below the frame: look for one whose rule spans the pin and leads on to the entry point.
  */
-static void search_anchor(struct host_walker *walker, u64 marker)
+static void search_anchor(struct user_walker *walker, u64 pin)
 {
 	struct walk *w = &walker->walk;
-	u64 lowest = MAX(w->registers.value[ARCH_SP], marker - MIN(marker, MAX_EVAL_FRAME));
+	u64 lowest = MAX(w->registers.value[ARCH_SP], pin - MIN(pin, MAX_EVAL_FRAME));
 
-	for (u64 slot = (marker & ~7ULL) - 8; slot >= lowest && slot < marker; slot -= 8) {
+	for (u64 slot = (pin & ~7ULL) - 8; slot >= lowest && slot < pin; slot -= 8) {
 		w->lookup_pc = read_word(w, slot) - 1;
 
 		const struct mapping *mapping =
@@ -117,12 +117,12 @@ static void search_anchor(struct host_walker *walker, u64 marker)
 		if (!mapping || !mapping->module || mapping->module->state != MODULE_LOADED ||
 		    landmarks_at(&mapping->module->landmarks, w->lookup_pc - mapping->bias) !=
 		            LANDMARK_EVAL ||
-		    host_find_rule(w) != RULE_FOUND || w->rule.kind != RULE_FRAME ||
+		    env_find_rule(w) != RULE_FOUND || w->rule.kind != RULE_FRAME ||
 		    w->rule.cfa_register != ARCH_SP)
 			continue;
-		w->anchor = (struct eval_anchor){w->lookup_pc,
-		                                 (s64)(slot + 8 + (u64)w->rule.cfa_offset - marker)};
-		if (w->anchor.marker_to_cfa > 0 && resume(w, true)) {
+		w->anchor =
+		        (struct eval_anchor){w->lookup_pc, (s64)(slot + 8 + (u64)w->rule.cfa_offset - pin)};
+		if (w->anchor.pin_to_cfa > 0 && resume(w, true)) {
 			walker->target->anchor = w->anchor;
 			return;
 		}
@@ -130,7 +130,7 @@ static void search_anchor(struct host_walker *walker, u64 marker)
 	walker->target->anchor_searches += !walker->waits;
 }
 
-bool host_walk_finish(struct host_walker *walker, struct target *target, struct raw_sample *sample,
+bool user_walk_finish(struct user_walker *walker, struct target *target, struct raw_sample *sample,
                       bool forced)
 {
 	struct walk *w = &walker->walk;
@@ -146,8 +146,8 @@ bool host_walk_finish(struct host_walker *walker, struct target *target, struct 
 	else if (w->anchor.pc)
 		resume(w, false);
 	if (w->sample.native_end > END_NO_TABLE && !w->anchor.pc &&
-	    target->anchor_searches < MAX_ANCHOR_SEARCHES && next_marker(w))
-		search_anchor(walker, w->marker);
+	    target->anchor_searches < MAX_ANCHOR_SEARCHES && next_pin(w))
+		search_anchor(walker, w->pin);
 	remote_close(&walker->memory);
 	if (walker->waits && !forced)
 		return false;
@@ -175,7 +175,7 @@ static void take_record(const struct walk *w, byte_vec *record)
 	vec_append(record, w->entries, w->sample.python_entries * sizeof(w->entries[0]));
 }
 
-void host_walk_thread(struct host_walker *walker, struct target *target, const struct thread_snapshot *thread,
+void user_walk_thread(struct user_walker *walker, struct target *target, const struct thread_snapshot *thread,
                       bool async, byte_vec *record, byte_vec *stack, u64 *stack_start)
 {
 	struct walk *w = &walker->walk;
@@ -222,7 +222,7 @@ void host_walk_thread(struct host_walker *walker, struct target *target, const s
 	remote_close(&walker->memory);
 }
 
-void host_walk_task(struct host_walker *walker, struct target *target, const struct runtime *runtime,
+void user_walk_task(struct user_walker *walker, struct target *target, const struct runtime *runtime,
                     u64 interp, u64 task, byte_vec *record)
 {
 	struct walk *w = &walker->walk;
@@ -237,7 +237,7 @@ void host_walk_task(struct host_walker *walker, struct target *target, const str
 	w->py.awaitable = read_word(w, task + (u64)w->py.layout.task_coro);
 	w->py.in_tasks = true;
 	w->py.frame = w->py.cframe = 0;
-	w->py.after_marker = true;
+	w->py.after_pin = true;
 	if (python_steps(w))
 		w->py.chain.end = END_TOO_DEEP;
 	w->sample.chains[0] = w->py.chain;

@@ -1,11 +1,11 @@
-#include "targets/named.h"
+#include "targets/given_pids.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int open_one(struct named *named, u32 pid, struct error *error)
+static int open_one(struct given_pids *given, u32 pid, struct error *error)
 {
 	s64 leader = proc_status_number(pid, "Tgid", true);
 	struct proc_status status;
@@ -36,32 +36,32 @@ static int open_one(struct named *named, u32 pid, struct error *error)
 		return FAIL(error, errno,
 		            "cannot watch process %u: %s; check that it still runs, and 'ulimit -n'", pid,
 		            strerror(errno));
-	vec_push(&named->fds, fd);
+	vec_push(&given->fds, fd);
 	return 0;
 }
 
-int named_open(struct named *named, const struct selection *selection, struct error *error)
+int given_pids_open(struct given_pids *given, const struct selection *selection, struct error *error)
 {
-	int result = selection->launched ? open_one(named, selection->launched, error) : 0;
+	int result = selection->launched ? open_one(given, selection->launched, error) : 0;
 
 	for (size_t i = 0; i < selection->pids.len && !result; i++)
-		result = open_one(named, selection->pids.items[i], error);
+		result = open_one(given, selection->pids.items[i], error);
 	return result;
 }
 
-void named_close(struct named *named)
+void given_pids_close(struct given_pids *given)
 {
-	vec_for(fd, &named->fds)
+	vec_for(fd, &given->fds)
 		fd_release(fd);
-	vec_free(&named->fds);
+	vec_free(&given->fds);
 }
 
-bool named_have_ended(const struct named *named)
+bool given_pids_have_ended(const struct given_pids *given)
 {
-	vec_for(fd, &named->fds)
+	vec_for(fd, &given->fds)
 		if (poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) != 1)
 			return false;
-	return named->fds.len;
+	return given->fds.len;
 }
 
 static int check_access(u32 pid, struct error *error)
@@ -76,7 +76,7 @@ static int check_access(u32 pid, struct error *error)
 	            pid);
 }
 
-int named_check_python(struct tracker *tracker, struct error *error)
+int given_pids_check_python(struct tracker *tracker, struct error *error)
 {
 	const struct selection *selection = &tracker->options->selection;
 	const struct target *too_old = NULL;

@@ -3,19 +3,19 @@
 
 #include "analysis/dataset.h"
 
-#define SERIES_FINISHED ".data"
-#define SERIES_PARTIAL ".partial"
+#define CAPTURE_FINISHED ".data"
+#define CAPTURE_PARTIAL ".partial"
 
-struct series_file {
+struct capture_file {
 	u64 started; /* Unix time in nanoseconds, to the millisecond. */
 	bool is_partial;
 };
 
-typedef VEC(struct series_file) series_files;
+typedef VEC(struct capture_file) capture_file_vec;
 
 /* "pyebpf-20260131T030000.000Z" and the suffix. The caller frees it. */
-NEVER_NULL char *series_name(u64 started, const char *suffix);
+NEVER_NULL char *capture_file_name(u64 started, const char *suffix);
 /* Appends the regular files that have exactly such a name, oldest first. */
-int series_list(const char *directory, series_files *files, struct error *error);
+int capture_files_list(const char *directory, capture_file_vec *files, struct error *error);
 /* Adds the captures that overlap the filter's `since` and `until`. A damaged one costs only a warning. */
 int series_load(struct dataset *dataset, const char *directory, struct error *error);

@@ -1,4 +1,4 @@
-#include "capture/series.h"
+#include "capture/directory.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 /* A sample that waited for unwind tables, or a span that was still open, is in the next capture. */
 #define LATENESS (2 * NS_PER_S)
 
-char *series_name(u64 started, const char *suffix)
+char *capture_file_name(u64 started, const char *suffix)
 {
 	time_t seconds = (time_t)(started / NS_PER_S);
 	struct tm utc;
@@ -22,7 +22,7 @@ char *series_name(u64 started, const char *suffix)
 	return mem_format("%s.%03uZ%s", stem, (unsigned)(started % NS_PER_S / NS_PER_MS), suffix);
 }
 
-static bool parse_name(const char *name, struct series_file *file)
+static bool parse_name(const char *name, struct capture_file *file)
 {
 	struct tm utc = {0};
 	char *rest = strptime(name, NAME_FORMAT ".", &utc);
@@ -30,21 +30,21 @@ static bool parse_name(const char *name, struct series_file *file)
 	if (!rest)
 		return false;
 	file->started = (u64)timegm(&utc) * NS_PER_S + strtoul(rest, &rest, 10) * NS_PER_MS;
-	file->is_partial = strcmp(rest, "Z" SERIES_PARTIAL) == 0;
+	file->is_partial = strcmp(rest, "Z" CAPTURE_PARTIAL) == 0;
 
 	/* strptime() is lenient, and the agent deletes what this accepts. */
 	SCOPED(mem_release)
-	char *exact = series_name(file->started, file->is_partial ? SERIES_PARTIAL : SERIES_FINISHED);
+	char *exact = capture_file_name(file->started, file->is_partial ? CAPTURE_PARTIAL : CAPTURE_FINISHED);
 
 	return strcmp(name, exact) == 0;
 }
 
 static int by_start(const void *a, const void *b)
 {
-	return COMPARE(((const struct series_file *)a)->started, ((const struct series_file *)b)->started);
+	return COMPARE(((const struct capture_file *)a)->started, ((const struct capture_file *)b)->started);
 }
 
-int series_list(const char *directory, series_files *files, struct error *error)
+int capture_files_list(const char *directory, capture_file_vec *files, struct error *error)
 {
 	DIR *listing = opendir(directory);
 
@@ -52,7 +52,7 @@ int series_list(const char *directory, series_files *files, struct error *error)
 		return FAIL(error, errno, "cannot list %s: %s; run this as its owner, or with sudo",
 		            directory, strerror(errno));
 	for (const struct dirent *entry; (entry = readdir(listing));) {
-		struct series_file file;
+		struct capture_file file;
 		struct stat status;
 
 		if (parse_name(entry->d_name, &file) &&
@@ -67,23 +67,23 @@ int series_list(const char *directory, series_files *files, struct error *error)
 
 static char *path_of(const char *directory, u64 started, const char *suffix)
 {
-	SCOPED(mem_release) char *name = series_name(started, suffix);
+	SCOPED(mem_release) char *name = capture_file_name(started, suffix);
 
 	return mem_format("%s/%s", directory, name);
 }
 
-static int load_one(struct dataset *dataset, const char *directory, struct series_file which,
+static int load_one(struct dataset *dataset, const char *directory, struct capture_file which,
                     struct error *error)
 {
 	SCOPED(mem_release)
-	char *path = path_of(directory, which.started, which.is_partial ? SERIES_PARTIAL : SERIES_FINISHED);
+	char *path = path_of(directory, which.started, which.is_partial ? CAPTURE_PARTIAL : CAPTURE_FINISHED);
 	int fd = file_open_regular(path);
 	char magic[CAPTURE_MAGIC_SIZE];
 
 	/* The agent may have finished or removed it since the listing. */
 	if (fd < 0 && errno == ENOENT && which.is_partial) {
 		free(path);
-		path = path_of(directory, which.started, SERIES_FINISHED);
+		path = path_of(directory, which.started, CAPTURE_FINISHED);
 		fd = file_open_regular(path);
 	}
 	if (fd < 0 && errno == ENOENT)
@@ -107,7 +107,7 @@ static int load_one(struct dataset *dataset, const char *directory, struct serie
 	return 0;
 }
 
-static int fail_outside(const char *directory, const series_files *files, struct error *error)
+static int fail_outside(const char *directory, const capture_file_vec *files, struct error *error)
 {
 	time_t ends[2] = {(time_t)(files->items[0].started / NS_PER_S),
 	                  (time_t)(vec_last(files).started / NS_PER_S)};
@@ -125,8 +125,8 @@ int series_load(struct dataset *dataset, const char *directory, struct error *er
 {
 	const struct filter *filter = &dataset->filter;
 	const struct profile_info *info = &dataset->profile.info;
-	series_files files = {0};
-	int result = series_list(directory, &files, error);
+	capture_file_vec files = {0};
+	int result = capture_files_list(directory, &files, error);
 
 	if (!result && !files.len)
 		result = FAIL(

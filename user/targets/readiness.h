@@ -3,7 +3,7 @@
 
 #include "modules/module.h"
 
-struct survey_result {
+struct readiness {
 	const struct interpreter
 	        *python;     /* NULL if the process could not be read. Lasts as long as `modules`. */
 	const char *problem; /* NULL if it is ready to be profiled. Likewise. */
@@ -11,4 +11,4 @@ struct survey_result {
 };
 
 /* Returns false if the process is not Python, or has gone. `modules` needs no loader. */
-bool survey_process(struct modules *modules, u32 pid, struct survey_result *result);
+bool readiness_check(struct modules *modules, u32 pid, struct readiness *result);

@@ -7,4 +7,4 @@
 #define MAX_ANCHOR_SEARCHES 64
 
 /* `now` is a time up to which every process event has been applied. Returns false if the map is full. */
-bool publish_target(struct kernel *kernel, struct target *target, u64 now);
+bool walk_config_upload(struct programs *programs, struct target *target, u64 now);

@@ -8,7 +8,7 @@
 #include "accounting/gil_ledger.h"
 #include "bpf/contract.h"
 
-struct timeline {
+struct timesheet {
 	struct profile *profile;
 	sample_fn *visit;
 	void *context;
@@ -16,19 +16,19 @@ struct timeline {
 	struct gil_ledger ledger;
 };
 
-void timeline_init(struct timeline *timeline, struct profile *profile, sample_fn *visit, void *context);
+void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample_fn *visit, void *context);
 /* Accepts a zeroed struct. */
-void timeline_free(struct timeline *timeline);
+void timesheet_free(struct timesheet *timesheet);
 
 /* Each thread's events must come in order. `thread` and `stack` are ids of the profile. */
-void timeline_sample(struct timeline *timeline, const struct sample_event *event, u32 thread, u32 stack);
-void timeline_resume(struct timeline *timeline, const struct resume_event *event, u32 thread);
+void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 thread, u32 stack);
+void timesheet_resume(struct timesheet *timesheet, const struct resume_event *event, u32 thread);
 /* Reports a long block that is still going on, up to `now`. */
-void timeline_progress(struct timeline *timeline, const struct thread_times *times, u64 now);
+void timesheet_progress(struct timesheet *timesheet, const struct thread_times *times, u64 now);
 /* Passes on what was held back. Every event before `complete_to` must have been given. */
-void timeline_flush(struct timeline *timeline, u64 complete_to);
+void timesheet_flush(struct timesheet *timesheet, u64 complete_to);
 
 /* Whether the thread's current block lacks a stack. Says so only once for each block. */
-bool timeline_wants_stack(struct timeline *timeline, const struct thread_times *times);
+bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_times *times);
 /* After the profile has been cleared: `old` holds what it had. */
-void timeline_rebase(struct timeline *timeline, const struct profile *old);
+void timesheet_rebase(struct timesheet *timesheet, const struct profile *old);

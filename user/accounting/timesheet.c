@@ -1,4 +1,4 @@
-#include "accounting/timeline.h"
+#include "accounting/timesheet.h"
 
 #include "profile/copy.h"
 
@@ -40,39 +40,39 @@ struct thread {
 	u64 last_event;
 };
 
-void timeline_init(struct timeline *timeline, struct profile *profile, sample_fn *visit, void *context)
+void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample_fn *visit, void *context)
 {
-	*timeline = (struct timeline){.profile = profile,
-	                              .visit = visit,
-	                              .context = context,
-	                              .threads = HASHMAP(u32, struct thread)};
-	gil_ledger_init(&timeline->ledger, profile);
+	*timesheet = (struct timesheet){.profile = profile,
+	                                .visit = visit,
+	                                .context = context,
+	                                .threads = HASHMAP(u32, struct thread)};
+	gil_ledger_init(&timesheet->ledger, profile);
 }
 
-void timeline_free(struct timeline *timeline)
+void timesheet_free(struct timesheet *timesheet)
 {
-	hashmap_for(struct thread, thread, &timeline->threads)
+	hashmap_for(struct thread, thread, &timesheet->threads)
 		vec_free(&thread->bearers);
-	hashmap_free(&timeline->threads);
-	gil_ledger_free(&timeline->ledger);
+	hashmap_free(&timesheet->threads);
+	gil_ledger_free(&timesheet->ledger);
 }
 
-static struct thread *thread_of(struct timeline *timeline, u32 pid, u32 tid)
+static struct thread *thread_of(struct timesheet *timesheet, u32 pid, u32 tid)
 {
-	struct thread *thread = hashmap_put(&timeline->threads, &tid);
+	struct thread *thread = hashmap_put(&timesheet->threads, &tid);
 
 	thread->pid = pid;
 	thread->tid = tid;
 	return thread;
 }
 
-static void emit(struct timeline *timeline, const struct thread *thread, const struct block *block,
+static void emit(struct timesheet *timesheet, const struct thread *thread, const struct block *block,
                  enum sample_state state, u64 end, u64 weight)
 {
 	static const char *const markers[] = {[STATE_RUNNABLE] = "[runnable]",
 	                                      [STATE_SLEEPING] = "[sleeping]",
 	                                      [STATE_GIL_WAIT] = "[GIL wait]"};
-	struct profile *profile = timeline->profile;
+	struct profile *profile = timesheet->profile;
 	enum profile_mode mode = profile->info.mode;
 	u64 offset = profile->info.clock_offset;
 	struct sample sample = {end + offset,    weight,     thread->id,
@@ -86,7 +86,7 @@ static void emit(struct timeline *timeline, const struct thread *thread, const s
 		sample.stack = profile_add_stack(
 		        profile, 0, profile_add_marker(profile, "[unknown: not sampled]", FRAME_CUT));
 	if (mode == MODE_GIL_WAIT) {
-		gil_ledger_wait(&timeline->ledger, thread->pid,
+		gil_ledger_wait(&timesheet->ledger, thread->pid,
 		                (struct gil_wait){sample, MAX(block->began, end - MIN(end, weight)) + offset,
 		                                  block->gil_holder, thread->tid});
 		return;
@@ -94,7 +94,7 @@ static void emit(struct timeline *timeline, const struct thread *thread, const s
 	if (state != STATE_RUNNING)
 		sample.stack = profile_add_stack(profile, sample.stack,
 		                                 profile_add_marker(profile, markers[sample.state], 0));
-	timeline->visit(timeline->context, &sample);
+	timesheet->visit(timesheet->context, &sample);
 }
 
 static struct block block_of(const struct sample_event *event, u32 stack)
@@ -116,45 +116,45 @@ static struct block block_of(const struct sample_event *event, u32 stack)
 	return block;
 }
 
-void timeline_sample(struct timeline *timeline, const struct sample_event *event, u32 id, u32 stack)
+void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 id, u32 stack)
 {
-	const struct profile_info *info = &timeline->profile->info;
+	const struct profile_info *info = &timesheet->profile->info;
 	struct block block = block_of(event, stack);
 	bool blocks = event->flags & SAMPLE_BLOCKS;
 
 	if (info->mode == MODE_CPU) {
-		emit(timeline, &(struct thread){.id = id}, &block, STATE_RUNNING, event->time, info->period);
+		emit(timesheet, &(struct thread){.id = id}, &block, STATE_RUNNING, event->time, info->period);
 		return;
 	}
 
-	struct thread *thread = thread_of(timeline, event->pid, event->tid);
+	struct thread *thread = thread_of(timesheet, event->pid, event->tid);
 	u64 time = event->time + info->clock_offset;
 
 	thread->id = id;
 	thread->last_event = event->time;
 	*(blocks ? &thread->open : &thread->last_run) = block;
 	if (!blocks)
-		emit(timeline, thread, &block, STATE_RUNNING, event->time, event->weight);
+		emit(timesheet, thread, &block, STATE_RUNNING, event->time, event->weight);
 	if (info->mode == MODE_GIL_WAIT && block.holds_gil)
-		gil_ledger_sight(&timeline->ledger, event->pid,
+		gil_ledger_sight(&timesheet->ledger, event->pid,
 		                 (struct gil_sighting){time, blocks ? UINT64_MAX : time,
 		                                       event->chains[0].tstate, event->tid, stack});
 }
 
 /* Reports the block from where it was last reported, and returns the time in each phase through `spent`. */
-static void report_block(struct timeline *timeline, struct thread *thread, struct block *block, u64 woken_at,
-                         u64 now, u64 *spent)
+static void report_block(struct timesheet *timesheet, struct thread *thread, struct block *block,
+                         u64 woken_at, u64 now, u64 *spent)
 {
 	u64 woken = woken_at ? MIN(MAX(woken_at, block->ended), now) : now;
 
 	spent[ASLEEP] = woken - block->ended;
 	spent[RUNNABLE] = now - woken;
-	emit(timeline, thread, block, STATE_SLEEPING, woken, spent[ASLEEP]);
-	emit(timeline, thread, block, STATE_RUNNABLE, now, spent[RUNNABLE]);
+	emit(timesheet, thread, block, STATE_SLEEPING, woken, spent[ASLEEP]);
+	emit(timesheet, thread, block, STATE_RUNNABLE, now, spent[RUNNABLE]);
 	block->ended = now;
 }
 
-static void share_skipped(struct timeline *timeline, struct thread *thread, bool for_good)
+static void share_skipped(struct timesheet *timesheet, struct thread *thread, bool for_good)
 {
 	for (int phase = 0; phase < PHASE_COUNT; phase++) {
 		enum sample_state state = phase == ASLEEP ? STATE_SLEEPING : STATE_RUNNABLE;
@@ -166,22 +166,22 @@ static void share_skipped(struct timeline *timeline, struct thread *thread, bool
 		for (const struct block *bearer = thread->bearers.items; estimated; bearer++) {
 			u64 weight = (u64)((unsigned __int128)*left * bearer->stands_for[phase] / estimated);
 
-			emit(timeline, thread, bearer, state, bearer->ended, weight);
+			emit(timesheet, thread, bearer, state, bearer->ended, weight);
 			estimated -= bearer->stands_for[phase];
 			*left -= weight;
 		}
 		if (for_good) {
-			emit(timeline, thread, &(struct block){0}, state, thread->last_event, *left);
+			emit(timesheet, thread, &(struct block){0}, state, thread->last_event, *left);
 			*left = 0;
 		}
 	}
 	thread->bearers.len = 0;
 }
 
-void timeline_resume(struct timeline *timeline, const struct resume_event *event, u32 id)
+void timesheet_resume(struct timesheet *timesheet, const struct resume_event *event, u32 id)
 {
 	const struct thread_times *times = &event->times;
-	struct thread *thread = thread_of(timeline, times->pid, times->tid);
+	struct thread *thread = thread_of(timesheet, times->pid, times->tid);
 	struct block block = thread->open.began == times->left_at
 	                             ? thread->open
 	                             : (struct block){.began = times->left_at, .ended = times->left_at};
@@ -193,9 +193,9 @@ void timeline_resume(struct timeline *timeline, const struct resume_event *event
 	thread->skipped[RUNNABLE] += times->skipped_runnable;
 	thread->open = (struct block){0};
 	if (times->left_at && event->time >= block.ended) {
-		report_block(timeline, thread, &block, times->woken_at, event->time, spent);
-		gil_ledger_resume(&timeline->ledger, times->pid, times->tid,
-		                  event->time + timeline->profile->info.clock_offset);
+		report_block(timesheet, thread, &block, times->woken_at, event->time, spent);
+		gil_ledger_resume(&timesheet->ledger, times->pid, times->tid,
+		                  event->time + timesheet->profile->info.clock_offset);
 		if (block.odds > 1 && event->time - block.began < LONG_BLOCK_NS) {
 			for (int phase = 0; phase < PHASE_COUNT; phase++)
 				block.stands_for[phase] = spent[phase] * (block.odds - 1);
@@ -203,59 +203,59 @@ void timeline_resume(struct timeline *timeline, const struct resume_event *event
 		}
 	}
 	if (event->ended || thread->bearers.len >= ENOUGH_BEARERS)
-		share_skipped(timeline, thread, event->ended);
+		share_skipped(timesheet, thread, event->ended);
 	if (!event->ended)
 		return;
 	/* Less than a period or so has gone by on the CPU since its last sample there. */
-	emit(timeline, thread, &thread->last_run, STATE_RUNNING, event->time, times->running);
+	emit(timesheet, thread, &thread->last_run, STATE_RUNNING, event->time, times->running);
 	vec_free(&thread->bearers);
-	hashmap_remove(&timeline->threads, &times->tid);
+	hashmap_remove(&timesheet->threads, &times->tid);
 }
 
-void timeline_progress(struct timeline *timeline, const struct thread_times *times, u64 now)
+void timesheet_progress(struct timesheet *timesheet, const struct thread_times *times, u64 now)
 {
-	struct thread *thread = hashmap_find(&timeline->threads, &times->tid);
+	struct thread *thread = hashmap_find(&timesheet->threads, &times->tid);
 	u64 spent[PHASE_COUNT];
 
 	if (thread && times->left_at && thread->open.began == times->left_at &&
 	    times->left_at + LONG_BLOCK_NS <= now)
-		report_block(timeline, thread, &thread->open, times->woken_at, now, spent);
+		report_block(timesheet, thread, &thread->open, times->woken_at, now, spent);
 }
 
-void timeline_flush(struct timeline *timeline, u64 complete_to)
+void timesheet_flush(struct timesheet *timesheet, u64 complete_to)
 {
-	hashmap_for(struct thread, thread, &timeline->threads) {
+	hashmap_for(struct thread, thread, &timesheet->threads) {
 		u64 waited = thread->bearers.len
 		                     ? complete_to - MIN(thread->bearers.items[0].began, complete_to)
 		                     : 0;
 
 		if (waited >= SHARE_AT_LAST || (waited >= SHARE_SOON && thread->bearers.len >= FEW_BEARERS))
-			share_skipped(timeline, thread, false);
+			share_skipped(timesheet, thread, false);
 	}
-	gil_ledger_settle(&timeline->ledger,
-	                  complete_to + timeline->profile->info.clock_offset - SETTLE_DELAY, timeline->visit,
-	                  timeline->context);
+	gil_ledger_settle(&timesheet->ledger,
+	                  complete_to + timesheet->profile->info.clock_offset - SETTLE_DELAY,
+	                  timesheet->visit, timesheet->context);
 }
 
-bool timeline_wants_stack(struct timeline *timeline, const struct thread_times *times)
+bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_times *times)
 {
-	struct thread *thread = thread_of(timeline, times->pid, times->tid);
+	struct thread *thread = thread_of(timesheet, times->pid, times->tid);
 	bool wanted = thread->stack_asked_for != times->left_at;
 
 	thread->stack_asked_for = times->left_at;
 	return wanted;
 }
 
-void timeline_rebase(struct timeline *timeline, const struct profile *old)
+void timesheet_rebase(struct timesheet *timesheet, const struct profile *old)
 {
-	struct profile *profile = timeline->profile;
+	struct profile *profile = timesheet->profile;
 
-	hashmap_for(struct thread, thread, &timeline->threads) {
+	hashmap_for(struct thread, thread, &timesheet->threads) {
 		thread->id = profile_copy_thread(profile, old, thread->id);
 		thread->open.stack = profile_copy_stack(profile, old, thread->open.stack);
 		thread->last_run.stack = profile_copy_stack(profile, old, thread->last_run.stack);
 		vec_for(bearer, &thread->bearers)
 			bearer->stack = profile_copy_stack(profile, old, bearer->stack);
 	}
-	gil_ledger_rebase(&timeline->ledger, old);
+	gil_ledger_rebase(&timesheet->ledger, old);
 }

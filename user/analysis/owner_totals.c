@@ -1,4 +1,4 @@
-#include "analysis/roster.h"
+#include "analysis/owner_totals.h"
 
 struct identity {
 	u64 started;
@@ -16,29 +16,30 @@ static struct identity identify(const struct profile *profile, u32 id, bool as_t
 
 static int by_value(const void *left, const void *right)
 {
-	const struct roster_entry *a = left;
-	const struct roster_entry *b = right;
+	const struct owner_total *a = left;
+	const struct owner_total *b = right;
 
 	return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->thread, b->thread);
 }
 
 /* Fills `entries`, and `positions` with the place of each thread id's entry. */
-static void gather(const struct dataset *dataset, bool as_threads, roster_entries *entries, id_vec *positions)
+static void gather(const struct dataset *dataset, bool as_threads, owner_total_vec *entries,
+                   id_vec *positions)
 {
 	const struct profile *profile = &dataset->profile;
-	SCOPED(hashmap_free) struct hashmap sums = HASHMAP(struct identity, struct roster_entry);
+	SCOPED(hashmap_free) struct hashmap sums = HASHMAP(struct identity, struct owner_total);
 	SCOPED(hashmap_free) struct hashmap places = HASHMAP(struct identity, u32);
 
 	vec_for(total, &dataset->totals) {
 		struct identity key = identify(profile, total->thread, as_threads);
-		struct roster_entry *entry = hashmap_put(&sums, &key);
+		struct owner_total *entry = hashmap_put(&sums, &key);
 
 		entry->thread = MAX(entry->thread, total->thread);
 		entry->value += dataset_value(dataset, total);
 		entry->running += total->state == STATE_RUNNING ? total->weight : 0;
 		entry->gil += total->holds_gil ? total->weight : 0;
 	}
-	hashmap_for(struct roster_entry, entry, &sums)
+	hashmap_for(struct owner_total, entry, &sums)
 		vec_push(entries, *entry);
 	vec_sort(entries, by_value);
 	vec_for(entry, entries) {
@@ -55,28 +56,28 @@ static void gather(const struct dataset *dataset, bool as_threads, roster_entrie
 	}
 }
 
-void roster_init(struct roster *roster, const struct dataset *dataset)
+void owner_totals_init(struct owner_totals *owners, const struct dataset *dataset)
 {
 	id_vec process_positions = {0};
 
-	*roster = (struct roster){0};
-	gather(dataset, false, &roster->processes, &process_positions);
-	gather(dataset, true, &roster->threads, &roster->positions);
-	vec_for(thread, &roster->threads)
+	*owners = (struct owner_totals){0};
+	gather(dataset, false, &owners->processes, &process_positions);
+	gather(dataset, true, &owners->threads, &owners->positions);
+	vec_for(thread, &owners->threads)
 		thread->process = process_positions.items[thread->thread];
 	vec_free(&process_positions);
 }
 
-void roster_free(struct roster *roster)
+void owner_totals_free(struct owner_totals *owners)
 {
-	vec_free(&roster->processes);
-	vec_free(&roster->threads);
-	vec_free(&roster->positions);
+	vec_free(&owners->processes);
+	vec_free(&owners->threads);
+	vec_free(&owners->positions);
 }
 
-char *roster_process_name(const struct profile *profile, const struct roster_entry *entry)
+char *owner_process_name(const struct profile *profile, const struct owner_total *entry)
 {
-	const struct profile_process *process = roster_process(profile, entry);
+	const struct profile_process *process = owner_process(profile, entry);
 	const char *name = profile_string(profile, process->name);
 	const char *script = profile_string(profile, process->script);
 

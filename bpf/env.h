@@ -1,4 +1,4 @@
-/* The walkers' host in the kernel: user memory, the unwind tables, and the ring. */
+/* The walkers' environment in BPF: user memory, the unwind tables, and the ring. */
 #pragma once
 
 #include "maps.h"
@@ -7,7 +7,7 @@
 #define ROW_SEARCH_STEPS 25
 _Static_assert(1 << (MAPPING_SEARCH_STEPS - 1) == MAX_MAPPINGS, "the search must reach every mapping");
 
-WALK_INLINE bool host_read(struct walk *w, void *to, __u32 size, __u64 from)
+WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from)
 {
 	(void)w;
 	return bpf_probe_read_user(to, size, (const void *)from) == 0;
@@ -131,7 +131,7 @@ STEP(find_rule)
 	return RULE_FOUND;
 }
 
-WALK_INLINE enum rule_search host_find_rule(struct walk *w)
+WALK_INLINE enum rule_search env_find_rule(struct walk *w)
 {
 	const struct cached_rule *cached = cached_rule_for(w);
 
@@ -152,7 +152,7 @@ WALK_INLINE __u64 *seen_set(__u64 tag)
 	return seen[index & (SEEN_SETS - 1)];
 }
 
-WALK_INLINE bool host_knows_tag(struct walk *w, __u64 tag)
+WALK_INLINE bool env_knows_tag(struct walk *w, __u64 tag)
 {
 	const __u64 *set = seen_set(tag);
 
@@ -171,7 +171,7 @@ WALK_INLINE void remember_tag(__u64 tag)
 }
 
 /* The tag counts as seen only once its event is in the ring, ahead of any sample on any CPU. */
-WALK_INLINE void host_send_code(struct walk *w, __u32 bytes)
+WALK_INLINE void env_send_code(struct walk *w, __u32 bytes)
 {
 	__u64 size = bytes;
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "accounting/timeline.h"
+#include "accounting/timesheet.h"
 
 #define ODDS 8
 
@@ -15,7 +15,7 @@ enum place {
 /* One thread, as BPF would report it, beside the truth. */
 struct simulation {
 	struct profile profile;
-	struct timeline timeline;
+	struct timesheet timesheet;
 	struct thread_times times;
 	u32 stacks[UNKNOWN];
 	u64 now;
@@ -45,26 +45,26 @@ static void begin(struct simulation *s, enum profile_mode mode)
 	for (size_t i = 0; i < COUNT(names); i++)
 		s->stacks[i] =
 		        profile_add_stack(&s->profile, 0, profile_add_marker(&s->profile, names[i], 0));
-	timeline_init(&s->timeline, &s->profile, add_up, s);
+	timesheet_init(&s->timesheet, &s->profile, add_up, s);
 }
 
 static void sample(struct simulation *s, enum place place, u64 weight, u8 flags)
 {
 	struct sample_event event = {.time = s->now, .weight = weight, .pid = 1, .tid = 1, .flags = flags};
 
-	timeline_sample(&s->timeline, &event, 0, s->stacks[place]);
+	timesheet_sample(&s->timesheet, &event, 0, s->stacks[place]);
 }
 
 static void resume(struct simulation *s, bool ended)
 {
-	timeline_resume(&s->timeline, &(struct resume_event){EVENT_RESUME, ended, s->now, s->times}, 0);
+	timesheet_resume(&s->timesheet, &(struct resume_event){EVENT_RESUME, ended, s->now, s->times}, 0);
 	s->times = (struct thread_times){.pid = 1, .tid = 1};
 }
 
 static void end(struct simulation *s)
 {
 	resume(s, true);
-	timeline_free(&s->timeline);
+	timesheet_free(&s->timesheet);
 	profile_free(&s->profile);
 }
 
@@ -97,7 +97,7 @@ static void run_busy_thread(struct simulation *s, enum profile_mode mode)
 			s->now += NS_PER_MS;
 			s->spent[WORK][STATE_RUNNING] += NS_PER_MS;
 			sample(s, WORK, NS_PER_MS, 0);
-			timeline_flush(&s->timeline, s->now);
+			timesheet_flush(&s->timesheet, s->now);
 		}
 	}
 	s->spent[WORK][STATE_RUNNING] += s->times.running = 12345;
@@ -153,7 +153,7 @@ TEST(a_long_block_is_reported_as_it_goes_and_only_once)
 	begin(&s, MODE_WALL);
 	sample(&s, LONGER, ODDS, SAMPLE_BLOCKS);
 	s.times.left_at = s.now;
-	timeline_progress(&s.timeline, &s.times, s.now + NS_PER_S);
+	timesheet_progress(&s.timesheet, &s.times, s.now + NS_PER_S);
 	assert_int_equal(s.reported[LONGER][STATE_SLEEPING], NS_PER_S);
 	s.times.woken_at = s.now + 2 * NS_PER_S;
 	s.now = s.times.woken_at + 5;

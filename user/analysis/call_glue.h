@@ -7,14 +7,14 @@
 #define MARKER_GIL_HOLDER "[GIL held by]"
 
 /* Remembers what each name was found to be. Zeroed to start with. */
-struct glue {
+struct call_glue {
 	byte_vec verdicts;
 };
 
-void glue_free(struct glue *glue);
+void call_glue_free(struct call_glue *glue);
 
 /* The position after MARKER_GIL_HOLDER in a root-first list, or 0. */
-size_t glue_holder_start(const struct profile *profile, const id_vec *frames);
+size_t call_glue_holder_start(const struct profile *profile, const id_vec *frames);
 
 /* Removes those frames from a root-first list. Each thread's innermost user-space frame always stays. */
-void glue_strip(struct glue *glue, const struct profile *profile, id_vec *frames);
+void call_glue_strip(struct call_glue *glue, const struct profile *profile, id_vec *frames);

@@ -1,4 +1,4 @@
-#include "targets/survey.h"
+#include "targets/readiness.h"
 
 #include "targets/target.h"
 
@@ -21,7 +21,7 @@ static const char *problem_of(const struct runtime *runtime, struct remote *memo
 	return runtime->check == RUNTIME_MATCHES ? NULL : "its interpreter has not started yet";
 }
 
-bool survey_process(struct modules *modules, u32 pid, struct survey_result *result)
+bool readiness_check(struct modules *modules, u32 pid, struct readiness *result)
 {
 	SCOPED(remote_close) struct remote memory = REMOTE(pid);
 	struct proc_status status;
@@ -38,7 +38,7 @@ bool survey_process(struct modules *modules, u32 pid, struct survey_result *resu
 
 	const struct runtime *runtime = target_main_runtime(target);
 
-	*result = (struct survey_result){0};
+	*result = (struct readiness){0};
 	memcpy(result->comm, status.comm, sizeof(result->comm));
 	/* Where the contents are out of reach, the name is all that there is to go by. */
 	if (runtime)

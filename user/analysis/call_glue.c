@@ -1,4 +1,4 @@
-#include "analysis/glue.h"
+#include "analysis/call_glue.h"
 
 #include "base/text.h"
 
@@ -31,12 +31,13 @@ enum verdict {
 	IS_WORK,
 };
 
-void glue_free(struct glue *glue)
+void call_glue_free(struct call_glue *glue)
 {
 	vec_free(&glue->verdicts);
 }
 
-static bool has_glue_name(struct glue *glue, const struct profile *profile, const struct profile_frame *frame)
+static bool has_glue_name(struct call_glue *glue, const struct profile *profile,
+                          const struct profile_frame *frame)
 {
 	vec_cover(&glue->verdicts, frame->name);
 
@@ -66,7 +67,7 @@ static bool is_start_up(const struct profile *profile, const struct profile_fram
 }
 
 /* Works in place on one thread's frames. */
-static void strip(struct glue *glue, const struct profile *profile, id_vec *frames)
+static void strip(struct call_glue *glue, const struct profile *profile, id_vec *frames)
 {
 	const struct profile_frame *all = profile->frames.items;
 	size_t leaf = frames->len;
@@ -115,7 +116,7 @@ static void strip(struct glue *glue, const struct profile *profile, id_vec *fram
 	frames->len = kept;
 }
 
-size_t glue_holder_start(const struct profile *profile, const id_vec *frames)
+size_t call_glue_holder_start(const struct profile *profile, const id_vec *frames)
 {
 	if (profile->info.mode != MODE_GIL_WAIT)
 		return 0;
@@ -129,9 +130,9 @@ size_t glue_holder_start(const struct profile *profile, const id_vec *frames)
 	return 0;
 }
 
-void glue_strip(struct glue *glue, const struct profile *profile, id_vec *frames)
+void call_glue_strip(struct call_glue *glue, const struct profile *profile, id_vec *frames)
 {
-	size_t split = glue_holder_start(profile, frames);
+	size_t split = call_glue_holder_start(profile, frames);
 
 	if (!split) {
 		strip(glue, profile, frames);

@@ -1,4 +1,4 @@
-#include "targets/publish.h"
+#include "targets/walk_config.h"
 
 static int by_recent_use(const void *a, const void *b)
 {
@@ -18,7 +18,7 @@ static struct code_mapping describe_mapping(const struct mapping *mapping)
 
 	if (!module || !module->is_elf) {
 		entry.table = TABLE_ABSENT;
-	} else if (module->state == MODULE_LOADED && module->in_kernel) {
+	} else if (module->state == MODULE_LOADED && module->uploaded) {
 		entry.table = module->id;
 		entry.offset = (u32)(mapping->start - mapping->bias - module->table.base);
 		entry.rows = module->table.row_count;
@@ -43,7 +43,7 @@ static void add_mappings(struct process_config *config, const struct target *tar
 	vec_free(&chosen);
 }
 
-static void add_runtimes(struct process_config *config, struct kernel *kernel, struct target *target,
+static void add_runtimes(struct process_config *config, struct programs *programs, struct target *target,
                          enum runtime_check check)
 {
 	vec_for(runtime, &target->runtimes) {
@@ -53,25 +53,25 @@ static void add_runtimes(struct process_config *config, struct kernel *kernel, s
 
 		struct py_layout layout = runtime_layout(runtime);
 
-		runtime->walk.layout = kernel_layout_id(kernel, &layout);
+		runtime->walk.layout = programs_layout_id(programs, &layout);
 		if (runtime->walk.layout)
 			config->runtimes[config->runtime_count++] = runtime->walk;
 	}
 }
 
-bool publish_target(struct kernel *kernel, struct target *target, u64 now)
+bool walk_config_upload(struct programs *programs, struct target *target, u64 now)
 {
 	struct process_config config = {
 	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor};
 
 	if (!config.anchor.pc && target->anchor_searches < MAX_ANCHOR_SEARCHES)
-		config.anchor.marker_to_cfa = ANCHOR_WANTED;
+		config.anchor.pin_to_cfa = ANCHOR_WANTED;
 	/* BPF checks each object that it reads, and what it finds is shown only once the layout has matched.
 	 */
-	add_runtimes(&config, kernel, target, RUNTIME_MATCHES);
-	add_runtimes(&config, kernel, target, RUNTIME_UNCHECKED);
+	add_runtimes(&config, programs, target, RUNTIME_MATCHES);
+	add_runtimes(&config, programs, target, RUNTIME_UNCHECKED);
 	add_mappings(&config, target);
-	target->unpublished = false;
-	target->in_kernel = true;
-	return kernel_configure(kernel, target->pid, &config);
+	target->config_outdated = false;
+	target->configured = true;
+	return programs_configure(programs, target->pid, &config);
 }
