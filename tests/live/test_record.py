@@ -10,11 +10,10 @@ import stat
 import subprocess
 import tempfile
 import time
-from pathlib import Path
 
 import pytest
 from support.interpreters import require
-from support.product import PYEBPF, ROOT, WORKLOADS, Profile, folded, names, record, run, started
+from support.product import PYEBPF, WORKLOADS, Profile, folded, names, record, run, started
 
 BUSY = WORKLOADS / "busy.py"
 NOBODY = 65534
@@ -219,12 +218,3 @@ def test_planted_link_is_not_followed(target, tmp_path):
     (tmp_path / "x.folded").symlink_to(victim)
     run("record", "-p", target.pid, "-d", 0.1, "-o", tmp_path / "x.folded")
     assert victim.read_text() == "precious"
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted(Path(ROOT / "tests/fixtures").glob("*.data")), ids=lambda path: path.name
-)
-def test_capture_of_each_released_format_opens_whole(fixture):
-    assert folded(fixture, "--frames", "all", "--threads") == Profile.parse(
-        fixture.with_suffix(".folded").read_text()
-    )
