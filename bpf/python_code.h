@@ -1,7 +1,12 @@
 /*
- * Gives each code object a tag, and sends its names on first sight. An address is no identity: a new
- * code object often takes a dead one's. The tag holds co_version where there is one, and otherwise a
- * hash of the name, the file and the line table as they are at this instant.
+ * Names a frame's code. A sample cannot carry every frame's strings, and user space cannot read them
+ * later, when the code object may be gone. So a frame carries a 64-bit tag, and the first sample to meet a
+ * tag sends the name, the file and the line table that it stands for.
+ *
+ * An address will not do as a tag: a new code object often takes a dead one's. Where CPython numbers its
+ * code objects (co_version, set by init_code in Objects/codeobject.c), the tag is made from that number.
+ * Elsewhere it is a hash of the three strings as they are at this instant. Both start from a salt, which
+ * keeps processes apart and which a target cannot guess.
  */
 #pragma once
 
@@ -11,52 +16,51 @@
 #define STRING_PEEK 128
 #define MAX_STRING_BYTES (1 << 26)
 
-/* Sets py.part and py.object_data for the str or bytes at py.object, whose start it copies to w->text. */
+/* Fills in py.string from its object and index, and copies the start of the object to w->text. */
 WALK_INLINE int locate_part(struct walk *w)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 to_page_end = READ_GRANULE - (py->object & (READ_GRANULE - 1));
+	__u64 to_page_end = READ_GRANULE - (py->string.object & (READ_GRANULE - 1));
 	__u64 peek = to_page_end < STRING_PEEK ? to_page_end : STRING_PEEK;
-	bool is_bytes = py->part_index == PART_LINES || layout->str_state < 0;
+	bool is_bytes = py->string.index == PART_LINES || !layout->has.unicode_names;
 	__u64 header = is_bytes ? layout->bytes_data : layout->str_ascii_data;
 	__u64 width = 1;
 	__u64 length;
 
-	py->part = (struct code_part){.object = py->object};
+	py->string.part = (struct code_part){.object = py->string.object};
 	if (peek < header)
 		peek = header;
-	if (!read_object(w, w->text, peek, py->object))
+	if (!read_object(w, w->text, peek, py->string.object))
 		return 0;
 	if (is_bytes) {
 		length = FIELD64(w->text, layout->bytes_size);
-		py->object_data = py->object + header;
+		py->string.data = py->string.object + header;
 	} else {
 		__u32 state = FIELD32(w->text, layout->str_state);
 
 		length = FIELD64(w->text, layout->str_length);
 		width = state >> (layout->str_kind_shift & 31) & 7;
 		if (!(state >> (layout->str_compact_bit & 31) & 1))
-			py->object_data = read_word(w, py->object + layout->str_compact_data);
+			py->string.data = read_word(w, py->string.object + layout->str_compact_data);
 		else if (state >> (layout->str_ascii_bit & 31) & 1)
-			py->object_data = py->object + header;
+			py->string.data = py->string.object + header;
 		else
-			py->object_data = py->object + layout->str_compact_data;
+			py->string.data = py->string.object + layout->str_compact_data;
 	}
 	if (length > MAX_STRING_BYTES || (width != 1 && width != 2 && width != 4))
 		return 0;
-	py->part.size = length * width;
-	py->part.width = is_bytes ? PART_BYTES : width;
-	py->part.sent = peek; /* For hash_part. */
+	py->string.part.size = length * width;
+	py->string.part.width = is_bytes ? PART_BYTES : width;
+	py->string.peeked = peek;
 	return 1;
 }
 
-/* Mixes in py.sent bytes, which start py.object_data bytes into w->text. */
 STEP(hash_text)
 {
-	__u64 start = w->py.object_data & (STRING_PEEK - 1);
-	__u64 size = w->py.sent;
-	__u64 hash = w->py.hash;
+	__u64 start = w->py.hash.start & (STRING_PEEK - 1);
+	__u64 size = w->py.hash.size;
+	__u64 hash = w->py.hash.value;
 
 	OPAQUE(start);
 	ROLLED for (__u64 at = 0; at < HASHED_BYTES && at < size; at += 8)
@@ -67,30 +71,30 @@ STEP(hash_text)
 			word <<= 8 * (8 - (size - at));
 		hash = mix(hash, word);
 	}
-	w->py.hash = hash;
+	w->py.hash.value = hash;
 	return 0;
 }
 
-/* Mixes py.object into py.hash: all of it up to 4 * HASHED_BYTES, and beyond that its start and end. */
+/* Adds py.string to the hash: all of it up to 4 * HASHED_BYTES, and beyond that its start and end. */
 STEP(hash_part)
 {
 	struct python_state *py = &w->py;
 
 	if (!locate_part(w)) {
-		py->hash = mix(py->hash, py->object);
+		py->hash.value = mix(py->hash.value, py->string.object);
 		return 0;
 	}
 
-	__u64 data = py->object_data;
-	__u64 size = py->part.size;
+	__u64 data = py->string.data;
+	__u64 size = py->string.part.size;
 
-	py->hash = mix(py->hash, size << 8 | py->part.width);
-	if (data - py->object < STRING_PEEK && data - py->object + size <= py->part.sent) {
-		py->object_data = data - py->object;
-		py->sent = size;
+	py->hash.value = mix(py->hash.value, size << 8 | py->string.part.width);
+	if (data - py->string.object < STRING_PEEK && data - py->string.object + size <= py->string.peeked) {
+		py->hash.start = data - py->string.object;
+		py->hash.size = size;
 		return RUN(hash_text, w);
 	}
-	py->object_data = 0;
+	py->hash.start = 0;
 	UNROLLED for (__u64 piece = 0; piece < 4; piece++)
 	{
 		__u64 at = piece * HASHED_BYTES;
@@ -99,42 +103,43 @@ STEP(hash_part)
 			break;
 		if (piece == 3)
 			at = size - HASHED_BYTES;
-		py->sent = size - at < HASHED_BYTES ? size - at : HASHED_BYTES;
-		if (read_object(w, w->text, py->sent, data + at))
+		py->hash.size = size - at < HASHED_BYTES ? size - at : HASHED_BYTES;
+		if (read_object(w, w->text, py->hash.size, data + at))
 			RUN(hash_text, w);
 		else
-			py->hash = mix(py->hash, py->object);
+			py->hash.value = mix(py->hash.value, py->string.object);
 	}
 	return 0;
 }
 
-/* Appends py.object to the code event, as far as it is in memory and fits. */
+/* Appends py.string to the code event, as far as it is in memory and fits. */
 STEP(append_part)
 {
 	struct python_state *py = &w->py;
-	__u64 index = py->part_index;
-	__u64 at = py->sent;
+	__u64 index = py->string.index;
+	__u64 at = py->code_bytes_used;
 
 	locate_part(w);
 
-	__u64 size = py->part.size < MAX_SENT_PART ? py->part.size : MAX_SENT_PART;
+	__u64 size = py->string.part.size < MAX_SENT_PART ? py->string.part.size : MAX_SENT_PART;
 
 	OPAQUE(index);
 	OPAQUE(at);
 	OPAQUE(size);
 	if (index >= PART_COUNT || at > (PART_COUNT - 1ULL) * MAX_SENT_PART || size > MAX_SENT_PART)
 		return 0;
-	py->part.sent = py->part.width && env_read(w, w->code_bytes + at, size, py->object_data) ? size : 0;
-	py->sent += py->part.sent;
-	w->urgent |= !py->part.width || py->part.sent < py->part.size;
-	w->code_event.parts[index] = py->part;
+	py->string.part.sent =
+	        py->string.part.width && env_read(w, w->code_bytes + at, size, py->string.data) ? size : 0;
+	py->code_bytes_used += py->string.part.sent;
+	w->urgent |= !py->string.part.width || py->string.part.sent < py->string.part.size;
+	w->code_event.parts[index] = py->string.part;
 	return 0;
 }
 
 WALK_INLINE void select_part(struct walk *w, enum code_part_index index, __u64 object)
 {
-	w->py.part_index = index;
-	w->py.object = object;
+	w->py.string.index = index;
+	w->py.string.object = object;
 }
 
 WALK_INLINE void begin_code_event(struct walk *w, __u64 tag, __u64 address)
@@ -147,7 +152,7 @@ WALK_INLINE void begin_code_event(struct walk *w, __u64 tag, __u64 address)
 	        .code_type = w->py.runtime.code_type,
 	        .address = address,
 	};
-	w->py.sent = 0;
+	w->py.code_bytes_used = 0;
 }
 
 WALK_INLINE void send_code(struct walk *w)
@@ -156,7 +161,7 @@ WALK_INLINE void send_code(struct walk *w)
 
 	begin_code_event(w, w->py.code.tag, w->py.code.address);
 	w->code_event.first_line = FIELD32(w->code_object, layout->code_first_line);
-	if (layout->code_version >= 0)
+	if (layout->has.code_versions)
 		w->code_event.version = FIELD32(w->code_object, layout->code_version);
 	select_part(w, PART_NAME, FIELD64(w->code_object, layout->code_name));
 	RUN(append_part, w);
@@ -164,7 +169,7 @@ WALK_INLINE void send_code(struct walk *w)
 	RUN(append_part, w);
 	select_part(w, PART_LINES, FIELD64(w->code_object, layout->code_lines));
 	RUN(append_part, w);
-	env_send_code(w, sizeof(w->code_event) + w->py.sent);
+	env_send_code(w, sizeof(w->code_event) + w->py.code_bytes_used);
 }
 
 WALK_INLINE struct recent_code *recent_slot(struct recent_code *slots, __u64 address)
@@ -183,13 +188,13 @@ WALK_INLINE void hash_code_contents(struct walk *w)
 
 	/* Frames share few files, and nothing changes during a sample. */
 	if (known->walk_number != py->walk_number || known->address != file) {
-		py->hash = py->salt;
+		py->hash.value = py->salt;
 		select_part(w, PART_FILE, file);
 		RUN(hash_part, w);
 		*known = (struct recent_code){
-		        .address = file, .tag = py->hash, .walk_number = py->walk_number};
+		        .address = file, .tag = py->hash.value, .walk_number = py->walk_number};
 	}
-	py->hash = mix(known->tag, FIELD32(w->code_object, py->layout.code_first_line));
+	py->hash.value = mix(known->tag, FIELD32(w->code_object, py->layout.code_first_line));
 	select_part(w, PART_NAME, FIELD64(w->code_object, py->layout.code_name));
 	RUN(hash_part, w);
 	select_part(w, PART_LINES, FIELD64(w->code_object, py->layout.code_lines));
@@ -214,14 +219,14 @@ STEP(identify_code)
 		return END_BAD_FRAME;
 
 	/* The counter behind co_version sticks at 0 once it has run out. */
-	__u32 version = layout->code_version >= 0 ? FIELD32(w->code_object, layout->code_version) : 0;
+	__u32 version = layout->has.code_versions ? FIELD32(w->code_object, layout->code_version) : 0;
 
 	if (version) /* Import may swap the file name of a live code object. */
-		py->hash =
+		py->hash.value =
 		        mix(mix(mix(py->salt, address), version), FIELD64(w->code_object, layout->code_file));
 	else
 		hash_code_contents(w);
-	py->code.tag = py->hash | 1;
+	py->code.tag = py->hash.value | 1;
 	py->code.walk_number = py->walk_number;
 	py->code.first_traceable = FIELD32(w->code_object, layout->code_first_traceable);
 	py->code.bytecode_copies = FIELD64(w->code_object, layout->code_tlbc);

@@ -46,8 +46,8 @@ STEP(doubt_activation)
 	struct python_state *py = &w->py;
 	__u64 newest = FIELD64(w->tstate, py->layout.tstate_cframe);
 
-	py->in_doubt = newest != root_cframe(w);
-	py->outer_frame = frame_of_cframe(w, read_word(w, newest + py->layout.cframe_previous));
+	py->doubt.active = newest != root_cframe(w);
+	py->doubt.outer_frame = frame_of_cframe(w, read_word(w, newest + py->layout.cframe_previous));
 	return 0;
 }
 
@@ -64,23 +64,22 @@ WALK_INLINE __u64 native_sp(const struct walk *w, __u64 frame)
 	return frame < w->sample.native_frames && index < MAX_ENTRIES ? w->entries[index].native.sp : 0;
 }
 
-/* Looks at the native frame after py.sent. Every activation is as large, and has its cframe in the same
- * place. */
+/* Tries the next native frame. Every activation is as large, and has its cframe in the same place. */
 STEP(try_activation)
 {
 	struct python_state *py = &w->py;
-	__u64 frame = ++py->sent;
+	__u64 frame = ++py->unborn.native_frame;
 	__u64 top = native_sp(w, frame + 1);
-	__u64 cframe = top - (native_sp(w, 1) - py->unborn_cframe);
+	__u64 cframe = top - (native_sp(w, 1) - py->unborn.cframe);
 
 	if (!top) {
-		py->outer_cframe = w->sample.native_end == END_COMPLETE ? root_cframe(w) : 0;
+		py->unborn.outer_cframe = w->sample.native_end == END_COMPLETE ? root_cframe(w) : 0;
 		return 0;
 	}
 	if (top - native_sp(w, frame) - (native_sp(w, 1) - native_sp(w, 0)) > MAX_PUSHED_ARGUMENTS ||
 	    !has_code(w, read_word(w, cframe + py->layout.cframe_frame)))
 		return 1;
-	py->outer_cframe = cframe;
+	py->unborn.outer_cframe = cframe;
 	return 0;
 }
 REPEATED(try_activations, try_activation, MAX_NATIVE_FRAMES / 64)
@@ -90,42 +89,44 @@ WALK_INLINE bool find_outer_activation(struct walk *w)
 {
 	struct python_state *py = &w->py;
 
-	py->sent = 0;
-	if (py->unborn_cframe >= native_sp(w, 0) && py->unborn_cframe < native_sp(w, 1))
+	py->unborn.native_frame = 0;
+	if (py->unborn.cframe >= native_sp(w, 0) && py->unborn.cframe < native_sp(w, 1))
 		try_activations(w);
-	return py->outer_cframe != 0;
+	return py->unborn.outer_cframe != 0;
 }
 
-/* Takes py.object as py.frame, if it is a live frame. Returns 0 if a different one was taken before. */
+/* Takes the candidate, if it is a live frame. Returns 0 if a different one was taken before. */
 STEP(try_caller)
 {
 	struct python_state *py = &w->py;
+	__u64 frame = py->caller.candidate;
 	__u64 top = read_word(w, py->chain.tstate + py->layout.tstate_stack_top);
 
 	/* Frames that have returned still lie above the top of the interpreter's stack. */
-	if (py->object == py->frame || py->object == py->outer_frame || py->object - top < STACK_CHUNK ||
-	    !has_code(w, py->object) ||
-	    (__u8)read_word(w, py->object + py->layout.frame_owner) > py->layout.owner_entry + 1)
+	if (frame == py->caller.found || frame == py->caller.generator || frame - top < STACK_CHUNK ||
+	    !has_code(w, frame) ||
+	    (__u8)read_word(w, frame + py->layout.frame_owner) > py->layout.owner_entry + 1)
 		return 1;
-	py->frame = py->frame ? NO_FRAME : py->object;
-	return py->frame != NO_FRAME;
+	py->caller.found = py->caller.found ? NO_FRAME : frame;
+	return py->caller.found != NO_FRAME;
 }
 
 /*
- * From 3.12 a generator is resumed and left in line, and may be the current frame without a caller. With
- * it in py.outer_frame, sets py.frame to the one other frame that the registers hold, if there is just one.
+ * Where the eval function resumes and leaves a generator in line (SEND_GEN, FOR_ITER_GEN and YIELD_VALUE in
+ * Python/bytecodes.c), the generator may be the current frame while it has no caller. The eval function
+ * then has the caller in a register: the walk goes on there, if the registers hold just one other frame.
  */
 STEP(find_generators_caller)
 {
 	struct python_state *py = &w->py;
 
+	py->caller.found = 0;
 	ROLLED for (__u32 number = 0; number < ARCH_REGISTERS; number++)
 	{
-		py->object = register_value(w, number);
+		py->caller.candidate = register_value(w, number);
 		if (!RUN(try_caller, w))
 			break;
 	}
-	if (py->frame == NO_FRAME)
-		py->frame = 0;
+	py->cursor.frame = py->caller.found == NO_FRAME ? 0 : py->caller.found;
 	return 0;
 }

@@ -1,4 +1,13 @@
-/* Finds the sampled thread's own PyThreadState, whether or not it holds the GIL. */
+/*
+ * Finds the sampled thread's PyThreadState, from which its frames hang. There are three ways to it:
+ *
+ * 1. The "attached" slot, which _PyThreadState_GET reads: a thread-local variable, or a global that names
+ *    the GIL's holder. It is cleared whenever the thread releases the GIL.
+ * 2. The thread's "own" slot, which PyGILState_GetThisThreadState reads, and which outlasts a release.
+ * 3. Each interpreter's list of threads, as PyInterpreterState_ThreadHead and PyThreadState_Next walk it.
+ *
+ * BPF cannot call pthread_getspecific or __tls_get_addr, so it follows libc's tables itself.
+ */
 #pragma once
 
 #include "walk.h"
@@ -63,7 +72,7 @@ STEP(load_tstate)
 
 STEP(follow_slot)
 {
-	const struct tstate_slot *slot = &w->py.slot;
+	const struct tstate_slot *slot = &w->py.search.slot;
 	__u64 address;
 
 	if (slot->kind == SLOT_NONE)
@@ -87,7 +96,7 @@ WALK_INLINE bool tstate_has_frames(const struct walk *w)
 {
 	const struct py_layout *layout = &w->py.layout;
 
-	if (layout->tstate_frame >= 0)
+	if (!layout->has.frame_in_cframe)
 		return FIELD64(w->tstate, layout->tstate_frame) != 0;
 	return FIELD64(w->tstate, layout->tstate_cframe) != w->py.chain.tstate + layout->tstate_root_cframe;
 }
@@ -97,10 +106,10 @@ STEP(try_listed_thread)
 	struct python_state *py = &w->py;
 
 	if (!py->chain.tstate) {
-		if (!py->interp)
+		if (!py->search.next_interp)
 			return 0;
-		py->chain.tstate = read_word(w, py->interp + py->layout.interp_threads);
-		py->interp = read_word(w, py->interp + py->layout.interp_next);
+		py->chain.tstate = read_word(w, py->search.next_interp + py->layout.interp_threads);
+		py->search.next_interp = read_word(w, py->search.next_interp + py->layout.interp_next);
 		return 1;
 	}
 	py->chain.thread_id = 0;
@@ -114,14 +123,14 @@ REPEATED(try_listed_threads, try_listed_thread, MAX_LISTED_THREADS / 64)
 /* The newest interpreter comes first, so a sub-interpreter wins over the one that called it. */
 WALK_INLINE bool search_thread_lists(struct walk *w, __u64 first_interp)
 {
-	w->py.interp = first_interp;
+	w->py.search.next_interp = first_interp;
 	w->py.chain.tstate = 0;
 	if (try_listed_threads(w))
 		w->py.chain.end = END_TOO_DEEP;
 	return w->py.chain.end == END_COMPLETE && w->py.chain.tstate;
 }
 
-enum tstate_search {
+enum tstate_source {
 	TSTATE_NONE,
 	TSTATE_ATTACHED,
 	TSTATE_FOUND,
@@ -131,22 +140,21 @@ STEP(find_tstate)
 {
 	struct python_state *py = &w->py;
 
-	py->slot = py->runtime.attached;
+	py->search.slot = py->runtime.attached;
 	if (RUN(follow_slot, w))
 		return TSTATE_ATTACHED;
-	py->slot = py->runtime.own;
+	py->search.slot = py->runtime.own;
 	if (!w->thread_pointer)
-		py->slot.kind = SLOT_NONE;
-	if (py->slot.kind != SLOT_NONE && !RUN(follow_slot, w))
+		py->search.slot.kind = SLOT_NONE;
+	if (py->search.slot.kind != SLOT_NONE && !RUN(follow_slot, w))
 		return TSTATE_NONE;
-	/* While one global names the GIL's holder, the key does not follow a thread into a sub-interpreter.
-	 */
-	if (py->slot.kind != SLOT_NONE && py->runtime.attached.kind != SLOT_GLOBAL)
+	/* Where a global names the GIL's holder, the key does not follow a thread into a sub-interpreter. */
+	if (py->search.slot.kind != SLOT_NONE && py->runtime.attached.kind != SLOT_GLOBAL)
 		return TSTATE_FOUND;
 
 	__u64 first_interp = py->runtime.interpreters ? read_word(w, py->runtime.interpreters) : 0;
 
-	if (py->slot.kind != SLOT_NONE &&
+	if (py->search.slot.kind != SLOT_NONE &&
 	    (!first_interp || first_interp == FIELD64(w->tstate, py->layout.tstate_interp)))
 		return TSTATE_FOUND;
 	return search_thread_lists(w, first_interp) ? TSTATE_FOUND : TSTATE_NONE;
@@ -157,7 +165,8 @@ STEP(read_gil)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 gil = layout->interp_gil >= 0 ? read_word(w, py->interp + layout->interp_gil) : py->runtime.gil;
+	__u64 gil = layout->has.gil_per_interpreter ? read_word(w, py->interp + layout->interp_gil)
+	                                            : py->runtime.gil;
 
 	if (!gil || !read_object(w, w->text, layout->gil_locked + 4, gil))
 		return 0;

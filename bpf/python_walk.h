@@ -1,9 +1,14 @@
 /*
- * The Python walk. It knows no version numbers: what a CPython lacks is -1 in its layout.
+ * The Python walk: from the thread state's current frame along each frame's link to its caller, as
+ * PyFrame_GetBack goes. It knows no version numbers, only the layout and what that says a CPython has.
  *
- * Frames come innermost first. A pin follows the frames of each activation of the eval function: an
- * entry frame's address from 3.12, a cframe's in 3.11. In 3.10 cframes do not name their frames, so all
- * pins come last. Before that there are none.
+ * An activation is one call of the eval function, _PyEval_EvalFrameDefault, and so one native frame. With
+ * interpreter frames it runs a Python function and all that this calls directly; without, just the one.
+ * A pin is the address of one of its local variables. It lies inside that native frame and no other, which
+ * tells the merge where the activation's Python frames belong.
+ *
+ * Frames are pushed innermost first, and a pin follows those of each activation. It is the entry frame if
+ * there is one, and else the cframe. If cframes do not name their frames, all pins come last.
  */
 #pragma once
 
@@ -12,6 +17,8 @@
 #include "python_thread.h"
 
 #define FRAME_WINDOW 2048
+/* The owner of a frame on the interpreter's own stack: FRAME_OWNED_BY_THREAD. */
+#define OWNED_BY_THREAD 0
 /* From 3.15 a sentinel frame inside the thread state ends the chain. */
 #define MAX_TSTATE_SIZE 4096
 
@@ -44,7 +51,7 @@ WALK_INLINE const __u8 *load_frame(struct walk *w, __u64 frame)
 	__u64 start = frame - page > FRAME_WINDOW ? frame - FRAME_WINDOW : page;
 
 	if (window_holds(&w->window, frame, size) ||
-	    (w->py.last_stacked - frame < READ_GRANULE && window_fill(w, start, frame + size - start)))
+	    (w->py.cursor.last_stacked - frame < READ_GRANULE && window_fill(w, start, frame + size - start)))
 		return window_at(&w->window, frame);
 	return read_object(w, w->small_frame, size, frame) ? w->small_frame : 0;
 }
@@ -54,62 +61,61 @@ WALK_INLINE __s64 instruction_offset(struct walk *w, const __u8 *frame)
 {
 	const struct py_layout *layout = &w->py.layout;
 
-	if (layout->instr_scale)
+	if (!layout->has.interpreter_frames)
 		return (__s64)(__s32)FIELD32(frame, layout->frame_instr) * layout->instr_scale;
 
 	/* Without a GIL, each thread but the first specializes a copy of the bytecode. */
-	__u32 copy = layout->frame_tlbc >= 0 ? FIELD32(frame, layout->frame_tlbc) : 0;
+	__u32 copy = layout->has.bytecode_copies ? FIELD32(frame, layout->frame_tlbc) : 0;
 	__u64 bytecode = copy ? read_word(w, w->py.code.bytecode_copies + 8 + 8ULL * copy)
 	                      : w->py.code.address + layout->code_bytecode;
 
 	return (__s64)(FIELD64(frame, layout->frame_instr) - bytecode);
 }
 
-/* Moves to the activation at py.cframe, and notes where the next one out begins. */
+/* Moves to the activation at the cursor's cframe, and notes where the next one out begins. */
 STEP(enter_cframe)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
 
-	py->cframe_above = py->cframe_end = 0;
-	if (py->cframe == py->chain.tstate + layout->tstate_root_cframe)
-		py->cframe = 0;
-	if (!py->cframe)
+	py->cursor.cframe_above = py->cursor.cframe_end = 0;
+	if (py->cursor.cframe == py->chain.tstate + layout->tstate_root_cframe)
+		py->cursor.cframe = 0;
+	if (!py->cursor.cframe)
 		return 1;
-	py->cframe_above = read_word(w, py->cframe + layout->cframe_previous);
-	if (py->cframe_above && layout->cframe_frame >= 0)
-		py->cframe_end = read_word(w, py->cframe_above + layout->cframe_frame);
+	py->cursor.cframe_above = read_word(w, py->cursor.cframe + layout->cframe_previous);
+	if (py->cursor.cframe_above && layout->has.frame_in_cframe)
+		py->cursor.cframe_end = read_word(w, py->cursor.cframe_above + layout->cframe_frame);
 	return 1;
 }
 
 WALK_INLINE int leave_cframe(struct walk *w)
 {
-	if (!push_python(w, PY_PIN, w->py.cframe, 0))
+	if (!push_python(w, PY_PIN, w->py.cursor.cframe, 0))
 		return 0;
-	w->py.cframe = w->py.cframe_above;
+	w->py.cursor.cframe = w->py.cursor.cframe_above;
 	return RUN(enter_cframe, w);
 }
 
-/* Pushes py.task's name. */
 WALK_INLINE int push_task(struct walk *w)
 {
 	struct python_state *py = &w->py;
-	__u64 name = read_word(w, py->task + py->layout.task_name);
+	__u64 name = read_word(w, py->await.task + py->layout.task_name);
 
 	/* Until someone asks for a default name, only its number is kept. */
 	if (read_word(w, name + py->layout.object_type) == py->runtime.long_type)
 		return push_python(w, PY_TASK_NUMBERED, (__u32)read_word(w, name + py->layout.long_digits),
 		                   0);
-	py->hash = ~py->salt;
+	py->hash.value = ~py->salt;
 	select_part(w, PART_NAME, name);
 	RUN(hash_part, w);
 
-	__u64 tag = py->hash | 1;
+	__u64 tag = py->hash.value | 1;
 
 	if (!env_knows_tag(w, tag)) {
 		begin_code_event(w, tag, 0);
 		RUN(append_part, w);
-		env_send_code(w, sizeof(w->code_event) + py->sent);
+		env_send_code(w, sizeof(w->code_event) + py->code_bytes_used);
 	}
 	return push_python(w, PY_TASK, tag, 0);
 }
@@ -119,11 +125,11 @@ WALK_INLINE int push_awaiting(struct walk *w)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 generator = py->awaitable;
+	__u64 generator = py->await.awaitable;
 	__u64 type = read_word(w, generator + layout->object_type);
 	__u64 stack[2];
 
-	py->awaitable = 0;
+	py->await.awaitable = 0;
 	if (!type || (type != py->runtime.coroutine_type && type != py->runtime.generator_type) ||
 	    !read_object(w, w->small_frame, layout->frame_size, generator + layout->gen_frame))
 		return 0;
@@ -136,80 +142,84 @@ WALK_INLINE int push_awaiting(struct walk *w)
 	              FIELD64(w->small_frame, layout->frame_stack_top) - sizeof(stack)))
 		return 1;
 	/* The top of its value stack, unless that is the null or tagged index which 3.15 keeps there. */
-	py->awaitable = stack[1] & ~(__u64)layout->reference_tag;
-	if (py->awaitable <= 0xffff)
-		py->awaitable = stack[0] & ~(__u64)layout->reference_tag;
+	py->await.awaitable = stack[1] & ~(__u64)layout->reference_tag;
+	if (py->await.awaitable <= 0xffff)
+		py->await.awaitable = stack[0] & ~(__u64)layout->reference_tag;
 	return 1;
 }
 
-/* Ends py.task's frames, and moves to the task that waits for it. */
+/*
+ * The C stack does not show why an asyncio task runs: its logical caller is the task that awaits it
+ * (task_awaited_by in Modules/_asynciomodule.c). Pushes one of a task's coroutines, or after the last its
+ * name, and then moves to its waiter.
+ */
 STEP(await_step)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
 
-	if (py->awaitable) {
+	if (py->await.awaitable) {
 		push_awaiting(w);
 		return py->chain.end == END_COMPLETE;
 	}
 	/* A plain future, such as gather() makes, has no frames but may be awaited in turn. */
-	if ((__u8)read_word(w, py->task + layout->task_is_task) && !push_task(w))
+	if ((__u8)read_word(w, py->await.task + layout->task_is_task) && !push_task(w))
 		return 0;
-	if ((__u8)read_word(w, py->task + layout->task_awaited_by_is_set)) {
+	if ((__u8)read_word(w, py->await.task + layout->task_awaited_by_is_set)) {
 		py->chain.flags |= CHAIN_MORE_WAITERS;
 		return 0;
 	}
-	py->task = read_word(w, py->task + layout->task_awaited_by);
-	if (py->task && (__u8)read_word(w, py->task + layout->task_is_task))
-		py->awaitable = read_word(w, py->task + layout->task_coro);
-	return py->task != 0;
+	py->await.task = read_word(w, py->await.task + layout->task_awaited_by);
+	if (py->await.task && (__u8)read_word(w, py->await.task + layout->task_is_task))
+		py->await.awaitable = read_word(w, py->await.task + layout->task_coro);
+	return py->await.task != 0;
 }
 
 WALK_INLINE int push_frame(struct walk *w)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 address = py->frame;
+	__u64 address = py->cursor.frame;
 	const __u8 *frame = load_frame(w, address);
 
 	if (!frame)
 		return end_python(w, END_UNREADABLE);
 
-	__s32 owner = layout->frame_owner >= 0 ? FIELD8(frame, layout->frame_owner) : -1;
-	bool is_entry = layout->owner_entry >= 0 && owner >= layout->owner_entry;
+	__s32 owner = layout->has.interpreter_frames ? FIELD8(frame, layout->frame_owner) : -1;
+	bool is_entry = layout->has.entry_frames && owner >= layout->owner_entry;
 
 	py->code.address = FIELD64(frame, layout->frame_code) & ~(__u64)layout->reference_tag;
-	py->frame = FIELD64(frame, layout->frame_previous);
-	if (py->in_doubt && py->frame == address)
+	py->cursor.frame = FIELD64(frame, layout->frame_previous);
+	if (py->doubt.active && py->cursor.frame == address)
 		return end_python(w, END_BAD_FRAME);
 
 	enum walk_end end = is_entry ? END_COMPLETE : RUN(identify_code, w);
 
 	if (end != END_COMPLETE)
 		return end_python(w, end);
-	if (!py->frame && owner == layout->owner_generator && layout->owner_entry >= 0 &&
-	    !py->chain.entries && !py->in_doubt) {
-		py->outer_frame = address;
+	if (!py->cursor.frame && owner == layout->owner_generator && layout->has.inline_generators &&
+	    !py->chain.entries && !py->doubt.active) {
+		py->caller.generator = address;
 		RUN(find_generators_caller, w);
 	}
-	py->after_pin = is_entry;
+	py->cursor.after_pin = is_entry;
 	if (is_entry)
-		return (!py->frame && address - py->chain.tstate < MAX_TSTATE_SIZE) ||
+		return (!py->cursor.frame && address - py->chain.tstate < MAX_TSTATE_SIZE) ||
 		       push_python(w, PY_PIN, address, 0);
-	if (owner == 0)
-		py->last_stacked = address;
+	if (owner == OWNED_BY_THREAD)
+		py->cursor.last_stacked = address;
 
 	__s64 offset = instruction_offset(w, frame);
 
-	/* CPython hides a frame that has not reached its first real instruction. That covers its shims too.
-	 */
-	if (owner >= 0 && owner != layout->owner_generator && offset < 2LL * py->code.first_traceable)
+	/* Like _PyFrame_IsIncomplete, hide a frame that is short of its first real instruction. */
+	if (layout->has.interpreter_frames && owner != layout->owner_generator &&
+	    offset < 2LL * py->code.first_traceable)
 		return 1;
-	if (py->frames++ == MAX_PYTHON_FRAMES)
+	if (py->cursor.count++ == MAX_PYTHON_FRAMES)
 		return end_python(w, END_TOO_DEEP);
 
-	bool idle = layout->frame_running >= 0 && (FIELD32(frame, layout->frame_running) &
-	                                           layout->running_mask) != (__u32)layout->running_value;
+	bool idle = layout->has.idle_frames && (FIELD32(frame, layout->frame_running) &
+	                                        layout->running_mask) != (__u32)layout->running_value;
 
 	return push_python(w, idle ? PY_FRAME_IDLE : PY_FRAME, py->code.tag,
 	                   offset == (__s32)offset ? (__s32)offset : __INT_MAX__);
@@ -218,32 +228,32 @@ WALK_INLINE int push_frame(struct walk *w)
 STEP(python_step)
 {
 	struct python_state *py = &w->py;
-	__u64 frame = py->frame;
+	__u64 frame = py->cursor.frame;
 
-	if (py->in_tasks) {
-		py->in_tasks = RUN(await_step, w);
+	if (py->await.active) {
+		py->await.active = RUN(await_step, w);
 		return py->chain.end == END_COMPLETE;
 	}
-	if (py->in_doubt) {
-		py->in_doubt = frame != py->outer_frame;
-		if (py->in_doubt && !frame)
+	if (py->doubt.active) {
+		py->doubt.active = frame != py->doubt.outer_frame;
+		if (py->doubt.active && !frame)
 			return end_python(w, END_BAD_FRAME);
 	}
-	if (py->cframe && (!frame || frame == py->cframe_end)) {
+	if (py->cursor.cframe && (!frame || frame == py->cursor.cframe_end)) {
 		/* A generator clears its link to its caller just before it yields. */
-		py->frame = py->cframe_end;
+		py->cursor.frame = py->cursor.cframe_end;
 		return leave_cframe(w);
 	}
 	if (!frame) {
-		bool unfinished = py->layout.owner_entry >= 0 && py->chain.entries && !py->after_pin;
+		bool unfinished = py->layout.has.entry_frames && py->chain.entries && !py->cursor.after_pin;
 
 		return end_python(w, unfinished ? END_BAD_FRAME : END_COMPLETE);
 	}
 	if (!push_frame(w))
 		return 0;
-	if (frame == py->task_frame) {
-		py->task_frame = py->awaitable = 0;
-		py->in_tasks = true;
+	if (frame == py->await.task_frame) {
+		py->await.task_frame = py->await.awaitable = 0;
+		py->await.active = true;
 	}
 	return py->chain.end == END_COMPLETE;
 }
@@ -253,9 +263,10 @@ STEP(find_running_task)
 {
 	struct python_state *py = &w->py;
 
-	py->task = read_word(w, py->chain.tstate + py->layout.tstate_task);
-	if (py->task)
-		py->task_frame = read_word(w, py->task + py->layout.task_coro) + py->layout.gen_frame;
+	py->await.task = read_word(w, py->chain.tstate + py->layout.tstate_task);
+	if (py->await.task)
+		py->await.task_frame =
+		        read_word(w, py->await.task + py->layout.task_coro) + py->layout.gen_frame;
 	return 0;
 }
 
@@ -264,21 +275,21 @@ STEP(begin_chain)
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
 	__u64 cframe = FIELD64(w->tstate, layout->tstate_cframe);
-	bool skips = py->outer_cframe && cframe == py->unborn_cframe;
+	bool skips = py->unborn.outer_cframe && cframe == py->unborn.cframe;
 
 	if (skips)
-		cframe = py->outer_cframe;
+		cframe = py->unborn.outer_cframe;
 	/* Each interpreter numbers its own code objects. */
-	if (layout->interp_id >= 0)
+	if (layout->has.code_versions)
 		py->salt = mix(py->salt, read_word(w, py->interp + layout->interp_id));
-	if (layout->instr_scale == 1 && read_word(w, py->interp + layout->interp_next))
+	if (!layout->has.pins && read_word(w, py->interp + layout->interp_next))
 		py->chain.flags |= CHAIN_NESTED;
-	py->frame = layout->tstate_frame >= 0 ? FIELD64(w->tstate, layout->tstate_frame)
-	                                      : read_word(w, cframe + layout->cframe_frame);
-	py->cframe = layout->tstate_cframe >= 0 && layout->owner_entry < 0 ? cframe : 0;
-	py->last_stacked = layout->frame_owner >= 0 ? py->frame : 0;
-	py->frames = py->after_pin = py->in_tasks = py->in_doubt = 0;
-	py->task_frame = 0;
+	py->cursor.frame = layout->has.frame_in_cframe ? read_word(w, cframe + layout->cframe_frame)
+	                                               : FIELD64(w->tstate, layout->tstate_frame);
+	py->cursor.cframe = layout->has.cframes && !layout->has.entry_frames ? cframe : 0;
+	py->cursor.last_stacked = layout->has.interpreter_frames ? py->cursor.frame : 0;
+	py->cursor.count = py->cursor.after_pin = 0;
+	py->await.active = py->await.task_frame = py->doubt.active = 0;
 	py->walk_number++;
 	w->window.size = 0;
 	if (w->async && layout->tstate_task >= 0)
@@ -296,7 +307,7 @@ WALK_INLINE void drop_unborn_chain(struct walk *w)
 	w->sample.python_entries -= py->chain.entries;
 	py->chain.entries = 0;
 	py->chain.end = END_BAD_FRAME;
-	py->unborn_cframe = FIELD64(w->tstate, py->layout.tstate_cframe);
+	py->unborn.cframe = FIELD64(w->tstate, py->layout.tstate_cframe);
 }
 
 /* Walks the runtime that py.runtime, py.layout and py.salt describe, and adds a chain if it runs here. */
@@ -313,15 +324,15 @@ WALK_INLINE void walk_python(struct walk *w)
 		py->interp = FIELD64(w->tstate, py->layout.tstate_interp);
 		if (found == TSTATE_ATTACHED && !py->runtime.free_threaded && !w->futex)
 			py->chain.flags = CHAIN_HOLDS_GIL; /* NOLINT(bugprone-branch-clone) */
-		else if (py->layout.gil_locked >= 0)
+		else if (py->layout.has.gil_struct)
 			RUN(read_gil, w);
 		else if (found == TSTATE_ATTACHED)
 			py->chain.flags = CHAIN_HOLDS_GIL;
 		RUN(begin_chain, w);
 		if (python_steps(w))
 			py->chain.end = END_TOO_DEEP;
-		if ((py->in_doubt || py->chain.end || !py->frames) && py->frames <= MAX_PYTHON_FRAMES &&
-		    is_in_prologue(w))
+		if ((py->doubt.active || py->chain.end || !py->cursor.count) &&
+		    py->cursor.count <= MAX_PYTHON_FRAMES && is_in_prologue(w))
 			drop_unborn_chain(w);
 	}
 	OPAQUE(index);

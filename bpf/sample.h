@@ -109,9 +109,9 @@ static __always_inline void walk_user_stack(struct walk *w)
 	w->anchor = config->anchor;
 	w->mapping.size = 0;
 	w->async = settings.async;
-	w->py.unborn_cframe = w->py.outer_cframe = 0;
+	w->py.unborn.cframe = w->py.unborn.outer_cframe = 0;
 	walk_both(w);
-	if (w->py.unborn_cframe && find_outer_activation(w)) {
+	if (w->py.unborn.cframe && find_outer_activation(w)) {
 		w->sample.python_entries = w->sample.native_frames = w->sample.chain_count = 0;
 		start_registers(&w->registers, &workspace_of(w)->saved);
 		walk_both(w);

@@ -71,38 +71,94 @@ struct recent_code {
 	__u32 walk_number;
 };
 
+/*
+ * A step takes no arguments, so each phase of the Python walk keeps its arguments and results in a struct
+ * of its own. The header named with each explains the phase.
+ */
+
+/* python_thread.h: looking for the thread state. */
+struct tstate_search {
+	struct tstate_slot slot; /* The one to follow. */
+	__u64 next_interp;       /* Whose list of threads comes next. */
+};
+
+/* python_walk.h: the place in the frame chain. */
+struct frame_cursor {
+	__u64 frame;        /* The next to visit. */
+	__u64 cframe;       /* Of the activation that runs it; 0 unless cframes are the pins. */
+	__u64 cframe_above; /* The next activation out, and that one's innermost frame. */
+	__u64 cframe_end;
+	__u64 last_stacked; /* The last frame that lay on the interpreter's own stack. */
+	__u32 count;        /* Frames pushed so far. */
+	__u32 after_pin;    /* The last frame visited was an entry frame. */
+};
+
+/* python_walk.h: the place among the asyncio tasks that await the running one. */
+struct await_cursor {
+	__u64 task;
+	__u64 task_frame; /* The running task's outermost frame, where this phase begins. */
+	__u64 awaitable;  /* The next of `task`'s coroutines to push. */
+	__u64 active;
+};
+
+/* python_code.h: one str or bytes object of the target. */
+struct string_reader {
+	__u64 object;
+	__u64 data; /* Where its characters are. */
+	struct code_part part;
+	__u32 index;  /* Which part of a code object it is. */
+	__u32 peeked; /* So many of the object's first bytes are in w->text. */
+};
+
+/* python_code.h: a hash under way, and the bytes of w->text to add to it. */
+struct text_hash {
+	__u64 value;
+	__u32 start;
+	__u32 size;
+};
+
+/* python_mend.h: a chain that counts only once it has led to outer_frame. */
+struct chain_doubt {
+	__u64 outer_frame;
+	__u64 active;
+};
+
+/* python_mend.h: looking among the native frames for the caller of an activation that is not linked yet. */
+struct unborn_search {
+	__u64 cframe;
+	__u64 outer_cframe; /* The result: where to start the walk instead. */
+	__u64 native_frame; /* The last one tried. */
+};
+
+/* python_mend.h: looking among the registers for the frame that resumed a generator. */
+struct caller_search {
+	__u64 generator; /* Its frame. */
+	__u64 candidate;
+	__u64 found;
+};
+
 struct python_state {
+	/* The inputs. */
 	struct py_runtime runtime;
 	struct py_layout layout;
-	struct python_chain chain;
-	struct tstate_slot slot;
-	struct recent_code code; /* The result of identify_code. */
 	__u64 salt;
-	__u64 interp;
-	__u64 frame;
-	__u64 cframe;
-	__u64 cframe_above; /* The next activation out, and its innermost frame. */
-	__u64 cframe_end;
-	__u64 unborn_cframe; /* One that was not linked yet, and the one to start from instead. */
-	__u64 outer_cframe;
-	__u64 outer_frame;
-	__u64 last_stacked; /* The last frame that lay on the interpreter's own stack. */
-	__u64 task;
-	__u64 task_frame;
-	__u64 awaitable;
-	__u64 object; /* The argument of the steps that read a string. */
-	__u64 object_data;
-	__u64 hash;
-	struct code_part part;
-	__u32 part_index;
-	__u32 frames;
-	__u32 runtime_index;
-	__u32 walk_number;
-	__u32 sent;
 	__u32 layout_id;
-	__u8 after_pin;
-	__u8 in_doubt;  /* The walk has yet to meet outer_frame. */
-	__u16 in_tasks; /* The walk is among the tasks that await the running one. */
+	__u32 runtime_index;
+
+	struct python_chain chain; /* The result. */
+	__u64 interp;              /* The thread's PyInterpreterState. */
+	struct recent_code code;   /* The argument and result of identify_code. */
+	__u32 code_bytes_used;     /* Of w->code_bytes. */
+	__u32 walk_number;         /* Entries of w->recent with any other are stale. */
+
+	struct tstate_search search;
+	struct frame_cursor cursor;
+	struct await_cursor await;
+	struct string_reader string;
+	struct text_hash hash;
+	struct chain_doubt doubt;
+	struct unborn_search unborn;
+	struct caller_search caller;
 };
 
 struct walk {
@@ -128,7 +184,7 @@ struct walk {
 	__u8 code_object[2 * OBJECT_READ];
 	__u64 text[(OBJECT_READ + 2 * HASHED_BYTES) / 8];
 	struct recent_code recent[RECENT_CODES];
-	struct recent_code recent_files[RECENT_CODES]; /* Likewise; the tag is the hash of the file's name. */
+	struct recent_code recent_files[RECENT_CODES]; /* File names, each with its hash as the tag. */
 	struct window window;
 
 	struct code_event code_event;

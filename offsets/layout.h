@@ -1,6 +1,8 @@
 /*
- * Where one CPython version keeps what we read. Offsets are in bytes; -1 means that the version has no
- * such field. probe.c says how each value follows from CPython's headers.
+ * All that we know about one CPython version, as data: how it works (its capabilities), and where it keeps
+ * what we read. Offsets are in bytes, and -1 where there is no such field. Code that must choose between
+ * two ways asks for a capability, never for a version or for an offset that happens to come with it.
+ * probe.c says how each value follows from CPython's headers.
  */
 #pragma once
 
@@ -13,8 +15,32 @@ enum py_line_format {
 	PY_LINES_LOCATIONS,       /* From 3.11. */
 };
 
+/* Each is 0 or 1. */
+struct py_capabilities {
+	/* Frames are _PyInterpreterFrames, with an owner and a pointer to their instruction, and one call of
+	 * the eval function runs many. Otherwise each is a PyFrameObject with a call of its own. */
+	__s32 interpreter_frames;
+	__s32 cframes;           /* Each call of the eval function links a _PyCFrame, on the C stack. */
+	__s32 frame_in_cframe;   /* That holds the current frame, and the thread state does not. */
+	__s32 entry_frames;      /* Each call puts a frame without code, on the C stack, into the chain. */
+	__s32 pins;              /* Either of those: the chain tells where each call's native frame is. */
+	__s32 inline_generators; /* A generator can be resumed without a new call. */
+	__s32 idle_frames;       /* _gen_throw links in frames that delegate, and no call runs those. */
+
+	__s32 code_versions;   /* Each interpreter numbers its code objects, in co_version. */
+	__s32 inline_bytecode; /* The bytecode is the tail of the code object. */
+	__s32 bytecode_copies; /* Threads specialize their own copies of it, in co_tlbc. */
+	__s32 qualified_names; /* Code objects have co_qualname. */
+	__s32 unicode_names;   /* Names are str objects, not bytes. */
+
+	__s32 gil_struct; /* The GIL's state is in a struct that the headers describe. */
+	__s32 gil_per_interpreter;
+	__s32 task_waiters; /* An asyncio task records who awaits it. */
+};
+
 /* What the walker needs; BPF gets a copy. */
 struct py_layout {
+	struct py_capabilities has;
 	__s32 object_type;
 	__s32 tstate_next, tstate_interp, tstate_thread_id;
 	__s32 tstate_frame, tstate_cframe, tstate_root_cframe, tstate_stack_top;
@@ -26,7 +52,7 @@ struct py_layout {
 	__s32 frame_previous, frame_code, frame_instr, frame_owner, frame_tlbc;
 	__s32 frame_running; /* A frame runs if (the word here & running_mask) == running_value. */
 	__s32 running_mask, running_value;
-	__s32 instr_scale;   /* Bytes per unit of frame_instr; 0 if that is a pointer. */
+	__s32 instr_scale;   /* Bytes per unit of frame_instr, unless that is a pointer. */
 	__s32 reference_tag; /* Low bits of a frame's references that are not part of the address. */
 	__s32 owner_generator;
 	__s32 owner_entry; /* From here up, a frame only marks an activation of the eval function. */
@@ -36,7 +62,7 @@ struct py_layout {
 	__s32 code_version, code_first_traceable, code_bytecode, code_tlbc;
 
 	__s32 bytes_size, bytes_data;
-	__s32 str_length, str_state; /* Without str_state, names are bytes. */
+	__s32 str_length, str_state;
 	__s32 str_kind_shift, str_compact_bit, str_ascii_bit, str_ascii_data, str_compact_data;
 	__s32 long_digits;
 

@@ -66,6 +66,29 @@ void version(void)
 #endif
 }
 
+void capabilities(void)
+{
+	VALUE(walk.has.interpreter_frames, PY(11));
+	VALUE(walk.has.cframes, PY(10) && !PY(13));
+	VALUE(walk.has.frame_in_cframe, PY(11) && !PY(13));
+	VALUE(walk.has.entry_frames, PY(12));
+	VALUE(walk.has.pins, PY(10));
+	VALUE(walk.has.inline_generators, PY(12));
+	VALUE(walk.has.idle_frames, PY(9) && !PY(11));
+	VALUE(walk.has.code_versions, PY(12));
+	VALUE(walk.has.inline_bytecode, PY(11));
+#ifdef Py_GIL_DISABLED
+	VALUE(walk.has.bytecode_copies, PY(14));
+#else
+	VALUE(walk.has.bytecode_copies, 0);
+#endif
+	VALUE(walk.has.qualified_names, PY(11));
+	VALUE(walk.has.unicode_names, PY(0));
+	VALUE(walk.has.gil_struct, PY(7));
+	VALUE(walk.has.gil_per_interpreter, PY(12));
+	VALUE(walk.has.task_waiters, PY(14));
+}
+
 void runtime(void)
 {
 #if PY(7)
@@ -149,7 +172,6 @@ void frame(void)
 	FIELD(walk.frame_code, _PyInterpreterFrame, f_code);
 	FIELD(walk.frame_instr, _PyInterpreterFrame, prev_instr);
 #elif PY(10)
-	/* From 3.9, throw() links in frames that delegate, and no eval function runs those. */
 	FIELD(walk.frame_running, PyFrameObject, f_stackdepth);
 	VALUE(walk.running_mask, -1);
 	VALUE(walk.running_value, -1);

@@ -256,7 +256,7 @@ static void detect_interpreter(struct python_file *file, struct detection *d, st
 	}
 	choose_table(python, d, debug, forced.major);
 	python->eval = address_of(d, "_PyEval_EvalFrameDefault");
-	if (python->eval && !python->problem && python->table.walk.cframe_frame >= 0)
+	if (python->eval && !python->problem && python->table.walk.has.frame_in_cframe)
 		python->eval_prologue = prologue_size(d->image, python->eval);
 	if (!python->problem && python->table.runtime_interpreters >= 0 && !runtime)
 		python->problem =

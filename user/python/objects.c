@@ -22,7 +22,7 @@ u8 py_read_raw(const struct py_reader *py, u64 object, bool is_bytes, size_t lim
 	u64 size = field(py, object, layout->bytes_size);
 	u8 width = PART_BYTES;
 
-	if (!is_bytes && layout->str_state >= 0) {
+	if (!is_bytes && layout->has.unicode_names) {
 		u64 state = field(py, object, layout->str_state);
 
 		width = state >> layout->str_kind_shift & 7;
@@ -148,7 +148,7 @@ void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items)
 static u64 find_item(const struct py_reader *py, py_item_vec *items, const char *key)
 {
 	const struct py_layout *layout = &py->table->walk;
-	s32 data = layout->str_state >= 0 ? layout->str_ascii_data : layout->bytes_data;
+	s32 data = layout->has.unicode_names ? layout->str_ascii_data : layout->bytes_data;
 	u64 value = 0;
 
 	for (size_t i = 0; i < items->len && !value; i++)

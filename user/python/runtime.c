@@ -40,7 +40,7 @@ void runtime_place(struct runtime *runtime, const struct python_file *file,
 	          : python->key           ? runtime->bias + python->key
 	                                  : 0;
 
-	runtime->asyncio = table->walk.gen_frame >= 0 ? around->asyncio : NULL;
+	runtime->asyncio = table->walk.has.task_waiters ? around->asyncio : NULL;
 	runtime->walk = (struct py_runtime){
 	        .attached = current ? (struct tstate_slot){.kind = SLOT_GLOBAL, .address = current}
 	                            : placed(python->attached, runtime->bias),
@@ -83,12 +83,12 @@ static bool describes_code(const struct py_table *table, struct remote *memory, 
 	return remote_equals(memory, remote_word(memory, type + (u64)table->type_name), "code") &&
 	       has_member(memory, members, "co_filename", layout->code_file) &&
 	       has_member(memory, members, "co_firstlineno", layout->code_first_line) &&
-	       has_member(memory, members, layout->code_bytecode >= 0 ? "co_qualname" : "co_name",
+	       has_member(memory, members, layout->has.qualified_names ? "co_qualname" : "co_name",
 	                  layout->code_name) &&
 	       has_member(memory, members,
 	                  table->line_format >= PY_LINES_RANGES ? "co_linetable" : "co_lnotab",
 	                  layout->code_lines) &&
-	       (layout->code_bytecode < 0 ||
+	       (!layout->has.inline_bytecode ||
 	        remote_word(memory, type + (u64)table->type_basic_size) == (u64)layout->code_bytecode);
 }
 

@@ -181,9 +181,9 @@ static struct merge_chain describe_chain(struct resolver *r, const struct runtim
 	struct merge_chain merged = {
 	        .count = r->python.len - first,
 	        .interpreter = runtime->interpreter,
-	        .method = layout->frame_owner >= 0     ? MERGE_BY_ADDRESS
-	                  : layout->tstate_cframe >= 0 ? MERGE_BY_PIN_COUNT
-	                                               : MERGE_BY_EVAL_COUNT,
+	        .method = layout->has.interpreter_frames ? MERGE_BY_ADDRESS
+	                  : layout->has.pins             ? MERGE_BY_PIN_COUNT
+	                                                 : MERGE_BY_EVAL_COUNT,
 	        .may_be_nested = chain->flags & CHAIN_NESTED,
 	};
 	/* In 3.9, throw() leaves the chain ending in a generator that is not running. */

@@ -233,11 +233,11 @@ void user_walk_task(struct user_walker *walker, struct target *target, const str
 	w->py.chain = (struct python_chain){.code_type = runtime->walk.code_type};
 	w->py.salt = mix(w->py.salt, read_word(w, interp + (u64)w->py.layout.interp_id));
 	w->py.walk_number++;
-	w->py.task = task;
-	w->py.awaitable = read_word(w, task + (u64)w->py.layout.task_coro);
-	w->py.in_tasks = true;
-	w->py.frame = w->py.cframe = 0;
-	w->py.after_pin = true;
+	w->py.await.task = task;
+	w->py.await.awaitable = read_word(w, task + (u64)w->py.layout.task_coro);
+	w->py.await.active = true;
+	w->py.cursor.frame = w->py.cursor.cframe = 0;
+	w->py.cursor.after_pin = true;
 	if (python_steps(w))
 		w->py.chain.end = END_TOO_DEEP;
 	w->sample.chains[0] = w->py.chain;
