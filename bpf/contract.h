@@ -33,24 +33,39 @@ struct settings {
 	__u32 copy_bytes; /* Stack copies stop when it holds this much, so they never cost a sample. */
 	__u32 kernel_stack_size;
 	__u32 cgroup_hierarchy; /* 0 for the unified one. */
+	__u32 cpus;
 	__u8 match_uid;
 	__u8 follow_children;
 	__u8 follow_all_execs;
 	__u8 timed; /* Context switches are followed. */
 	__u8 async;
-	__u8 unused[3];
+	__u8 unused[7];
 };
-ASSERT_SIZE(struct settings, 64);
+ASSERT_SIZE(struct settings, 72);
 
-/* Kept per CPU. */
-struct counters {
-	__u64 taken;
-	__u64 lost;
-	__u64 lost_switches; /* Records of a thread's return to the CPU that found the ring full. */
-	__u64 untracked;     /* Processes that found their map full. */
-	__u64 unfollowed;    /* Context switches of threads that found their map full. */
-	__u64 skipped_walks;
-	__u64 unused[2]; /* One cache line for each CPU. */
+enum cpu_count {
+	COUNT_TAKEN,
+	COUNT_LOST,
+	COUNT_LOST_SWITCHES, /* Records of a thread's return to the CPU that found the ring full. */
+	COUNT_COLLISIONS,    /* Samples that found their workspace in use. */
+	COUNT_UNTRACKED,     /* Processes that found their map full. */
+	COUNT_UNFOLLOWED,    /* Context switches of threads that found their map full. */
+	COUNT_SKIPPED_WALKS,
+};
+
+/* One cache line for each CPU. */
+struct cpu_counts {
+	__u64 of[8];
+};
+
+/*
+ * A walk is too large for BPF's stack, so it lives in a workspace. Each CPU has one for each kind of event
+ * that starts a walk, so that one kind may interrupt another, as an NMI would.
+ */
+enum walk_context {
+	CONTEXT_TIMER,
+	CONTEXT_SWITCH,
+	CONTEXT_COUNT,
 };
 
 /* ---- Unwind tables: one array of 8-byte cells for each file, sorted rows and then rules. ---- */

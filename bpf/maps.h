@@ -21,7 +21,7 @@ struct cached_rule {
 	struct unwind_rule rule;
 };
 
-/* What a CPU works with. No two of the programs that use it can interrupt each other. */
+/* What one context of one CPU works with. */
 struct workspace {
 	struct walk walk;
 	struct saved_registers saved;
@@ -31,6 +31,7 @@ struct workspace {
 	__u64 budget_started;
 	__u32 budget_used;
 	__u32 walk_gap;
+	volatile __u64 in_use;
 	struct cached_rule rules[RULE_CACHE_SIZE];
 };
 
@@ -47,9 +48,9 @@ struct snapshot_space {
 		__uint(value_size, sizeof(value_type));                                                      \
 	} name SEC(".maps")
 
-/* Indexed by CPU. A per-CPU map would limit the value to 32 KiB. */
+/* Indexed by context, then CPU. A per-CPU map would limit the value to 32 KiB. */
 MAP(workspaces, ARRAY, __u32, struct workspace, 1);
-MAP(counters, ARRAY, __u32, struct counters, 1);
+MAP(counters, ARRAY, __u32, struct cpu_counts, 1);
 MAP(tracked, HASH, __u32, struct tracked, 1);
 MAP(configs, HASH, __u32, struct process_config, 1);
 MAP(threads, HASH, __u32, struct thread_times, 1);
@@ -77,9 +78,14 @@ struct {
 	__uint(max_entries, 1 << 16);
 } ring SEC(".maps");
 
-static __always_inline struct walk *walk_of(__u32 cpu)
+static __always_inline __u32 workspace_id(__u32 cpu, enum walk_context context)
 {
-	return bpf_map_lookup_elem(&workspaces, &cpu);
+	return context * settings.cpus + cpu;
+}
+
+static __always_inline struct walk *walk_of(__u32 id)
+{
+	return bpf_map_lookup_elem(&workspaces, &id);
 }
 
 static __always_inline struct workspace *workspace_of(struct walk *w)
@@ -87,10 +93,32 @@ static __always_inline struct workspace *workspace_of(struct walk *w)
 	return (struct workspace *)w;
 }
 
-#define COUNT_ONE(cpu_number, field)                                                                         \
-	({                                                                                                   \
-		__u32 counted_cpu = (cpu_number);                                                            \
-		struct counters *counted = bpf_map_lookup_elem(&counters, &counted_cpu);                     \
-		if (counted)                                                                                 \
-			counted->field++;                                                                    \
-	})
+static __always_inline void count(__u32 cpu, enum cpu_count which, __u64 amount)
+{
+	struct cpu_counts *counts = bpf_map_lookup_elem(&counters, &cpu);
+
+	if (counts)
+		counts->of[which] += amount;
+}
+
+/* NULL if this CPU was interrupted during a walk of the same context. Nothing else can race with that. */
+static __always_inline struct walk *claim_workspace(__u32 cpu, enum walk_context context)
+{
+	__u32 id = workspace_id(cpu, context);
+	struct walk *w = walk_of(id);
+
+	if (!w)
+		return 0;
+	if (workspace_of(w)->in_use) {
+		count(cpu, COUNT_COLLISIONS, 1);
+		return 0;
+	}
+	workspace_of(w)->in_use = true;
+	w->id = id;
+	return w;
+}
+
+static __always_inline void release_workspace(struct walk *w)
+{
+	workspace_of(w)->in_use = false;
+}

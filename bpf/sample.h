@@ -202,9 +202,9 @@ static __always_inline bool finish_sample(void *context, struct walk *w, bool in
 
 		w->sample.kernel_frames = size > 0 ? size / sizeof(__u64) : 0;
 	}
-	COUNT_ONE(w->sample.cpu, taken);
+	count(w->sample.cpu, COUNT_TAKEN, 1);
 	if (RUN(send_sample, w))
 		return true;
-	COUNT_ONE(w->sample.cpu, lost);
+	count(w->sample.cpu, COUNT_LOST, 1);
 	return false;
 }

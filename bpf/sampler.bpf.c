@@ -34,7 +34,7 @@ int on_timer(struct saved_registers *context)
 		return 0;
 
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct walk *w = walk_of(cpu);
+	struct walk *w = claim_workspace(cpu, CONTEXT_TIMER);
 
 	if (!w)
 		return 0;
@@ -46,6 +46,7 @@ int on_timer(struct saved_registers *context)
 	if (settings.timed)
 		w->sample.weight = take_running_time(task, pid, w->sample.time, cpu);
 	finish_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
+	release_workspace(w);
 	return 0;
 }
 
@@ -55,7 +56,7 @@ static __always_inline bool track(__u32 pid, __u64 now)
 
 	if (bpf_map_update_elem(&tracked, &pid, &entry, BPF_ANY) == 0)
 		return true;
-	COUNT_ONE(bpf_get_smp_processor_id(), untracked);
+	count(bpf_get_smp_processor_id(), COUNT_UNTRACKED, 1);
 	return false;
 }
 

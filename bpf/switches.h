@@ -35,7 +35,7 @@ static __always_inline struct thread_times *follow_thread(const struct task_stru
 	struct thread_times *added = bpf_map_lookup_elem(&threads, &id);
 
 	if (!added)
-		COUNT_ONE(cpu, unfollowed);
+		count(cpu, COUNT_UNFOLLOWED, 1);
 	return added;
 }
 
@@ -59,7 +59,7 @@ static __always_inline void send_resume(struct thread_times *times, __u64 now, b
 	struct resume_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
 
 	if (!event) {
-		COUNT_ONE(cpu, lost_switches);
+		count(cpu, COUNT_LOST_SWITCHES, 1);
 		return;
 	}
 	event->type = EVENT_RESUME;
@@ -108,7 +108,7 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	times->running += now - times->counted_to;
 	times->walked = false;
 
-	struct walk *w = walk_of(cpu);
+	struct walk *w = walk_of(workspace_id(cpu, CONTEXT_SWITCH));
 
 	if (!w)
 		return;
@@ -128,8 +128,8 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	preempted |= state == 0;
 	times->left_at = times->last_left_at = now;
 	times->woken_at = preempted ? now : 0;
-	if (!entry) {
-		COUNT_ONE(cpu, skipped_walks);
+	if (!entry || !claim_workspace(cpu, CONTEXT_SWITCH)) {
+		count(cpu, COUNT_SKIPPED_WALKS, 1);
 		return;
 	}
 	workspace_of(w)->budget_used++;
@@ -137,6 +137,7 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	w->sample.flags = SAMPLE_BLOCKS;
 	w->sample.weight = odds;
 	times->walked = finish_sample(context, w, true);
+	release_workspace(w);
 }
 
 static __always_inline void switch_in(const struct task_struct *task, __u64 now, __u32 cpu)

@@ -17,14 +17,14 @@
 #ifdef __bpf__
 #define STEP(name)                                                                                           \
 	WALK_INLINE int name##_body(struct walk *w);                                                         \
-	__attribute__((noinline)) int name(__u32 cpu);                                                       \
-	__attribute__((noinline)) int name(__u32 cpu)                                                        \
+	__attribute__((noinline)) int name(__u32 id);                                                        \
+	__attribute__((noinline)) int name(__u32 id)                                                         \
 	{                                                                                                    \
-		struct walk *w = walk_of(cpu);                                                               \
+		struct walk *w = walk_of(id);                                                                \
 		return w ? name##_body(w) : 0;                                                               \
 	}                                                                                                    \
 	WALK_INLINE int name##_body(struct walk *w)
-#define RUN(name, w) name((w)->sample.cpu)
+#define RUN(name, w) name((w)->id)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #else
@@ -167,6 +167,7 @@ struct walk {
 	__u64 thread_pointer;
 	__u64 futex;
 	void *env;
+	__u64 id; /* In BPF, of its workspace. */
 	__u32 async;
 	__u32 urgent; /* An output: user space should look soon. */
 

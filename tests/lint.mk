@@ -5,7 +5,7 @@ TOOL = PATH="$$PATH:$(CACHE)/tools/bin"
 SCRIPTS = $(shell grep -rlIE '^.!.*\b(ba)?sh$$' tests packaging .ci --exclude-dir=node_modules) tests/env/lib.sh
 # offsets/probe.c needs CPython's headers, and the specimens are inputs, not programs.
 TIDIED := $(wildcard user/*/*.c bpf/*.c tests/unit/*.c tests/fuzz/*_fuzz.c tests/live/*.c)
-LINTERS := $(addprefix lint-,format tidy python shell js offsets)
+LINTERS := $(addprefix lint-,format tidy layers python shell js offsets)
 
 .PHONY: lint $(LINTERS)
 lint: $(LINTERS)
@@ -26,11 +26,15 @@ $(LINT)/%.tidy: %.c $(wildcard .clang-tidy */.clang-tidy) | $(GENERATED)
 	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
+lint-layers:
+	$(call say,LINT,layers)
+	$(Q)$(PYTHON) -B tests/layers.py user
+
 lint-python:
 	$(call say,LINT,python)
 	$(Q)$(TOOL) ruff check --quiet
 	$(Q)$(TOOL) ruff format --check --quiet
-	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py
+	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py tests/layers.py
 
 lint-shell:
 	$(call say,LINT,shellcheck)

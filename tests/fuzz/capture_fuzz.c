@@ -6,6 +6,7 @@
 
 #include <zstd.h>
 
+#include "capture/capture.h"
 #include "export/format.h"
 #include "report/report.h"
 

@@ -89,7 +89,7 @@ static void record(struct transcript *written, byte_vec *bytes, int samples)
 
 		transcribe(written, &sample);
 		capture_write_sample(writer, &sample);
-		profile_count(profile, "lost", 2);
+		counters_add(&profile->counters, COUNTER_LOST, 2);
 		if (i % (samples / 3) == 0)
 			assert_int_equal(capture_flush(writer, STARTED + 1, &error), 0);
 		if (i % (samples / 4) == 0) {
@@ -127,8 +127,8 @@ TEST(what_is_written_is_read)
 	assert_int_equal(replay(&read, bytes.items, bytes.len), 0);
 	assert_int_equal(read.text.len, written.text.len);
 	assert_true(memcmp(read.text.items, written.text.items, written.text.len) == 0);
-	assert_int_equal(profile_counter(&read.profile, "lost"), 80000);
-	assert_int_equal(profile_counter(&read.profile, "unfinished"), 0);
+	assert_int_equal(counters_get(&read.profile.counters, COUNTER_LOST), 80000);
+	assert_int_equal(counters_get(&read.profile.counters, COUNTER_UNFINISHED), 0);
 	assert_int_equal(read.profile.info.ended, STARTED + 2);
 	assert_string_equal(read.profile.info.host, "web1");
 }
@@ -143,7 +143,7 @@ TEST(a_capture_that_ends_early_gives_its_start)
 	assert_int_equal(replay(&read, bytes.items, bytes.len * 3 / 4), 0);
 	assert_in_range(read.text.len, 1, written.text.len - 1);
 	assert_memory_equal(read.text.items, written.text.items, read.text.len);
-	assert_int_equal(profile_counter(&read.profile, "unfinished"), 1);
+	assert_int_equal(counters_get(&read.profile.counters, COUNTER_UNFINISHED), 1);
 }
 
 TEST(a_damaged_byte_never_gives_other_samples)

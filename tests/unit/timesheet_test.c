@@ -43,8 +43,8 @@ static void begin(struct simulation *s, enum profile_mode mode)
 	profile_init(&s->profile);
 	s->profile.info = (struct profile_info){.mode = mode, .period = NS_PER_MS};
 	for (size_t i = 0; i < COUNT(names); i++)
-		s->stacks[i] =
-		        profile_add_stack(&s->profile, 0, profile_add_marker(&s->profile, names[i], 0));
+		s->stacks[i] = profile_add_stack(&s->profile, 0,
+		                                 profile_add_marker(&s->profile, MARKER_OTHER, names[i]));
 	timesheet_init(&s->timesheet, &s->profile, add_up, s);
 }
 

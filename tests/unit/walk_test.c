@@ -17,6 +17,7 @@
 
 struct subject {
 	struct modules modules;
+	counter_vec counters;
 	struct target *target;
 	struct user_walker *walker;
 	byte_vec record;
@@ -26,10 +27,8 @@ struct subject {
 
 static void subject_open(struct subject *s, pid_t pid)
 {
-	struct error error;
-
 	*s = (struct subject){.target = target_new((u32)pid, 1, 0), .walker = user_walker_new(&s->modules)};
-	assert_int_equal(modules_init(&s->modules, -1, (struct py_version){0}, &error), 0);
+	modules_init(&s->modules, (struct module_options){.tables = -1}, &s->counters);
 	assert_int_equal(target_scan(s->target, &s->modules, 0, 1), 0);
 	assert_true(target_review(s->target));
 }
@@ -39,6 +38,7 @@ static void subject_close(struct subject *s)
 	user_walker_free(s->walker);
 	target_free(s->target);
 	modules_free(&s->modules);
+	vec_free(&s->counters);
 	vec_free(&s->record);
 	vec_free(&s->stack);
 }
@@ -110,7 +110,8 @@ static void end_native(enum walk_end end, enum rule_kind kind)
 {
 	bool used = false;
 
-	assert_true(user_walk_finish(self.walker, self.target, &self.sample, false));
+	assert_true(
+	        user_walk_finish(self.walker, self.target, &self.sample, &(struct anchor_search){0}, false));
 	assert_int_equal(self.sample.native_end, end);
 	assert_int_equal(self.sample.native_frames, MIN(libgcc_frames.len, MAX_NATIVE_FRAMES));
 	/* The two walks start at different places of one function. */

@@ -1,7 +1,5 @@
 #include "accounting/gil_ledger.h"
 
-#include "profile/copy.h"
-
 /* A wait may be reported some seconds late, when it stands for others that were not walked. */
 #define KEEP_SIGHTINGS (7 * NS_PER_S)
 #define MAX_SIGHTINGS 65536
@@ -102,9 +100,9 @@ static void charge(struct profile *profile, struct sample sample, u32 holder_sta
 
 	profile_unfold(profile, holder_stack, &frames);
 	if (!frames.len)
-		vec_push(&frames, profile_add_marker(profile, "[unknown: holder not sampled]", FRAME_CUT));
-	sample.stack =
-	        profile_add_stack(profile, sample.stack, profile_add_marker(profile, "[GIL held by]", 0));
+		vec_push(&frames, profile_add_marker(profile, MARKER_HOLDER_NOT_SAMPLED, NULL));
+	sample.stack = profile_add_stack(profile, sample.stack,
+	                                 profile_add_marker(profile, MARKER_GIL_HOLDER, NULL));
 	for (size_t i = frames.len - MIN(frames.len, room); i < frames.len; i++)
 		sample.stack = profile_add_stack(profile, sample.stack, frames.items[i]);
 	vec_free(&frames);
@@ -168,14 +166,14 @@ void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, vo
 	vec_free(&idle);
 }
 
-void gil_ledger_rebase(struct gil_ledger *ledger, const struct profile *old)
+void gil_ledger_rebase(struct gil_ledger *ledger, struct copier *copier)
 {
 	hashmap_for(struct account, account, &ledger->by_pid) {
 		vec_for(sighting, &account->sightings)
-			sighting->stack = profile_copy_stack(ledger->profile, old, sighting->stack);
+			sighting->stack = copier_stack(copier, sighting->stack);
 		vec_for(wait, &account->waits) {
-			wait->sample.stack = profile_copy_stack(ledger->profile, old, wait->sample.stack);
-			wait->sample.thread = profile_copy_thread(ledger->profile, old, wait->sample.thread);
+			wait->sample.stack = copier_stack(copier, wait->sample.stack);
+			wait->sample.thread = copier_thread(copier, wait->sample.thread);
 		}
 	}
 }

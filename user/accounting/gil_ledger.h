@@ -1,7 +1,7 @@
 /* Charges each wait for the GIL to the stacks that were seen holding it meanwhile. Times are the samples'. */
 #pragma once
 
-#include "capture/capture.h"
+#include "profile/copier.h"
 
 struct gil_sighting {
 	u64 time;
@@ -34,5 +34,5 @@ void gil_ledger_wait(struct gil_ledger *ledger, u32 pid, struct gil_wait wait);
 
 /* Passes on the waits that ended before the time, each with its holder's stack appended. */
 void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, void *context);
-/* After the profile has been cleared: `old` holds what it had. */
-void gil_ledger_rebase(struct gil_ledger *ledger, const struct profile *old);
+/* After the profile has been cleared: carries over what is still needed. */
+void gil_ledger_rebase(struct gil_ledger *ledger, struct copier *copier);

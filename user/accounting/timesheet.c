@@ -1,7 +1,5 @@
 #include "accounting/timesheet.h"
 
-#include "profile/copy.h"
-
 /* Skipped time is shared out once this many blocks can bear it, or fewer when it has waited long. */
 #define ENOUGH_BEARERS 128
 #define FEW_BEARERS 16
@@ -69,9 +67,9 @@ static struct thread *thread_of(struct timesheet *timesheet, u32 pid, u32 tid)
 static void emit(struct timesheet *timesheet, const struct thread *thread, const struct block *block,
                  enum sample_state state, u64 end, u64 weight)
 {
-	static const char *const markers[] = {[STATE_RUNNABLE] = "[runnable]",
-	                                      [STATE_SLEEPING] = "[sleeping]",
-	                                      [STATE_GIL_WAIT] = "[GIL wait]"};
+	static const enum marker_kind markers[] = {[STATE_RUNNABLE] = MARKER_RUNNABLE,
+	                                           [STATE_SLEEPING] = MARKER_SLEEPING,
+	                                           [STATE_GIL_WAIT] = MARKER_GIL_WAIT};
 	struct profile *profile = timesheet->profile;
 	enum profile_mode mode = profile->info.mode;
 	u64 offset = profile->info.clock_offset;
@@ -83,8 +81,8 @@ static void emit(struct timesheet *timesheet, const struct thread *thread, const
 	    (mode == MODE_OFF_CPU && state == STATE_RUNNING))
 		return;
 	if (!sample.stack && mode != MODE_CPU)
-		sample.stack = profile_add_stack(
-		        profile, 0, profile_add_marker(profile, "[unknown: not sampled]", FRAME_CUT));
+		sample.stack =
+		        profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NOT_SAMPLED, NULL));
 	if (mode == MODE_GIL_WAIT) {
 		gil_ledger_wait(&timesheet->ledger, thread->pid,
 		                (struct gil_wait){sample, MAX(block->began, end - MIN(end, weight)) + offset,
@@ -93,7 +91,7 @@ static void emit(struct timesheet *timesheet, const struct thread *thread, const
 	}
 	if (state != STATE_RUNNING)
 		sample.stack = profile_add_stack(profile, sample.stack,
-		                                 profile_add_marker(profile, markers[sample.state], 0));
+		                                 profile_add_marker(profile, markers[sample.state], NULL));
 	timesheet->visit(timesheet->context, &sample);
 }
 
@@ -246,16 +244,14 @@ bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_time
 	return wanted;
 }
 
-void timesheet_rebase(struct timesheet *timesheet, const struct profile *old)
+void timesheet_rebase(struct timesheet *timesheet, struct copier *copier)
 {
-	struct profile *profile = timesheet->profile;
-
 	hashmap_for(struct thread, thread, &timesheet->threads) {
-		thread->id = profile_copy_thread(profile, old, thread->id);
-		thread->open.stack = profile_copy_stack(profile, old, thread->open.stack);
-		thread->last_run.stack = profile_copy_stack(profile, old, thread->last_run.stack);
+		thread->id = copier_thread(copier, thread->id);
+		thread->open.stack = copier_stack(copier, thread->open.stack);
+		thread->last_run.stack = copier_stack(copier, thread->last_run.stack);
 		vec_for(bearer, &thread->bearers)
-			bearer->stack = profile_copy_stack(profile, old, bearer->stack);
+			bearer->stack = copier_stack(copier, bearer->stack);
 	}
-	gil_ledger_rebase(&timesheet->ledger, old);
+	gil_ledger_rebase(&timesheet->ledger, copier);
 }

@@ -30,5 +30,5 @@ void timesheet_flush(struct timesheet *timesheet, u64 complete_to);
 
 /* Whether the thread's current block lacks a stack. Says so only once for each block. */
 bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_times *times);
-/* After the profile has been cleared: `old` holds what it had. */
-void timesheet_rebase(struct timesheet *timesheet, const struct profile *old);
+/* After the profile has been cleared: carries over what is still needed. */
+void timesheet_rebase(struct timesheet *timesheet, struct copier *copier);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "capture/directory.h"
 
 /* A file takes whole blocks of the disk. */

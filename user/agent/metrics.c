@@ -20,15 +20,23 @@ static void put(FILE *out, const char *name, const char *help, u64 value)
 	fprintf(out, "pyebpf_%s %" PRIu64 "\n", name, value);
 }
 
-/* The counters' names are the sampler's own, so they need no escaping. */
-static void put_family(FILE *out, const struct profile *profile, const char *prefix, const char *name,
-                       const char *help)
+static void put_counters(FILE *out, const counter_vec *counters)
 {
-	declare(out, name, help);
-	vec_for(counter, &profile->counters)
-		if (text_starts_with(counter->name, prefix))
-			fprintf(out, "pyebpf_%s{reason=\"%s\"} %" PRIu64 "\n", name,
-			        counter->name + strlen(prefix), counter->value);
+	const char *declared = "";
+
+	for (enum counter_id id = 0; id < COUNTER_COUNT; id++) {
+		const struct counter_kind *kind = counter_kind(id);
+
+		if (!kind->metric)
+			continue;
+		if (strcmp(kind->metric, declared) != 0)
+			declare(out, kind->metric, kind->help);
+		declared = kind->metric;
+		fprintf(out, "pyebpf_%s", kind->metric);
+		if (kind->reason)
+			fprintf(out, "{reason=\"%s\"}", kind->reason);
+		fprintf(out, " %" PRIu64 "\n", counters_get(counters, id));
+	}
 }
 
 static u64 resident_bytes(void)
@@ -41,18 +49,9 @@ static u64 resident_bytes(void)
 
 static void put_sampling(FILE *out, const struct recorder *recorder)
 {
-	const struct profile *profile = recorder->profile;
-
 	put(out, "samples_total", "Samples written to the history.", recorder->samples);
-	put(out, "samples_lost_total", "Samples taken that did not reach the agent.",
-	    profile_counter(profile, "lost"));
 	put(out, "samples_unwritten_total", "Samples dropped because a write failed.", recorder->unwritten);
-	put(out, "throttled_total", "Times that the kernel throttled sampling.",
-	    profile_counter(profile, "throttled"));
-	put_family(out, profile, "cut.", "stacks_cut_total", "Stacks that were cut short.");
-	put_family(out, profile, "full.", "table_full_total", "Times that a table had no room.");
-	put_family(out, profile, "unreadable.", "unreadable_total",
-	           "Processes and files that could not be read.");
+	put_counters(out, &recorder->profile->counters);
 	put(out, "captures_total", "Captures finished.", recorder->captures);
 	put(out, "write_errors_total", "Intervals in which a write failed.", recorder->write_errors);
 	put(out, "history_captures", "Finished captures on disk.", recorder->history->entries.len);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/history.h"
+#include "capture/capture.h"
 
 struct recorder {
 	struct history *history;

@@ -11,6 +11,7 @@
 
 #include "agent/curl.h"
 #include "base/account.h"
+#include "capture/capture.h"
 
 #define NOBODY 65534
 

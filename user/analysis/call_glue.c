@@ -118,15 +118,9 @@ static void strip(struct call_glue *glue, const struct profile *profile, id_vec 
 
 size_t call_glue_holder_start(const struct profile *profile, const id_vec *frames)
 {
-	if (profile->info.mode != MODE_GIL_WAIT)
-		return 0;
-	for (size_t i = 0; i < frames->len; i++) {
-		const struct profile_frame *frame = &profile->frames.items[frames->items[i]];
-
-		if (frame->kind == FRAME_MARKER &&
-		    strcmp(profile_string(profile, frame->name), MARKER_GIL_HOLDER) == 0)
+	for (size_t i = 0; i < frames->len; i++)
+		if (profile->frames.items[frames->items[i]].marker == MARKER_GIL_HOLDER)
 			return i + 1;
-	}
 	return 0;
 }
 

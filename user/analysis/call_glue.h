@@ -3,9 +3,6 @@
 
 #include "profile/profile.h"
 
-/* In gil-wait mode it stands between two threads' stacks: the waiter's, then the holder's. */
-#define MARKER_GIL_HOLDER "[GIL held by]"
-
 /* Remembers what each name was found to be. Zeroed to start with. */
 struct call_glue {
 	byte_vec verdicts;

@@ -40,7 +40,7 @@ void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_o
 
 	/* A caller's id is smaller than its callees', so each total is complete when it is passed up. */
 	for (u32 node = (u32)tree->nodes.len - 1; node; node--) {
-		const struct profile_frame *frame = &profile->frames.items[profile->stacks.items[node].frame];
+		const struct profile_frame *frame = profile_leaf(profile, node);
 
 		if (!nodes[node].total)
 			continue;

@@ -1,9 +1,6 @@
 #include "analysis/dataset.h"
 
-#include <sys/stat.h>
-
 #include "base/text.h"
-#include "capture/directory.h"
 #include "profile/copier.h"
 
 void dataset_init(struct dataset *dataset, const struct filter *filter, bool keeps_samples)
@@ -100,7 +97,7 @@ void dataset_merge(struct dataset *dataset, const struct dataset *other)
 	info->ended = MAX(info->ended, other->profile.info.ended);
 	dataset->filtered_out += other->filtered_out;
 	vec_for(counter, &other->profile.counters)
-		profile_count(&dataset->profile, counter->name, counter->value);
+		counters_add_named(&dataset->profile.counters, counter->name, counter->value);
 	vec_for(total, &other->totals) {
 		struct total copy = *total;
 
@@ -146,37 +143,9 @@ void dataset_add(void *context, const struct sample *whole)
 		vec_push(&dataset->samples, sample);
 }
 
-static int by_time(const void *a, const void *b)
+u64 dataset_stacks(const struct dataset *dataset)
 {
-	return COMPARE(((const struct sample *)a)->time, ((const struct sample *)b)->time);
-}
-
-static int load_file(struct dataset *dataset, const char *path, struct error *error)
-{
-	bool is_stdin = strcmp(path, "-") == 0;
-	FILE *file = is_stdin ? stdin : fopen(path, "re");
-
-	if (!file)
-		return FAIL(error, errno, "cannot open %s: %s; %s", path, strerror(errno),
-		            errno == EACCES ? "only the user who recorded it may read it"
-		                            : "make a capture with 'pyebpf record'");
-
-	int result = capture_read(file, is_stdin ? "standard input" : path, &dataset->profile, dataset_add,
-	                          dataset, error);
-
-	if (!is_stdin)
-		fclose(file);
-	return result;
-}
-
-int dataset_load(struct dataset *dataset, const char *path, struct error *error)
-{
-	struct stat status;
-	bool is_directory = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-	int result = is_directory ? series_load(dataset, path, error) : load_file(dataset, path, error);
-
-	vec_sort(&dataset->samples, by_time);
-	return result;
+	return dataset->count + dataset->filtered_out;
 }
 
 bool dataset_has_several_processes(const struct dataset *dataset)

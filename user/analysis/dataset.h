@@ -1,7 +1,7 @@
 /* Captures read into memory, filtered and added up: what every export and report starts from. */
 #pragma once
 
-#include "capture/capture.h"
+#include "profile/profile.h"
 
 /* Which samples count. All zeroes keeps every one. */
 struct filter {
@@ -41,8 +41,6 @@ struct dataset {
 void dataset_init(struct dataset *dataset, const struct filter *filter, bool keeps_samples);
 void dataset_free(struct dataset *dataset);
 
-/* Adds a capture, or the agent's directory of them. "-" is standard input. */
-int dataset_load(struct dataset *dataset, const char *path, struct error *error);
 /* A sample_fn, for samples whose ids are those of the dataset's profile. */
 void dataset_add(void *dataset, const struct sample *sample);
 /* Adds to the totals as it is, past the filter. */
@@ -53,6 +51,8 @@ void dataset_merge(struct dataset *dataset, const struct dataset *other);
 /* `stacks` holds the replacement of each stack id that has samples. */
 void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks);
 
+/* How many stacks the counters speak of. Filters do not apply to counters. */
+u64 dataset_stacks(const struct dataset *dataset);
 bool dataset_has_several_processes(const struct dataset *dataset);
 
 /* The part of the recording that the filter keeps: its start in Unix time, and its length, never 0. */

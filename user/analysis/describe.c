@@ -5,13 +5,6 @@
 
 #include "base/text.h"
 
-void text_vec_free(text_vec *texts)
-{
-	vec_for(text, texts)
-		free(*text);
-	vec_free(texts);
-}
-
 char *describe_time(double nanoseconds)
 {
 	bool seconds = nanoseconds >= 999.5e6;
@@ -26,24 +19,9 @@ char *describe_time(double nanoseconds)
 	                                 : "us");
 }
 
-static char *counted(u64 count, const char *noun)
-{
-	char digits[24];
-	char grouped[32];
-	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
-	int used = 0;
-
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			grouped[used++] = ',';
-		grouped[used++] = digits[i];
-	}
-	return mem_format("%.*s %s%s", used, grouped, noun, count == 1 ? "" : "s");
-}
-
 char *describe_value(const struct dataset *dataset, u64 value)
 {
-	return dataset_is_timed(dataset) ? describe_time((double)value) : counted(value, "sample");
+	return dataset_is_timed(dataset) ? describe_time((double)value) : text_counted(value, "sample");
 }
 
 char *describe_place(const struct profile *profile, u32 id)
@@ -150,66 +128,18 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 	SCOPED(mem_release) char *gil = gil_clause(dataset, owners);
 
 	if (dataset_is_timed(dataset)) {
-		SCOPED(mem_release) char *threads = counted(owners->threads.len, "thread");
+		SCOPED(mem_release) char *threads = text_counted(owners->threads.len, "thread");
 
 		return mem_format("%s %s in %s%s", time, kind, threads, gil);
 	}
 
-	SCOPED(mem_release) char *samples = counted(dataset->count, "sample");
+	SCOPED(mem_release) char *samples = text_counted(dataset->count, "sample");
 
 	return mem_format("%s %s (%.2f cores) in %s%s", time, kind,
 	                  (double)dataset->weight / (double)dataset_duration(dataset), samples, gil);
 }
 
-static void warn_of_cuts(const struct profile *profile, u64 recorded, text_vec *warnings)
-{
-	SCOPED(mem_release) char *reasons = mem_string("");
-	u64 cuts = 0;
-
-	vec_for(counter, &profile->counters) {
-		if (!text_starts_with(counter->name, "cut.") || !counter->value)
-			continue;
-
-		char *longer = mem_format("%s%s%s %" PRIu64, reasons, cuts ? ", " : "",
-		                          counter->name + strlen("cut."), counter->value);
-
-		free(reasons);
-		reasons = longer;
-		cuts += counter->value;
-	}
-	if (!cuts)
-		return;
-
-	SCOPED(mem_release) char *stacks = counted(cuts, "stack");
-
-	vec_push(warnings, mem_format("%s cut short (%.1f%%): %s", stacks,
-	                              percent_of(cuts, MAX(cuts, recorded)), reasons));
-}
-
 void describe_warnings(const struct dataset *dataset, text_vec *warnings)
 {
-	const struct profile *profile = &dataset->profile;
-	u64 recorded = dataset->count + dataset->filtered_out;
-	u64 lost = profile_counter(profile, "lost");
-	u64 throttled = profile_counter(profile, "throttled");
-
-	if (profile_counter(profile, "unfinished"))
-		vec_push(warnings, mem_string("The capture is incomplete: its recorder did not finish it"));
-	if (lost) {
-		SCOPED(mem_release) char *samples = counted(lost, "sample");
-
-		vec_push(warnings, mem_format("%s lost (%.1f%%); a lower -F loses fewer", samples,
-		                              percent_of(lost, recorded + lost)));
-	}
-	if (profile_counter(profile, "lost.switches"))
-		vec_push(warnings, mem_string("Context switches were lost, so some waits are missing or "
-		                              "misplaced; use a larger --ring-size"));
-	if (throttled) {
-		SCOPED(mem_release) char *times = counted(throttled, "time");
-
-		vec_push(
-		        warnings,
-		        mem_format("Sampling was throttled %s, so times are too low; use a lower -F", times));
-	}
-	warn_of_cuts(profile, recorded, warnings);
+	counters_warn(&dataset->profile.counters, dataset_stacks(dataset), false, warnings);
 }

@@ -3,10 +3,6 @@
 
 #include "analysis/owner_totals.h"
 
-typedef VEC(char *) text_vec;
-
-void text_vec_free(text_vec *texts);
-
 /* "12.3 s", "450 ms", "80 us". */
 NEVER_NULL char *describe_time(double nanoseconds);
 /* "1,234 samples", or a time in the timed modes. */
@@ -31,8 +27,3 @@ void describe_warnings(const struct dataset *dataset, text_vec *warnings);
 double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry);
 /* Whether the mode sees running threads, without which there is no such share. */
 bool describe_knows_gil(const struct dataset *dataset);
-
-static inline double percent_of(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}

@@ -157,7 +157,7 @@ void stats_init(struct stats *stats, struct dataset *dataset, struct stats_optio
 	        .functions.rows = &stats->functions,
 	        .lines.rows = &stats->lines,
 	        .ownerships = HASHMAP(struct ownership, u64),
-	        .no_python = profile_add_marker(profile, MARKER_NO_PYTHON, 0),
+	        .no_python = profile_add_marker(profile, MARKER_NO_PYTHON, NULL),
 	};
 
 	*stats = (struct stats){.dataset = dataset, .options = options};

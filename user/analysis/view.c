@@ -19,9 +19,9 @@ void view_free(struct view *view)
 	vec_free(&view->scratch);
 }
 
-static u32 push_marker(struct profile *profile, u32 stack, const char *name)
+static u32 push_marker(struct profile *profile, u32 stack, enum marker_kind kind, const char *text)
 {
-	return profile_add_stack(profile, stack, profile_add_marker(profile, name, 0));
+	return profile_add_stack(profile, stack, profile_add_marker(profile, kind, text));
 }
 
 static u32 roots(struct view *view, u32 thread_id)
@@ -38,13 +38,13 @@ static u32 roots(struct view *view, u32 thread_id)
 		                        profile_string(profile, process->name), script ? " " : "",
 		                        profile_string(profile, script), process->container ? " in " : "",
 		                        profile_string(profile, process->container));
-		stack = push_marker(profile, stack, name);
+		stack = push_marker(profile, stack, MARKER_PROCESS, name);
 	}
 	if (view->options.thread_roots) {
 		SCOPED(mem_release)
 		char *name =
 		        mem_format("[thread %u %s]", thread->tid, profile_thread_name(profile, thread_id));
-		stack = push_marker(profile, stack, name);
+		stack = push_marker(profile, stack, MARKER_THREAD, name);
 	}
 	return stack;
 }
@@ -115,6 +115,7 @@ u32 view_stack(struct view *view, u32 thread, u32 stack)
 		*shown = profile_add_stack(view->profile, *shown, shown_frame(view, *id));
 	if (!frames->len)
 		*shown = push_marker(view->profile, *shown,
-		                     view->options.frames == FRAMES_PYTHON ? MARKER_NO_PYTHON : "[unknown]");
+		                     view->options.frames == FRAMES_PYTHON ? MARKER_NO_PYTHON : MARKER_OTHER,
+		                     NULL);
 	return *shown;
 }

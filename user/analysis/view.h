@@ -7,8 +7,6 @@
 #include "analysis/call_glue.h"
 #include "analysis/dataset.h"
 
-#define MARKER_NO_PYTHON "[no Python frames]"
-
 enum view_frames {
 	FRAMES_MIXED,
 	FRAMES_PYTHON,

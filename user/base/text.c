@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 /* The length of the well-formed UTF-8 sequence at `bytes`, or 0. */
@@ -130,4 +132,42 @@ bool text_to_duration(const char *text, u64 *nanoseconds)
 		return true;
 	}
 	return false;
+}
+
+void text_vec_free(text_vec *texts)
+{
+	vec_for(text, texts)
+		free(*text);
+	vec_free(texts);
+}
+
+char *text_counted(u64 count, const char *noun)
+{
+	char digits[24];
+	char grouped[32];
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	int used = 0;
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			grouped[used++] = ',';
+		grouped[used++] = digits[i];
+	}
+	return mem_format("%.*s %s%s", used, grouped, noun, count == 1 ? "" : "s");
+}
+
+void text_append(char **text, const char *format, ...)
+{
+	size_t length = strlen(*text);
+	va_list args;
+
+	va_start(args, format);
+
+	size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+
+	va_end(args);
+	*text = mem_resize(*text, length + size, 1);
+	va_start(args, format);
+	vsnprintf(*text + length, size, format, args);
+	va_end(args);
 }

@@ -12,6 +12,15 @@ NEVER_NULL char *text_printable(const char *text, size_t size);
 /* Appends one code point as UTF-8. A lone surrogate from os.fsdecode() becomes its original byte. */
 void text_put_code_point(byte_vec *text, u32 code_point);
 
+typedef VEC(char *) text_vec;
+
+void text_vec_free(text_vec *texts);
+
+/* Replaces an allocated string with a longer one. */
+void text_append(char **text, const char *format, ...) PRINTF(2, 3);
+/* "1 sample", "1,234 samples". The caller frees it. */
+NEVER_NULL char *text_counted(u64 count, const char *noun);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);

@@ -44,8 +44,6 @@ int capture_flush(struct capture_writer *writer, u64 now, struct error *error);
 /* Flushes, and marks the capture as complete. */
 int capture_finish(struct capture_writer *writer, u64 now, struct error *error);
 
-typedef void sample_fn(void *context, const struct sample *sample);
-
 /*
  * Adds the capture's tables and counters to `profile`, which may hold other captures of the same mode,
  * and passes on each sample, in the file's order. That is not quite the order of time. A capture that

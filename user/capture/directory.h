@@ -1,7 +1,8 @@
 /* A directory of captures, each named for its start: what the agent writes, and the readers take. */
 #pragma once
 
-#include "analysis/dataset.h"
+#include "base/error.h"
+#include "base/vec.h"
 
 #define CAPTURE_FINISHED ".data"
 #define CAPTURE_PARTIAL ".partial"
@@ -17,5 +18,3 @@ typedef VEC(struct capture_file) capture_file_vec;
 NEVER_NULL char *capture_file_name(u64 started, const char *suffix);
 /* Appends the regular files that have exactly such a name, oldest first. */
 int capture_files_list(const char *directory, capture_file_vec *files, struct error *error);
-/* Adds the captures that overlap the filter's `since` and `until`. A damaged one costs only a warning. */
-int series_load(struct dataset *dataset, const char *directory, struct error *error);

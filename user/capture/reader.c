@@ -96,7 +96,7 @@ static void read_object(struct reader *r, struct cursor *in)
 
 static void read_frame(struct reader *r, struct cursor *in)
 {
-	struct profile_frame frame;
+	struct profile_frame frame = {0};
 
 	frame.kind = read_below(in, FRAME_KIND_COUNT);
 	frame.flags = read_u32(in);
@@ -107,6 +107,8 @@ static void read_frame(struct reader *r, struct cursor *in)
 	frame.object = read_id(in, &r->objects);
 	frame.address = cursor_uleb(in);
 	frame.offset = read_u32(in);
+	if (frame.kind == FRAME_MARKER)
+		frame.marker = marker_of_text(profile_string(r->profile, frame.name));
 	vec_push(&r->frames, profile_add_frame(r->profile, frame));
 }
 
@@ -155,7 +157,7 @@ static void read_counter(struct reader *r, struct cursor *in)
 
 	in->failed |= r->profile->counters.len >= MAX_COUNTERS;
 	if (!in->failed)
-		profile_count(r->profile, name, amount);
+		counters_add_named(&r->profile->counters, name, amount);
 }
 
 static void read_sample(struct reader *r, u8 tag, struct cursor *in)
@@ -321,7 +323,7 @@ int capture_read(FILE *file, const char *path, struct profile *profile, sample_f
 		       "running); "
 		       "using the first %.1f s",
 		       path, (double)(r.info.ended - r.info.started) / NS_PER_S);
-		profile_count(profile, "unfinished", 1);
+		counters_add(&profile->counters, COUNTER_UNFINISHED, 1);
 	}
 	profile->info.started = MIN(profile->info.started, r.info.started);
 	profile->info.ended = MAX(profile->info.ended, r.info.ended);

@@ -165,7 +165,7 @@ void capture_write_sample(struct capture_writer *writer, const struct sample *sa
 static int flush_with(struct capture_writer *writer, u8 tag, u64 now, struct error *error)
 {
 	for (size_t i = 0; i < writer->profile->counters.len; i++) {
-		const struct profile_counter *counter = &writer->profile->counters.items[i];
+		const struct counter *counter = &writer->profile->counters.items[i];
 
 		vec_cover(&writer->counted, i);
 		if (counter->value != writer->counted.items[i])

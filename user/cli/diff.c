@@ -1,3 +1,4 @@
+#include "analysis/load.h"
 #include "analysis/native_lines.h"
 #include "base/text.h"
 #include "cli/range_args.h"

@@ -3,7 +3,7 @@
 #include "cli/view_args.h"
 #include "export/stack_dump.h"
 #include "process/procfs.h"
-#include "profile/copy.h"
+#include "profile/copier.h"
 #include "sampler/sampler.h"
 
 #define DUMP_HZ 999
@@ -26,6 +26,7 @@ struct candidate {
 struct dump {
 	struct sampler *sampler;
 	struct profile profile;
+	struct copier copier;
 	VEC(struct candidate) candidates;
 };
 
@@ -70,8 +71,8 @@ static void take_sample(void *context, const struct sample *sample)
 	const struct profile_thread *thread = &from->threads.items[sample->thread];
 	struct candidate candidate = {*sample, from->processes.items[thread->process].pid, thread->tid, 0};
 
-	candidate.sample.thread = profile_copy_thread(&dump->profile, from, sample->thread);
-	candidate.sample.stack = profile_copy_stack(&dump->profile, from, sample->stack);
+	candidate.sample.thread = copier_thread(&dump->copier, sample->thread);
+	candidate.sample.stack = copier_stack(&dump->copier, sample->stack);
 	vec_push(&dump->candidates, candidate);
 }
 
@@ -158,6 +159,8 @@ static void print(struct dump *dump, struct dump_args *args, FILE *out)
 		if (candidate == dump->candidates.items || candidate->tid == UINT32_MAX ||
 		    candidate->tid != candidate[-1].tid)
 			vec_push(&stacks, (struct dumped_stack){candidate->sample, state_of(candidate)});
+	vec_for(counter, &sampler_profile(dump->sampler)->counters)
+		counters_add(&dump->profile.counters, counter->id, counter->value);
 	args->view.thread_roots = false;
 	view_init(&view, &dump->profile, args->view);
 	stack_dump_write(&view, stacks.items, stacks.len, args->json, out);
@@ -179,6 +182,8 @@ int command_dump(int argc, char **argv)
 	int result = output_open(&output, NULL, &error);
 
 	result = result ? result : sampler_open(&dump.sampler, &args.sampler, take_sample, &dump, &error);
+	if (!result)
+		dump.copier = (struct copier){.from = sampler_profile(dump.sampler), .to = &dump.profile};
 	result = result ? result : sampler_start(dump.sampler, &error);
 	if (!result) {
 		u64 end = sampler_profile(dump.sampler)->info.started + DUMP_SPAN;
@@ -190,6 +195,7 @@ int command_dump(int argc, char **argv)
 		result = output_publish(&output, false, &error);
 	}
 	sampler_close(dump.sampler);
+	copier_free(&dump.copier);
 	profile_free(&dump.profile);
 	vec_free(&dump.candidates);
 	vec_free(&args.sampler.selection.pids);

@@ -1,3 +1,4 @@
+#include "capture/capture.h"
 #include "cli/view_args.h"
 
 struct export_args {

@@ -132,6 +132,7 @@ int command_ps(int argc, char **argv)
 	SCOPED(modules_free) struct modules modules = {0};
 	SCOPED(output_close) struct output output = {0};
 	struct ps_args args = {0};
+	counter_vec counters = {0};
 	struct error error;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
@@ -139,11 +140,13 @@ int command_ps(int argc, char **argv)
 
 	int result = proc_check(&error);
 
-	result = result ? result : modules_init(&modules, -1, args.python_version, &error);
+	modules_init(&modules, (struct module_options){.tables = -1, .forced_version = args.python_version},
+	             &counters);
 	result = result ? result : output_open(&output, NULL, &error);
 	if (!result) {
 		list(&modules, args.json, output.file);
 		result = output_publish(&output, false, &error);
 	}
+	vec_free(&counters);
 	return command_status(result, &error);
 }

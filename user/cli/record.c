@@ -5,6 +5,7 @@
 
 #include "analysis/native_lines.h"
 #include "base/text.h"
+#include "capture/capture.h"
 #include "cli/sampler_args.h"
 #include "cli/signals.h"
 #include "cli/summary.h"

@@ -1,5 +1,7 @@
 #include "report/report.h"
+#include "analysis/load.h"
 #include "analysis/native_lines.h"
+#include "capture/capture.h"
 #include "cli/view_args.h"
 
 #define DEFAULT_ROWS 15

@@ -36,8 +36,7 @@ static const struct profile_frame *hot_frame(const struct profile *profile, u32 
 	const struct profile_frame *native = NULL;
 
 	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame =
-		        &profile->frames.items[profile->stacks.items[stack].frame];
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 
 		if (frame->kind == FRAME_PYTHON)
 			return frame;
@@ -102,7 +101,7 @@ void summary_show_status(struct summary *summary, const struct profile *profile,
 		return;
 	fprintf(stderr, "\r\033[Kpyebpf: %.0f s, %" PRIu64 " samples, %" PRIu64 " lost; Ctrl-C stops",
 	        (double)(now - profile->info.started) / NS_PER_S, summary->samples,
-	        profile_counter(profile, "lost"));
+	        counters_get(&profile->counters, COUNTER_LOST));
 	summary->status_shown = true;
 }
 
@@ -113,53 +112,20 @@ void summary_clear_status(struct summary *summary)
 	summary->status_shown = false;
 }
 
-static void print_cuts(const struct profile *profile)
+static void print_counters(const struct profile *profile, bool has_samples)
 {
-	u64 stacks = profile_counter(profile, "stacks");
-	u64 cut = 0;
-
-	vec_for(counter, &profile->counters)
-		cut += text_starts_with(counter->name, "cut.") ? counter->value : 0;
-
+	u64 stacks = counters_get(&profile->counters, COUNTER_STACKS);
 	/* Rounded down, so that 100% means every one. */
-	u64 per_mille = stacks ? (stacks - MIN(cut, stacks)) * 1000 / stacks : 1000;
+	u64 per_mille =
+	        stacks ? (stacks - MIN(counters_cut_stacks(&profile->counters), stacks)) * 1000 / stacks
+	               : 1000;
+	SCOPED(text_vec_free) text_vec warnings = {0};
 
-	fprintf(stderr, "  complete stacks: %.1f%%", (double)per_mille / 10);
-	vec_for(counter, &profile->counters) {
-		if (!text_starts_with(counter->name, "cut."))
-			continue;
-		fprintf(stderr, "; %" PRIu64 " cut: ", counter->value);
-		for (const char *letter = counter->name + strlen("cut."); *letter; letter++)
-			fputc(*letter == '_' ? ' ' : *letter, stderr);
-	}
-	fputc('\n', stderr);
-}
-
-static void print_warnings(const struct profile *profile)
-{
-	static const char *const warnings[][2] = {
-	        {"lost", "samples were lost to a full buffer; lower -F, raise --ring-size, or write to a "
-	                 "faster place"},
-	        {"lost.switches",
-	         "blocked periods were lost to a full buffer, so totals are short; raise --ring-size"},
-	        {"throttled", "times the kernel throttled the sampling rate; lower -F, or raise "
-	                      "kernel.perf_event_max_sample_rate"},
-	        {"full.processes", "times a process did not fit our tables; narrow the selection with "
-	                           "--cgroup, --user or --comm"},
-	        {"full.threads", "context switches were of threads beyond our limit; narrow the selection"},
-	        {"full.mappings",
-	         "mappings were beyond the limit for one process, and their frames are unknown"},
-	        {"full.tables",
-	         "files had unwind tables that did not fit in the kernel, which made their samples slower"},
-	        {"unreadable.files", "mapped files could not be opened, and their frames have no names"},
-	        {"unreadable.processes", "processes could not be read; run as root, or add CAP_SYS_PTRACE"},
-	        {"rescans", "times process events were missed or a CPU came online, so /proc was read again"},
-	};
-
-	for (size_t i = 0; i < COUNT(warnings); i++)
-		if (profile_counter(profile, warnings[i][0]))
-			fprintf(stderr, "  warning: %" PRIu64 " %s\n",
-			        profile_counter(profile, warnings[i][0]), warnings[i][1]);
+	if (has_samples)
+		fprintf(stderr, "  complete stacks: %.1f%%\n", (double)per_mille / 10);
+	counters_warn(&profile->counters, stacks, false, &warnings);
+	vec_for(warning, &warnings)
+		fprintf(stderr, "  warning: %s\n", *warning);
 }
 
 static void print_functions(const struct summary *summary, const char *title)
@@ -179,17 +145,16 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 
 	summary_clear_status(summary);
 	fprintf(stderr, "pyebpf: %" PRIu64 " samples, %" PRIu64 " lost, in %.1f s ", summary->samples,
-	        profile_counter(profile, "lost"), (double)(info->ended - info->started) / NS_PER_S);
+	        counters_get(&profile->counters, COUNTER_LOST),
+	        (double)(info->ended - info->started) / NS_PER_S);
 	if (info->mode == MODE_CPU)
 		fprintf(stderr, "at %" PRIu64 " Hz\n", (u64)(NS_PER_S / info->period));
 	else
 		fprintf(stderr, "(%s mode: %.3f s over all threads)\n", profile_mode_name(info->mode),
 		        (double)summary->weight / NS_PER_S);
-	if (summary->samples)
-		print_cuts(profile);
-	else
+	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);
-	print_warnings(profile);
+	print_counters(profile, summary->samples);
 	print_functions(summary, info->mode == MODE_GIL_WAIT ? "  holding the GIL while others waited:\n"
 	                                                     : "  hottest functions:\n");
 }

@@ -38,8 +38,7 @@ static void take_sample(void *context, const struct sample *sample)
 	bool has_function = !run->function;
 
 	for (u32 stack = sample->stack; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame =
-		        &profile->frames.items[profile->stacks.items[stack].frame];
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 
 		whole &= !(frame->flags & FRAME_CUT);
 		has_python |= frame->kind == FRAME_PYTHON;

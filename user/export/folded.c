@@ -12,7 +12,7 @@ static u32 labelled(struct profile *profile, id_vec *cache, u32 frame)
 
 		for (char *at = label; (at = strchr(at, ';'));)
 			*at = ':';
-		cache->items[frame] = profile_add_marker(profile, label, 0);
+		cache->items[frame] = profile_add_marker(profile, MARKER_OTHER, label);
 	}
 	return cache->items[frame];
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/load.h"
 #include "analysis/native_lines.h"
 #include "base/text.h"
 
@@ -31,12 +32,8 @@ char *format_names(void)
 {
 	char *names = mem_string(formats[0]->name);
 
-	for (size_t i = 1; i < COUNT(formats); i++) {
-		char *longer = mem_format("%s, %s", names, formats[i]->name);
-
-		free(names);
-		names = longer;
-	}
+	for (size_t i = 1; i < COUNT(formats); i++)
+		text_append(&names, ", %s", formats[i]->name);
 	return names;
 }
 

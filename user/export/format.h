@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "base/output.h"
 
 struct format {
 	const char *name;

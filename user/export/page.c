@@ -40,7 +40,7 @@ void page_add_totals(struct page *page, const struct owner_totals *owners, const
                      size_t view_count)
 {
 	struct profile *profile = &page->dataset->profile;
-	u32 no_python = profile_add_marker(profile, MARKER_NO_PYTHON, 0);
+	u32 no_python = profile_add_marker(profile, MARKER_NO_PYTHON, NULL);
 	SCOPED(mem_release) struct view *views = mem_alloc(view_count, sizeof(*views));
 	id_vec frames = {0};
 

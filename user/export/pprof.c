@@ -218,7 +218,7 @@ static void encode_header(struct encoder *e, Pprof__Profile *message)
 	message->measures[message->n_measures++] = message->period_measure;
 	message->start_ns = (s64)dataset_start(e->dataset);
 	message->duration_ns = (s64)dataset_duration(e->dataset);
-	describe_warnings(e->dataset, &warnings);
+	counters_warn(&e->profile->counters, dataset_stacks(e->dataset), true, &warnings);
 	message->comments = allocate(e, warnings.len, sizeof(s64));
 	vec_for(warning, &warnings)
 		message->comments[message->n_comments++] = text_index(e, *warning);

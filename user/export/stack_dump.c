@@ -1,5 +1,6 @@
 #include "export/stack_dump.h"
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -72,8 +73,7 @@ static void put_frames(yajl_gen json, const struct profile *profile, u32 stack)
 
 	json_put_array(json, "frames");
 	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame =
-		        &profile->frames.items[profile->stacks.items[stack].frame];
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 
 		yajl_gen_map_open(json);
 		json_put_string(json, "kind", kinds[frame->kind]);
@@ -138,6 +138,8 @@ static void put_process(yajl_gen json, struct view *view, const struct dumped_st
 void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size_t count, bool as_json,
                       FILE *out)
 {
+	const counter_vec *counters = &view->profile->counters;
+	SCOPED(text_vec_free) text_vec warnings = {0};
 	yajl_gen json = as_json ? json_open(out, true) : NULL;
 
 	if (json) {
@@ -157,7 +159,12 @@ void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size
 	}
 	if (json) {
 		yajl_gen_array_close(json);
+		counters_put_json(json, counters, counters_get(counters, COUNTER_STACKS));
 		yajl_gen_map_close(json);
 		json_close(json);
+		return;
 	}
+	counters_warn(counters, counters_get(counters, COUNTER_STACKS), false, &warnings);
+	vec_for(warning, &warnings)
+		notice("warning: %s", *warning);
 }

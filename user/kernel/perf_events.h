@@ -1,24 +1,7 @@
 /* One perf event on each online CPU. It is both the timer and our source of process events. */
 #pragma once
 
-#include "process/procfs.h"
-
-enum process_event_type {
-	PROCESS_FORK,
-	PROCESS_EXEC,
-	PROCESS_RENAME,
-	PROCESS_MMAP,
-	PROCESS_THREAD_EXIT,
-};
-
-struct process_event {
-	u64 time; /* CLOCK_MONOTONIC. */
-	enum process_event_type type;
-	u32 pid; /* In our namespace. */
-	u32 parent;
-	char *name; /* The comm, or the region's path. */
-	struct code_region region;
-};
+#include "kernel/process_event.h"
 
 struct cpu_event {
 	int fd;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "kernel/preflight.h"
-#include "process/identity.h"
 #include "process/procfs.h"
 
 #include <sampler.skel.h>
@@ -20,8 +19,9 @@ struct programs {
 	struct ring_buffer *ring;
 	byte_vec *drained;
 	size_t drain_limit;
-	VEC(struct py_layout) layouts;
-	const volatile struct counters *counters;
+	struct process_maps process_maps;
+	struct cpu_counts counted; /* What programs_count() has passed on. */
+	const volatile struct cpu_counts *counters;
 	u32 cpus;
 };
 
@@ -38,50 +38,35 @@ static int keep_record(void *context, void *data, size_t size)
 	return programs->drained->len < programs->drain_limit ? 0 : -EAGAIN;
 }
 
-static int fill_settings(struct settings *settings, const struct sampler_options *options, u32 ring_bytes,
-                         struct error *error)
+static struct settings complete_settings(const struct programs_options *options, u32 cpus)
 {
-	const struct selection *selection = &options->selection;
+	struct settings settings = options->settings;
 
-	*settings = (struct settings){
-	        .pid_namespace = proc_pid_namespace(),
-	        .uid = selection->uid,
-	        .wake_bytes = MIN(ring_bytes / 8, 512U << 10),
-	        .copy_bytes = ring_bytes / 2,
-	        .kernel_stack_size = (u32)MAX(sysconf(_SC_PAGESIZE), 16384),
-	        .match_uid = selection->match_uid,
-	        .follow_children = selection->host_wide || !selection->no_children,
-	        .follow_all_execs = selection->host_wide,
-	        .timed = options->mode != MODE_CPU,
-	        .async = options->async,
-	};
-	if (getrandom(&settings->salt, sizeof(settings->salt), GRND_NONBLOCK) < 0)
-		settings->salt = (u64)getpid();
-	if (selection->comm)
-		snprintf(settings->comm, sizeof(settings->comm), "%s", selection->comm);
-
-	struct cgroup_id cgroup = {0};
-	int result = selection->cgroup ? cgroup_resolve(selection->cgroup, &cgroup, error) : 0;
-
-	settings->cgroup = cgroup.node;
-	settings->cgroup_hierarchy = cgroup.hierarchy;
-	return result;
+	settings.cpus = cpus;
+	settings.pid_namespace = proc_pid_namespace();
+	settings.wake_bytes = MIN(options->ring_bytes / 8, 512U << 10);
+	settings.copy_bytes = options->ring_bytes / 2;
+	settings.kernel_stack_size = (u32)MAX(sysconf(_SC_PAGESIZE), 16384);
+	if (getrandom(&settings.salt, sizeof(settings.salt), GRND_NONBLOCK) < 0)
+		settings.salt = (u64)getpid();
+	return settings;
 }
 
-static void size_maps(struct programs *programs, struct programs_limits limits)
+static void size_maps(struct programs *programs, const struct programs_options *options)
 {
 	struct sampler_bpf *bpf = programs->bpf;
 
-	bpf_map__set_max_entries(bpf->maps.workspaces, programs->cpus);
+	bpf_map__set_max_entries(bpf->maps.workspaces,
+	                         programs->cpus * (options->settings.timed ? CONTEXT_COUNT : 1));
 	bpf_map__set_max_entries(bpf->maps.counters, programs->cpus);
 	bpf_map__set_map_flags(bpf->maps.counters, BPF_F_MMAPABLE);
-	bpf_map__set_max_entries(bpf->maps.tracked, limits.tracked);
-	bpf_map__set_max_entries(bpf->maps.configs, limits.configs);
-	bpf_map__set_max_entries(bpf->maps.threads, MAX(limits.threads, 1));
-	bpf_map__set_max_entries(bpf->maps.ring, limits.ring_bytes);
-	bpf_program__set_autoload(bpf->progs.on_switch, limits.threads);
-	bpf_program__set_autoload(bpf->progs.on_wakeup, limits.threads);
-	bpf_program__set_autoload(bpf->progs.list_threads, limits.threads);
+	bpf_map__set_max_entries(bpf->maps.tracked, options->tracked);
+	bpf_map__set_max_entries(bpf->maps.configs, options->configs);
+	bpf_map__set_max_entries(bpf->maps.threads, MAX(options->threads, 1));
+	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
+	bpf_program__set_autoload(bpf->progs.on_switch, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.list_threads, options->settings.timed);
 	bpf_program__set_autoattach(bpf->progs.on_timer, false);
 }
 
@@ -132,7 +117,7 @@ static int load(struct programs *programs, struct error *error)
 		result = programs->ring ? 0 : -errno;
 	}
 	if (!result) {
-		void *counters = mmap(NULL, programs->cpus * sizeof(struct counters), PROT_READ, MAP_SHARED,
+		void *counters = mmap(NULL, programs->cpus * sizeof(struct cpu_counts), PROT_READ, MAP_SHARED,
 		                      bpf_map__fd(programs->bpf->maps.counters), 0);
 
 		result = counters == MAP_FAILED ? -errno : 0;
@@ -144,30 +129,31 @@ static int load(struct programs *programs, struct error *error)
 	return result ? explain_refusal(-result, log ? log : "", size, error) : 0;
 }
 
-int programs_open(struct programs **out, const struct sampler_options *options, struct programs_limits limits,
-                  struct error *error)
+int programs_open(struct programs **out, const struct programs_options *options, struct error *error)
 {
 	struct programs *programs = *out = NEW(struct programs);
 	int cpus = libbpf_num_possible_cpus();
-	struct settings settings;
-	int result = fill_settings(&settings, options, limits.ring_bytes, error);
 
-	if (result)
-		return result;
 	libbpf_set_print(gather_message);
 	if (cpus < 0)
 		return FAIL(error, -cpus, "cannot count the CPUs: %s; mount sysfs on /sys", strerror(-cpus));
 	programs->cpus = (u32)cpus;
-	programs->drain_limit = limits.ring_bytes;
+	programs->drain_limit = options->ring_bytes;
 	programs->bpf = sampler_bpf__open();
 	if (!programs->bpf)
 		return FAIL(error, errno, "cannot open the built-in BPF programs: %s; rebuild pyebpf",
 		            strerror(errno));
-	programs->bpf->rodata->settings = settings;
-	size_maps(programs, limits);
+	programs->bpf->rodata->settings = complete_settings(options, programs->cpus);
+	size_maps(programs, options);
 	if (options->verifier_logs)
 		verifier_log_request(options->verifier_logs, programs->bpf->obj);
-	return load(programs, error);
+
+	int result = load(programs, error);
+
+	programs->process_maps = (struct process_maps){.tracked = bpf_map__fd(programs->bpf->maps.tracked),
+	                                               bpf_map__fd(programs->bpf->maps.configs),
+	                                               bpf_map__fd(programs->bpf->maps.layouts)};
+	return result;
 }
 
 void programs_close(struct programs *programs)
@@ -175,10 +161,10 @@ void programs_close(struct programs *programs)
 	if (!programs)
 		return;
 	if (programs->counters)
-		munmap((void *)programs->counters, programs->cpus * sizeof(struct counters));
+		munmap((void *)programs->counters, programs->cpus * sizeof(struct cpu_counts));
 	ring_buffer__free(programs->ring);
 	sampler_bpf__destroy(programs->bpf);
-	vec_free(&programs->layouts);
+	vec_free(&programs->process_maps.known_layouts);
 	free(programs);
 }
 
@@ -188,13 +174,23 @@ void programs_run(struct programs *programs, u64 since)
 	__atomic_store_n(&programs->bpf->bss->running_since, since, __ATOMIC_SEQ_CST);
 }
 
-u64 programs_skipped_walks(const struct programs *programs)
+static u64 sum_over_cpus(const struct programs *programs, enum cpu_count which)
 {
 	u64 sum = 0;
 
 	for (u32 cpu = 0; cpu < programs->cpus; cpu++)
-		sum += programs->counters[cpu].skipped_walks;
+		sum += programs->counters[cpu].of[which];
 	return sum;
+}
+
+u64 programs_skipped_walks(const struct programs *programs)
+{
+	return sum_over_cpus(programs, COUNT_SKIPPED_WALKS);
+}
+
+struct process_maps *programs_process_maps(struct programs *programs)
+{
+	return &programs->process_maps;
 }
 
 int programs_timer_program(const struct programs *programs)
@@ -218,61 +214,21 @@ void programs_drain(struct programs *programs, byte_vec *records)
 	ring_buffer__consume(programs->ring);
 }
 
-struct counters programs_counters(const struct programs *programs)
+void programs_count(struct programs *programs, counter_vec *counters)
 {
-	struct counters sum = {0};
+	static const enum counter_id ids[] = {[COUNT_TAKEN] = COUNTER_TAKEN,
+	                                      [COUNT_LOST] = COUNTER_LOST,
+	                                      [COUNT_LOST_SWITCHES] = COUNTER_LOST_SWITCHES,
+	                                      [COUNT_COLLISIONS] = COUNTER_COLLISIONS,
+	                                      [COUNT_UNTRACKED] = COUNTER_FULL_PROCESSES,
+	                                      [COUNT_UNFOLLOWED] = COUNTER_FULL_THREADS};
 
-	for (u32 cpu = 0; cpu < programs->cpus; cpu++) {
-		struct counters one = programs->counters[cpu];
+	for (enum cpu_count which = 0; which < COUNT(ids); which++) {
+		u64 sum = sum_over_cpus(programs, which);
 
-		sum.taken += one.taken;
-		sum.lost += one.lost;
-		sum.lost_switches += one.lost_switches;
-		sum.untracked += one.untracked;
-		sum.unfollowed += one.unfollowed;
+		counters_add(counters, ids[which], sum - programs->counted.of[which]);
+		programs->counted.of[which] = sum;
 	}
-	return sum;
-}
-
-bool programs_track(struct programs *programs, u32 pid, bool awaits_exec)
-{
-	struct tracked entry = {.awaits_exec = awaits_exec};
-
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.tracked), &pid, &entry, BPF_NOEXIST) ==
-	               0 ||
-	       errno == EEXIST;
-}
-
-void programs_untrack(struct programs *programs, u32 pid, u64 time)
-{
-	int map = bpf_map__fd(programs->bpf->maps.tracked);
-	struct tracked entry;
-
-	if (bpf_map_lookup_elem(map, &pid, &entry) == 0 && entry.since <= time)
-		bpf_map_delete_elem(map, &pid);
-}
-
-bool programs_configure(struct programs *programs, u32 pid, const struct process_config *config)
-{
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.configs), &pid, config, BPF_ANY) == 0;
-}
-
-void programs_unconfigure(struct programs *programs, u32 pid)
-{
-	bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.configs), &pid);
-}
-
-u16 programs_layout_id(struct programs *programs, const struct py_layout *layout)
-{
-	u32 id = (u32)programs->layouts.len + 1;
-
-	for (size_t i = 0; i < programs->layouts.len; i++)
-		if (memcmp(&programs->layouts.items[i], layout, sizeof(*layout)) == 0)
-			return (u16)(i + 1);
-	if (bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.layouts), &id, layout, BPF_ANY) != 0)
-		return 0;
-	vec_push(&programs->layouts, *layout);
-	return (u16)id;
 }
 
 int programs_list_threads(struct programs *programs, snapshot_vec *threads)

@@ -7,6 +7,13 @@ void copier_free(struct copier *copier)
 	vec_free(&copier->pending);
 }
 
+static void follow_epoch(struct copier *copier)
+{
+	if (copier->epoch != copier->from->epoch)
+		copier->frames.len = copier->stacks.len = 0;
+	copier->epoch = copier->from->epoch;
+}
+
 u32 copier_string(struct copier *copier, u32 id)
 {
 	return id ? profile_add_string(copier->to, profile_string(copier->from, id)) : 0;
@@ -14,6 +21,7 @@ u32 copier_string(struct copier *copier, u32 id)
 
 u32 copier_frame(struct copier *copier, u32 id)
 {
+	follow_epoch(copier);
 	vec_cover(&copier->frames, id);
 	if (copier->frames.items[id])
 		return copier->frames.items[id];
@@ -31,6 +39,7 @@ u32 copier_frame(struct copier *copier, u32 id)
 
 u32 copier_stack(struct copier *copier, u32 id)
 {
+	follow_epoch(copier);
 	vec_cover(&copier->stacks, id);
 	for (u32 at = id; at && !copier->stacks.items[at]; at = copier->from->stacks.items[at].caller)
 		vec_push(&copier->pending, at);

@@ -1,4 +1,5 @@
-/* Copies entries from one profile's tables to another's. Set `from` and `to`, and zero the rest. */
+/* Copies entries from one profile's tables to another's. Set `from` and `to`, and zero the rest.
+ * `from` may be cleared meanwhile, as a running sampler's is. */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,6 +12,7 @@ struct copier {
 	id_vec frames;
 	id_vec stacks;
 	id_vec pending;
+	u32 epoch; /* Of `from`, when the copies above were made. */
 };
 
 void copier_free(struct copier *copier);

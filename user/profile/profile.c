@@ -113,12 +113,15 @@ u32 profile_add_frame(struct profile *profile, struct profile_frame frame)
 	return INTERN(&profile->frames, frame);
 }
 
-u32 profile_add_marker(struct profile *profile, const char *name, u32 flags)
+u32 profile_add_marker(struct profile *profile, enum marker_kind kind, const char *text)
 {
-	u32 id = profile_add_string(profile, name);
+	const struct marker_info *info = marker_info(kind);
+	u32 name = profile_add_string(profile, text ? text : info->text);
 
-	return profile_add_frame(profile,
-	                         (struct profile_frame){.kind = FRAME_MARKER, .name = id, .flags = flags});
+	return profile_add_frame(profile, (struct profile_frame){.kind = FRAME_MARKER,
+	                                                         .marker = kind,
+	                                                         .name = name,
+	                                                         .flags = info->is_cut ? FRAME_CUT : 0});
 }
 
 u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame)
@@ -179,33 +182,6 @@ char *profile_frame_text(const struct profile *profile, u32 id)
 		return mem_format("%s (%s %s:%u)", name, profile_object_name(profile, frame), file,
 		                  frame->line);
 	return mem_format("%s (%s)", name, profile_object_name(profile, frame));
-}
-
-static struct profile_counter *find_counter(const struct profile *profile, const char *name)
-{
-	vec_for(counter, &profile->counters)
-		if (strncmp(counter->name, name, sizeof(counter->name) - 1) == 0)
-			return counter;
-	return NULL;
-}
-
-void profile_count(struct profile *profile, const char *name, u64 amount)
-{
-	struct profile_counter *counter = find_counter(profile, name);
-
-	if (!counter) {
-		vec_push(&profile->counters, (struct profile_counter){0});
-		counter = &vec_last(&profile->counters);
-		snprintf(counter->name, sizeof(counter->name), "%s", name);
-	}
-	counter->value += amount;
-}
-
-u64 profile_counter(const struct profile *profile, const char *name)
-{
-	const struct profile_counter *counter = find_counter(profile, name);
-
-	return counter ? counter->value : 0;
 }
 
 const char *profile_mode_name(u32 mode)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/hashmap.h"
-#include "base/vec.h"
+#include "profile/markers.h"
 
 /* The values of these enums are part of the capture format. */
 
@@ -65,7 +65,8 @@ struct profile_frame {
 	u32 line;
 	u32 first_line; /* Where the function is defined. */
 	u32 object;     /* Of a Python frame: its interpreter. */
-	u32 kind;
+	u16 kind;
+	u16 marker; /* Its enum marker_kind, if it is one. */
 	u32 flags;
 };
 
@@ -104,6 +105,8 @@ struct sample {
 	bool holds_gil;
 };
 
+typedef void sample_fn(void *context, const struct sample *sample);
+
 struct profile_info {
 	u64 started; /* Unix time in nanoseconds. */
 	u64 ended;
@@ -111,12 +114,6 @@ struct profile_info {
 	u64 period;       /* Nanoseconds between CPU samples. */
 	u32 mode;
 	char host[65];
-};
-
-/* What the recorder counted, such as "lost". docs/capture-format.md lists the names. */
-struct profile_counter {
-	char name[48];
-	u64 value;
 };
 
 #define PROFILE_TABLE(type)                                                                                  \
@@ -129,7 +126,7 @@ struct profile_counter {
 
 struct profile {
 	struct profile_info info;
-	VEC(struct profile_counter) counters;
+	counter_vec counters;
 	PROFILE_TABLE(char *) strings;
 	PROFILE_TABLE(struct profile_object) objects;
 	PROFILE_TABLE(struct profile_frame) frames;
@@ -156,7 +153,8 @@ u32 profile_add_bytes(struct profile *profile, const char *text, size_t size);
 u32 profile_add_string(struct profile *profile, const char *text);
 u32 profile_add_object(struct profile *profile, struct profile_object object);
 u32 profile_add_frame(struct profile *profile, struct profile_frame frame);
-u32 profile_add_marker(struct profile *profile, const char *name, u32 flags);
+/* With NULL, the kind's usual text. */
+u32 profile_add_marker(struct profile *profile, enum marker_kind kind, const char *text);
 u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame);
 u32 profile_add_process(struct profile *profile, struct profile_process process);
 u32 profile_add_thread(struct profile *profile, struct profile_thread thread);
@@ -164,6 +162,12 @@ u32 profile_add_thread(struct profile *profile, struct profile_thread thread);
 static inline const char *profile_string(const struct profile *profile, u32 id)
 {
 	return profile->strings.items[id];
+}
+
+/* The innermost frame of a stack. */
+static inline const struct profile_frame *profile_leaf(const struct profile *profile, u32 stack)
+{
+	return &profile->frames.items[profile->stacks.items[stack].frame];
 }
 
 /* Replaces `frames` with the stack's frame ids, root first. */
@@ -175,9 +179,6 @@ const char *profile_thread_name(const struct profile *profile, u32 thread);
 const char *profile_object_name(const struct profile *profile, const struct profile_frame *frame);
 /* "qualname (path:line)", "symbol (object)" or "symbol_[k]". The caller frees it. */
 NEVER_NULL char *profile_frame_text(const struct profile *profile, u32 frame);
-
-void profile_count(struct profile *profile, const char *name, u64 amount);
-u64 profile_counter(const struct profile *profile, const char *name);
 
 /* As --mode spells it. */
 const char *profile_mode_name(u32 mode);

@@ -48,14 +48,7 @@ static void put_recording(yajl_gen json, const struct dataset *dataset)
 	json_put_int(json, "period_ns", (s64)profile->info.period);
 	json_put_int(json, "samples", (s64)dataset->count);
 	json_put_int(json, "time_ns", (s64)dataset->weight);
-	json_put_map(json, "counters");
-	vec_for(counter, &profile->counters) {
-		/* Cut to its field's size, a name may end within a character. */
-		SCOPED(mem_release) char *name = text_printable(counter->name, strlen(counter->name));
-
-		json_put_int(json, name, (s64)counter->value);
-	}
-	yajl_gen_map_close(json);
+	counters_put_json(json, &profile->counters, dataset_stacks(dataset));
 }
 
 static void put_owners(yajl_gen json, const struct dataset *dataset, const owner_total_vec *entries,

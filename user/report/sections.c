@@ -26,14 +26,9 @@ static bool shows_cost(const struct stats *stats, enum cost cost)
 
 static u64 collecting_garbage(const struct stats *stats)
 {
-	const struct profile *profile = &stats->dataset->profile;
-
-	vec_for(row, &stats->functions) {
-		const struct profile_frame *frame = &profile->frames.items[row->frame];
-
-		if (frame->kind == FRAME_MARKER && strcmp(profile_string(profile, frame->name), "[gc]") == 0)
+	vec_for(row, &stats->functions)
+		if (stats->dataset->profile.frames.items[row->frame].marker == MARKER_GC)
 			return row->total;
-	}
 	return 0;
 }
 

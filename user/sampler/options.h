@@ -4,20 +4,9 @@
 #include "kernel/verifier_log.h"
 #include "profile/profile.h"
 #include "python/tables.h"
+#include "targets/selection.h"
 
 #define SAMPLER_MAX_HZ 100000
-
-struct selection {
-	id_vec pids;
-	u32 launched;       /* Our own child, which is yet to run its command. */
-	bool host_wide;     /* Every Python process in view that passes the filters below. */
-	bool all_processes; /* Python or not. */
-	bool no_children;
-	const char *cgroup;
-	const char *comm;
-	bool match_uid;
-	u32 uid;
-};
 
 struct sampler_options {
 	struct selection selection;

@@ -1,97 +1,63 @@
 #include "sampler/pipeline.h"
 
-struct waiting_record {
-	size_t size;
-	struct stack_copy stack;
-	u64 data[];
-};
-
-_Static_assert(offsetof(struct sample_event, time) == offsetof(struct resume_event, time),
-               "both are read as one");
-
-void pipeline_init(struct pipeline *pipeline, struct tracker *tracker, sample_fn *visit, void *context)
+static bool deliver_sample(struct pipeline *p, struct target *target, const struct sample_event *sample,
+                           struct stack_copy stack, bool forced)
 {
-	*pipeline = (struct pipeline){.tracker = tracker, .stacks = STACK_STORE};
-	resolver_init(&pipeline->resolver, tracker);
-	owners_init(&pipeline->owners, tracker->profile);
-	timesheet_init(&pipeline->timesheet, tracker->profile, visit, context);
+	struct resolution resolved;
+
+	tracker_meet_sample(p->tracker, target, sample);
+
+	bool is_ready = resolve_stack(&p->resolver, target, raw_sample_of(sample, stack), p->tracker->now,
+	                              forced, &resolved);
+
+	tracker_learn_anchor(p->tracker, target, resolved.anchor);
+	if (!is_ready)
+		return false;
+	counters_add(&p->profile->counters, COUNTER_STACKS, 1);
+	if (resolved.cut)
+		counters_add(&p->profile->counters, marker_info(resolved.cut)->counter, 1);
+	timesheet_sample(&p->timesheet, sample, owners_thread(&p->owners, target, sample->tid, sample->time),
+	                 resolved.stack);
+	return true;
+}
+
+static bool deliver(void *context, struct target *target, const void *record, struct stack_copy stack,
+                    bool forced)
+{
+	struct pipeline *p = context;
+	const struct resume_event *resume = record;
+
+	if (target->verdict == TARGET_UNDECIDED && !forced)
+		return false;
+	if (target->verdict != TARGET_WANTED)
+		counters_add(&p->profile->counters, COUNTER_NOT_PYTHON, resume->type == EVENT_SAMPLE);
+	else if (resume->type == EVENT_RESUME)
+		timesheet_resume(&p->timesheet, resume,
+		                 owners_thread(&p->owners, target, resume->times.tid, resume->time));
+	else
+		return deliver_sample(p, target, record, stack, forced);
+	return true;
+}
+
+void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct tracker *tracker,
+                   sample_fn *visit, void *context)
+{
+	*pipeline = (struct pipeline){.profile = profile, .tracker = tracker};
+	backlog_init(&pipeline->backlog, deliver, pipeline);
+	resolver_init(&pipeline->resolver, profile, tracker->modules);
+	owners_init(&pipeline->owners, profile);
+	timesheet_init(&pipeline->timesheet, profile, visit, context);
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
+	backlog_free(&pipeline->backlog);
 	resolver_free(&pipeline->resolver);
 	owners_free(&pipeline->owners);
 	timesheet_free(&pipeline->timesheet);
 	vec_for(pages, &pipeline->pages)
 		vec_free(&pages->bytes);
 	vec_free(&pipeline->pages);
-	vec_for(target, &pipeline->waiting)
-		for (size_t i = (*target)->backlog_done; i < (*target)->backlog.len; i++)
-			stack_store_release(&pipeline->stacks, &(*target)->backlog.items[i]->stack);
-	vec_free(&pipeline->waiting);
-}
-
-static size_t waiting_bytes(const struct pipeline *p)
-{
-	return p->record_bytes + p->stacks.bytes;
-}
-
-/* Returns false if the record must wait. */
-static bool deliver(struct pipeline *p, struct target *target, const void *record, struct stack_copy stack,
-                    bool forced)
-{
-	const struct sample_event *sample = record;
-	const struct resume_event *resume = record;
-	u32 resolved;
-
-	if (target->verdict == TARGET_UNDECIDED && !forced)
-		return false;
-	if (target->verdict != TARGET_WANTED) {
-		if (sample->type == EVENT_SAMPLE)
-			profile_count(p->tracker->profile, "not_python", 1);
-	} else if (sample->type == EVENT_RESUME) {
-		timesheet_resume(&p->timesheet, resume, owners_thread(&p->owners, target, resume->times.tid));
-	} else if (resolve_stack(&p->resolver, target, raw_sample_of(sample, stack), forced, &resolved)) {
-		profile_count(p->tracker->profile, "stacks", 1);
-		timesheet_sample(&p->timesheet, sample, owners_thread(&p->owners, target, sample->tid),
-		                 resolved);
-	} else {
-		return false;
-	}
-	return true;
-}
-
-static bool deliver_oldest(struct pipeline *p, struct target *target, bool forced)
-{
-	struct waiting_record **oldest = &target->backlog.items[target->backlog_done];
-
-	if (!deliver(p, target, (*oldest)->data, (*oldest)->stack, forced))
-		return false;
-	p->record_bytes -= (*oldest)->size;
-	stack_store_release(&p->stacks, &(*oldest)->stack);
-	free(*oldest);
-	*oldest = NULL;
-	if (++target->backlog_done == target->backlog.len) {
-		vec_free(&target->backlog);
-		target->backlog_done = 0;
-	}
-	return true;
-}
-
-void pipeline_retry(struct pipeline *p, bool forced)
-{
-	size_t kept = 0;
-
-	vec_for(entry, &p->waiting) {
-		struct target *target = *entry;
-
-		while (target->backlog.len &&
-		       deliver_oldest(p, target, forced || waiting_bytes(p) > PIPELINE_MAX_WAITING))
-			continue;
-		if (target->backlog.len)
-			p->waiting.items[kept++] = target;
-	}
-	p->waiting.len = kept;
 }
 
 void pipeline_take(struct pipeline *p, struct target *target, const void *record, size_t size,
@@ -108,19 +74,7 @@ void pipeline_take(struct pipeline *p, struct target *target, const void *record
 	/* This must not wait its turn: until BPF has a config, every sample lacks its Python frames. */
 	if (sample->type == EVENT_SAMPLE && sample->flags & SAMPLE_NO_CONFIG)
 		tracker_touch(p->tracker, target);
-	if (!target->backlog.len && deliver(p, target, record, stack, false))
-		return;
-	if (waiting_bytes(p) > PIPELINE_MAX_COPIES)
-		stack.size = 0;
-
-	struct waiting_record *waiting = mem_resize(NULL, sizeof(*waiting) + size, 1);
-
-	*waiting = (struct waiting_record){size, stack_store_keep(&p->stacks, stack)};
-	memcpy(waiting->data, record, size);
-	if (!target->backlog.len)
-		vec_push(&p->waiting, target);
-	vec_push(&target->backlog, waiting);
-	p->record_bytes += size;
+	backlog_offer(&p->backlog, target, record, size, stack);
 }
 
 static void take_code(struct pipeline *p, const struct code_event *event, size_t size)
@@ -157,7 +111,7 @@ static void take_sample(struct pipeline *p, const struct sample_event *event, si
 	                : NULL;
 
 	if (!target) {
-		profile_count(p->tracker->profile, "lost", 1);
+		counters_add(&p->profile->counters, COUNTER_LOST, 1);
 		return;
 	}
 	pipeline_take(p, target, event, size,
@@ -199,13 +153,11 @@ void pipeline_take_all(struct pipeline *p, const byte_vec *records)
 	}
 }
 
-u64 pipeline_complete_to(const struct pipeline *p, u64 now)
+void pipeline_clear_profile(struct pipeline *p)
 {
-	vec_for(target, &p->waiting) {
-		const struct sample_event *oldest =
-		        (const void *)(*target)->backlog.items[(*target)->backlog_done]->data;
+	SCOPED(profile_free) struct profile old;
+	SCOPED(copier_free) struct copier copier = {.from = &old, .to = p->profile};
 
-		now = MIN(now, oldest->time);
-	}
-	return now;
+	profile_restart(p->profile, &old);
+	timesheet_rebase(&p->timesheet, &copier);
 }

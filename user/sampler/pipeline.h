@@ -1,14 +1,12 @@
-/* The way from the ring's records to samples. A process's records wait, in order, while one needs a table. */
+/* The way from the ring's records to samples: find the process, resolve the stack, and account for the time.
+ */
 #pragma once
 
 #include "accounting/timesheet.h"
+#include "sampler/backlog.h"
 #include "stacks/owners.h"
 #include "stacks/resolve.h"
-
-/* Beyond this, the oldest waiting samples are resolved without the tables that they lack. */
-#define PIPELINE_MAX_WAITING (32U << 20)
-/* Stack copies are given up first: that costs a sample its native callers, but not its names. */
-#define PIPELINE_MAX_COPIES (24U << 20)
+#include "targets/tracker.h"
 
 struct stack_pages {
 	u64 time;
@@ -17,17 +15,17 @@ struct stack_pages {
 };
 
 struct pipeline {
+	struct profile *profile;
 	struct tracker *tracker;
 	struct resolver resolver;
 	struct owners owners;
 	struct timesheet timesheet;
 	VEC(struct stack_pages) pages; /* By CPU. */
-	VEC(struct target *) waiting;
-	size_t record_bytes; /* Of those that wait. */
-	struct stack_store stacks;
+	struct backlog backlog;
 };
 
-void pipeline_init(struct pipeline *pipeline, struct tracker *tracker, sample_fn *visit, void *context);
+void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct tracker *tracker,
+                   sample_fn *visit, void *context);
 /* Accepts a zeroed struct. */
 void pipeline_free(struct pipeline *pipeline);
 
@@ -36,7 +34,5 @@ void pipeline_take_all(struct pipeline *pipeline, const byte_vec *records);
 /* Takes one sample_event or resume_event. */
 void pipeline_take(struct pipeline *pipeline, struct target *target, const void *record, size_t size,
                    struct stack_copy stack);
-/* Goes on with what has been waiting. With `forced`, all of it. */
-void pipeline_retry(struct pipeline *pipeline, bool forced);
-/* The time of the oldest record that still waits, or `now`. */
-u64 pipeline_complete_to(const struct pipeline *pipeline, u64 now);
+/* Goes on with empty tables in the profile, but for what is still to be passed on. */
+void pipeline_clear_profile(struct pipeline *pipeline);

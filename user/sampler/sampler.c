@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "kernel/perf_events.h"
 #include "kernel/preflight.h"
 #include "kernel/usercopy_bug.h"
-#include "modules/loader.h"
 #include "sampler/sleepers.h"
 #include "sampler/tasks.h"
 #include "targets/given_pids.h"
@@ -37,7 +37,7 @@ struct sampler {
 	struct tracker tracker;
 	struct pipeline pipeline;
 	byte_vec records;
-	struct counters counted;
+	struct sleepers sleepers;
 	int epoll;
 	s64 time_namespace_offset;
 	u64 next_tick;
@@ -68,7 +68,7 @@ static bool is_timed(const struct sampler *s)
 	return s->options->mode != MODE_CPU;
 }
 
-static struct programs_limits limits_for(const struct sampler *s)
+static struct programs_options programs_options_for(const struct sampler *s)
 {
 	const struct sampler_options *options = s->options;
 	bool host_wide = options->selection.host_wide;
@@ -77,9 +77,11 @@ static struct programs_limits limits_for(const struct sampler *s)
 	u64 wanted = options->ring_bytes
 	                     ? options->ring_bytes
 	                     : MAX(cpus * (options->hz + (is_timed(s) ? 1500 : 0)) * 400, 4U << 20);
-	struct programs_limits limits = {.tracked = host_wide ? 32768 : 16384,
-	                                 .threads = is_timed(s) ? 32768 : 0,
-	                                 .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
+	struct programs_options limits = {.settings = {.timed = is_timed(s), .async = options->async},
+	                                  .verifier_logs = options->verifier_logs,
+	                                  .tracked = host_wide ? 32768 : 16384,
+	                                  .threads = is_timed(s) ? 32768 : 0,
+	                                  .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
 	id_vec pids = {0};
 
 	selection_expand(&options->selection, &pids);
@@ -109,32 +111,16 @@ void sampler_watch(struct sampler *s, int fd)
 	watch(s, fd, 0);
 }
 
-static void count_change(struct sampler *s, const char *name, u64 now, __u64 *before)
+static void count_and_reset(struct sampler *s, enum counter_id id, u64 *amount)
 {
-	if (now > *before)
-		profile_count(&s->profile, name, now - *before);
-	*before = now;
-}
-
-static void count_and_reset(struct sampler *s, const char *name, u64 *amount)
-{
-	if (*amount)
-		profile_count(&s->profile, name, *amount);
+	counters_add(&s->profile.counters, id, *amount);
 	*amount = 0;
 }
 
 static void update_counters(struct sampler *s)
 {
-	struct counters now = programs_counters(s->programs);
-
-	count_change(s, "taken", now.taken, &s->counted.taken);
-	count_change(s, "lost", now.lost, &s->counted.lost);
-	count_change(s, "lost.switches", now.lost_switches, &s->counted.lost_switches);
-	count_change(s, "full.processes", now.untracked, &s->counted.untracked);
-	count_change(s, "full.threads", now.unfollowed, &s->counted.unfollowed);
-	count_and_reset(s, "throttled", &s->events.throttled);
-	count_and_reset(s, "unreadable.files", &s->modules.unreadable);
-	count_and_reset(s, "full.tables", &s->modules.oversized);
+	programs_count(s->programs, &s->profile.counters);
+	count_and_reset(s, COUNTER_THROTTLED, &s->events.throttled);
 }
 
 static size_t names_in(const struct profile *profile)
@@ -149,8 +135,12 @@ static void tick(struct sampler *s, u64 now)
 	if (s->running)
 		modules_require(&s->modules, s->modules.kernel, 0);
 	if (is_timed(s) && s->running)
-		sleepers_report(&s->pipeline, now);
-	timesheet_flush(&s->pipeline.timesheet, pipeline_complete_to(&s->pipeline, now));
+		sleepers_report(&s->sleepers, now);
+
+	u64 complete_to = backlog_complete_to(&s->pipeline.backlog, now);
+
+	timesheet_flush(&s->pipeline.timesheet, complete_to);
+	owners_tidy(&s->pipeline.owners, complete_to);
 	tracker_tidy(&s->tracker);
 	perf_events_follow_cpus(&s->events);
 	update_counters(s);
@@ -164,7 +154,7 @@ static void sweep(struct sampler *s, u64 now)
 	u64 skipped = programs_skipped_walks(s->programs);
 
 	s->next_sweep = now + SLEEPERS_INTERVAL;
-	if (skipped != s->skipped_walks && !sleepers_sweep(&s->pipeline))
+	if (skipped != s->skipped_walks && !sleepers_sweep(&s->sleepers))
 		s->skipped_walks = skipped;
 }
 
@@ -183,7 +173,7 @@ static void work(struct sampler *s)
 
 	if (s->events.missed)
 		tracker_scan(&s->tracker, before);
-	count_and_reset(s, "rescans", &s->events.missed);
+	count_and_reset(s, COUNTER_RESCANS, &s->events.missed);
 
 	bool loaded = modules_collect(&s->modules, &probed);
 
@@ -191,7 +181,7 @@ static void work(struct sampler *s)
 		tracker_touch_all(&s->tracker, !s->running);
 	tracker_update(&s->tracker);
 	pipeline_take_all(&s->pipeline, &s->records);
-	pipeline_retry(&s->pipeline, false);
+	backlog_retry(&s->pipeline.backlog, false);
 	if (is_timed(s) && s->running && now >= s->next_sweep)
 		sweep(s, now);
 	tracker_update(&s->tracker);
@@ -245,17 +235,22 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 		return FAIL(error, errno, "cannot create an epoll descriptor: %s; raise 'ulimit -n'",
 		            strerror(errno));
 
-	int result = programs_open(&s->programs, options, limits_for(s), error);
+	struct programs_options wanted = programs_options_for(s);
+	int result = selection_to_settings(&options->selection, &wanted.settings, error);
 
-	result = result ? result
-	                : modules_init(&s->modules, programs_tables(s->programs), options->python_version,
-	                               error);
+	result = result ? result : programs_open(&s->programs, &wanted, error);
 	if (result)
 		return result;
-	s->modules.native_lines = options->native_lines;
+	modules_init(&s->modules,
+	             (struct module_options){programs_tables(s->programs), options->python_version,
+	                                     options->native_lines},
+	             &s->profile.counters);
+	result = modules_start(&s->modules, error);
+	if (result)
+		return result;
 	watch(s, programs_ring(s->programs), EPOLLET);
-	watch(s, loader_fd(s->modules.loader), EPOLLET);
-	watch(s, loader_fd(s->modules.kernel_loader), EPOLLET);
+	watch(s, job_queue_fd(s->modules.jobs), EPOLLET);
+	watch(s, job_queue_fd(s->modules.kernel_jobs), EPOLLET);
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
 	return perf_events_open(&s->events, options->mode == MODE_OFF_CPU ? 0 : s->profile.info.period,
@@ -287,8 +282,13 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	result = result ? result : open_kernel_side(s, error);
 	if (result)
 		return result;
-	tracker_init(&s->tracker, options, s->programs, &s->modules, &s->profile);
-	pipeline_init(&s->pipeline, &s->tracker, visit, context);
+	tracker_init(
+	        &s->tracker,
+	        (struct tracker_options){&options->selection, options->async, options->mode == MODE_GIL_WAIT},
+	        programs_process_maps(s->programs), &s->modules, &s->profile.counters);
+	pipeline_init(&s->pipeline, &s->profile, &s->tracker, visit, context);
+	s->sleepers = (struct sleepers){s->programs, &s->tracker, user_walker_new(&s->modules), &s->pipeline,
+	                                options->async};
 	return find_processes(s, error);
 }
 
@@ -297,6 +297,7 @@ void sampler_close(struct sampler *s)
 	if (!s)
 		return;
 	perf_events_close(&s->events);
+	user_walker_free(s->sleepers.walker);
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
 	modules_free(&s->modules);
@@ -315,10 +316,7 @@ struct profile *sampler_profile(struct sampler *s)
 
 void sampler_clear_profile(struct sampler *s)
 {
-	SCOPED(profile_free) struct profile old;
-
-	profile_restart(&s->profile, &old);
-	timesheet_rebase(&s->pipeline.timesheet, &old);
+	pipeline_clear_profile(&s->pipeline);
 	s->kept_bytes = profile_size(&s->profile);
 	s->kept_names = names_in(&s->profile);
 }
@@ -331,7 +329,7 @@ int sampler_start(struct sampler *s, struct error *error)
 	s->next_tick = now + TICK;
 	s->running = true;
 	programs_run(s->programs, now);
-	return is_timed(s) ? sleepers_start(&s->pipeline, now, error) : 0;
+	return is_timed(s) ? sleepers_start(&s->sleepers, now, error) : 0;
 }
 
 u64 sampler_step(struct sampler *s, u64 deadline)
@@ -355,10 +353,11 @@ u64 sampler_stop(struct sampler *s)
 		work(s);
 	while (s->records.len);
 	if (is_timed(s))
-		sleepers_finish(&s->pipeline, stopped);
-	while (s->pipeline.waiting.len && modules_busy(&s->modules) && kernel_time(s) < stopped + WAIT_AT_END)
+		sleepers_finish(&s->sleepers, stopped);
+	while (!backlog_is_empty(&s->pipeline.backlog) && modules_busy(&s->modules) &&
+	       kernel_time(s) < stopped + WAIT_AT_END)
 		wait_and_work(s, stopped + WAIT_AT_END);
-	pipeline_retry(&s->pipeline, true);
+	backlog_retry(&s->pipeline.backlog, true);
 	timesheet_flush(&s->pipeline.timesheet, stopped + WAIT_AT_END);
 	update_counters(s);
 	return s->profile.info.ended = stopped + s->profile.info.clock_offset;
@@ -376,5 +375,7 @@ bool sampler_saw_python(const struct sampler *s)
 
 void sampler_list_tasks(struct sampler *s, sample_fn *visit, void *context)
 {
-	tasks_list(&s->pipeline, visit, context);
+	tracker_for(target, &s->tracker)
+		tasks_list(target, s->sleepers.walker, &s->pipeline.resolver, &s->pipeline.owners,
+		           s->tracker.now, visit, context);
 }

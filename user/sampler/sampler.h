@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/capture.h"
+#include "profile/profile.h"
 #include "sampler/options.h"
 
 struct sampler;

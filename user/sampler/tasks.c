@@ -3,7 +3,10 @@
 #define MAX_LISTS 4096
 
 struct listing {
-	struct pipeline *pipeline;
+	struct user_walker *walker;
+	struct resolver *resolver;
+	u32 thread;
+	u64 now;
 	struct target *target;
 	const struct runtime *runtime;
 	struct remote memory;
@@ -15,15 +18,15 @@ struct listing {
 
 static void list_task(struct listing *l, u64 task)
 {
-	struct pipeline *p = l->pipeline;
 	SCOPED(bytes_release) byte_vec record = {0};
-	struct sample sample = {.state = STATE_SLEEPING};
+	struct resolution resolved;
 
-	user_walk_task(p->resolver.walker, l->target, l->runtime, l->interp, task, &record);
-	resolve_stack(&p->resolver, l->target,
-	              raw_sample_of((const void *)record.items, (struct stack_copy){0}), true, &sample.stack);
-	sample.thread = owners_thread(&p->owners, l->target, l->target->pid);
-	l->visit(l->context, &sample);
+	user_walk_task(l->walker, l->target, l->runtime, l->interp, task, &record);
+	resolve_stack(l->resolver, l->target,
+	              raw_sample_of((const void *)record.items, (struct stack_copy){0}), l->now, true,
+	              &resolved);
+	l->visit(l->context,
+	         &(struct sample){.thread = l->thread, .stack = resolved.stack, .state = STATE_SLEEPING});
 }
 
 /* A circular list, whose nodes start with their link to the next. */
@@ -62,16 +65,24 @@ static void list_runtime(struct listing *l)
 	}
 }
 
-void tasks_list(struct pipeline *pipeline, sample_fn *visit, void *context)
+void tasks_list(struct target *target, struct user_walker *walker, struct resolver *resolver,
+                struct owners *owners, u64 now, sample_fn *visit, void *context)
 {
-	tracker_for(target, pipeline->tracker) {
-		vec_for(runtime, &target->runtimes) {
-			struct listing listing = {pipeline, target, runtime, REMOTE(target->pid),
-			                          0,        0,      visit,   context};
+	vec_for(runtime, &target->runtimes) {
+		if (target->died || !runtime->asyncio || runtime->check != RUNTIME_MATCHES)
+			continue;
 
-			if (!target->died && runtime->asyncio && runtime->check == RUNTIME_MATCHES)
-				list_runtime(&listing);
-			remote_close(&listing.memory);
-		}
+		struct listing listing = {walker,
+		                          resolver,
+		                          owners_thread(owners, target, target->pid, now),
+		                          now,
+		                          target,
+		                          runtime,
+		                          REMOTE(target->pid),
+		                          .visit = visit,
+		                          .context = context};
+
+		list_runtime(&listing);
+		remote_close(&listing.memory);
 	}
 }

@@ -230,10 +230,10 @@ u32 frames_python(struct frames *frames, const struct target *target, const stru
 	return *frame;
 }
 
-u32 frames_marker(struct frames *frames, const char *name, u32 flags, bool is_native)
+u32 frames_marker(struct frames *frames, enum marker_kind kind, bool is_native)
 {
-	struct profile_frame frame = {
-	        .kind = FRAME_MARKER, .flags = flags, .name = profile_add_string(frames->profile, name)};
+	u32 id = profile_add_marker(frames->profile, kind, NULL);
+	struct profile_frame frame = frames->profile->frames.items[id];
 
 	frame.object = is_native ? object_of(frames->profile, NULL) : 0;
 	return profile_add_frame(frames->profile, frame);

@@ -34,4 +34,4 @@ u32 frames_kernel(struct frames *frames, u64 pc);
 u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
                   s32 offset);
 /* A marker about native frames is left out of Python-only views. */
-u32 frames_marker(struct frames *frames, const char *name, u32 flags, bool is_native);
+u32 frames_marker(struct frames *frames, enum marker_kind kind, bool is_native);

@@ -10,23 +10,73 @@
 /* A name is read again ever more rarely, since threads are mostly named as they start. */
 #define FIRST_NAME_INTERVAL (10 * NS_PER_MS)
 #define LAST_NAME_INTERVAL (30 * NS_PER_S)
+#define KEEP_IDLE_THREAD (60 * NS_PER_S)
+
+struct thread_key {
+	u64 target;
+	u64 tid;
+};
+
+struct known_thread {
+	u64 last_seen;
+	u64 next_name_check;
+	u64 name_interval;
+	char *python_name;
+	char comm[16];
+	u32 entry; /* In the profile, as of this epoch of it and this revision of the target. */
+	u32 epoch;
+	u32 revision;
+};
 
 void owners_init(struct owners *owners, struct profile *profile)
 {
-	*owners = (struct owners){.profile = profile, .cgroups = HASHMAP(u64, char *)};
+	*owners = (struct owners){.profile = profile,
+	                          .threads = HASHMAP(struct thread_key, struct known_thread),
+	                          .cgroups = HASHMAP(u64, char *)};
 }
 
-void owners_free(struct owners *owners)
+static void forget_cgroups(struct owners *owners)
 {
 	hashmap_for(char *, path, &owners->cgroups)
 		free(*path);
 	hashmap_free(&owners->cgroups);
 }
 
+void owners_free(struct owners *owners)
+{
+	owners_tidy(owners, UINT64_MAX);
+	hashmap_free(&owners->threads);
+	forget_cgroups(owners);
+}
+
+void owners_tidy(struct owners *owners, u64 complete_to)
+{
+	VEC(struct thread_key) idle = {0};
+
+	hashmap_for(struct known_thread, thread, &owners->threads) {
+		if (thread->last_seen + KEEP_IDLE_THREAD >= complete_to)
+			continue;
+		free(thread->python_name);
+		vec_push(&idle, *(const struct thread_key *)hashmap_key(&owners->threads, thread));
+	}
+	vec_for(key, &idle)
+		hashmap_remove(&owners->threads, key);
+	vec_free(&idle);
+}
+
+static struct known_thread *thread_of(struct owners *owners, const struct target *target, u32 tid, u64 time)
+{
+	struct known_thread *thread =
+	        hashmap_put(&owners->threads, &(struct thread_key){target->serial, tid});
+
+	thread->last_seen = MAX(thread->last_seen, time);
+	return thread;
+}
+
 static void follow_cgroup(struct owners *owners, struct target *target, u64 id)
 {
 	if (owners->cgroups.len >= MAX_CGROUPS)
-		owners_free(owners);
+		forget_cgroups(owners);
 
 	char **known = hashmap_put(&owners->cgroups, &id);
 	char *path = target->died ? NULL : cgroup_of_process(target->pid);
@@ -41,10 +91,10 @@ static void follow_cgroup(struct owners *owners, struct target *target, u64 id)
 	if (!*known && target->cgroup)
 		*known = mem_string(target->cgroup);
 	target->cgroup_id = id;
-	target->profile_epoch = 0;
+	target->revision++;
 }
 
-static void read_name(struct target *target, struct target_thread *thread, const struct sample_event *sample)
+static void read_name(struct target *target, struct known_thread *thread, const struct sample_event *sample)
 {
 	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
 	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
@@ -71,9 +121,8 @@ static void read_name(struct target *target, struct target_thread *thread, const
 
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample)
 {
-	struct target_thread *thread = hashmap_put(&target->threads, &sample->tid);
+	struct known_thread *thread = thread_of(owners, target, sample->tid, sample->time);
 
-	thread->last_seen = sample->time;
 	if (memcmp(thread->comm, sample->comm, sizeof(thread->comm)) != 0) {
 		memcpy(thread->comm, sample->comm, sizeof(thread->comm));
 		thread->epoch = 0;
@@ -100,28 +149,24 @@ static u32 process_entry(struct profile *profile, const struct target *target)
 	return profile_add_process(profile, process);
 }
 
-u32 owners_thread(struct owners *owners, struct target *target, u32 tid)
+u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u64 time)
 {
-	struct target_thread *thread = hashmap_put(&target->threads, &tid);
+	struct known_thread *thread = thread_of(owners, target, tid, time);
 	struct profile *profile = owners->profile;
 
-	if (target->profile_epoch != profile->epoch) {
-		target->profile_process = process_entry(profile, target);
-		target->profile_epoch = profile->epoch;
-	}
-	if (thread->epoch != profile->epoch || thread->profile_process != target->profile_process) {
-		struct profile_thread entry = {.process = target->profile_process, .tid = tid};
-		bool is_main = tid == target->pid && target->runtimes.len;
+	if (thread->epoch == profile->epoch && thread->revision == target->revision)
+		return thread->entry;
 
-		entry.comm = thread->comm[0] ? profile_add_bytes(profile, thread->comm,
-		                                                 strnlen(thread->comm, sizeof(thread->comm)))
-		                             : profile_add_string(profile, target->comm);
-		entry.python_name = profile_add_string(profile, thread->python_name ? thread->python_name
-		                                                : is_main           ? "MainThread"
-		                                                                    : "");
-		thread->profile_process = target->profile_process;
-		thread->profile_thread = profile_add_thread(profile, entry);
-		thread->epoch = profile->epoch;
-	}
-	return thread->profile_thread;
+	struct profile_thread entry = {.process = process_entry(profile, target), .tid = tid};
+	bool is_main = tid == target->pid && target->runtimes.len;
+
+	entry.comm = thread->comm[0] ? profile_add_bytes(profile, thread->comm,
+	                                                 strnlen(thread->comm, sizeof(thread->comm)))
+	                             : profile_add_string(profile, target->comm);
+	entry.python_name = profile_add_string(profile, thread->python_name ? thread->python_name
+	                                                : is_main           ? "MainThread"
+	                                                                    : "");
+	thread->epoch = profile->epoch;
+	thread->revision = target->revision;
+	return thread->entry = profile_add_thread(profile, entry);
 }

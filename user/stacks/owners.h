@@ -1,11 +1,15 @@
-/* The profile's entry for a sample's thread and process. */
+/*
+ * A sample's owners are its thread and that thread's process. This finds their entries in the profile, with
+ * the names that they had when the sample was taken.
+ */
 #pragma once
 
-#include "base/hashmap.h"
-#include "targets/tracker.h"
+#include "profile/profile.h"
+#include "targets/target.h"
 
 struct owners {
 	struct profile *profile;
+	struct hashmap threads; /* By their target's serial and their id. */
 	struct hashmap cgroups; /* From id to path, for processes that are gone before we can ask. */
 };
 
@@ -15,4 +19,6 @@ void owners_free(struct owners *owners);
 
 /* Reads the thread's Python name if that is due. Call it as soon as the sample arrives: threads end. */
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample);
-u32 owners_thread(struct owners *owners, struct target *target, u32 tid);
+u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u64 time);
+/* Forgets the threads that have long had no sample. No record before `complete_to` may be waiting. */
+void owners_tidy(struct owners *owners, u64 complete_to);

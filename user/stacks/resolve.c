@@ -4,33 +4,17 @@
 
 #include "base/text.h"
 
-struct reason {
-	const char *marker;
-	const char *counter;
+static const enum marker_kind native_reasons[END_COUNT] = {
+        [END_TOO_DEEP] = MARKER_TRUNCATED,  [END_NO_TABLE] = MARKER_NO_TABLE,
+        [END_NO_CFI] = MARKER_NO_CFI,       [END_UNREADABLE] = MARKER_STACK_UNREADABLE,
+        [END_BAD_FRAME] = MARKER_WRONG_CFI, [END_REMAPPED] = MARKER_CODE_REPLACED,
 };
 
-static const struct reason native_reasons[END_COUNT] = {
-        [END_TOO_DEEP] = {"[truncated]", "cut.too_deep"},
-        [END_NO_TABLE] = {"[unknown: unwind table not ready]", "cut.table_not_ready"},
-        [END_NO_CFI] = {"[unknown: no unwind info]", "cut.no_unwind_info"},
-        [END_UNREADABLE] = {"[unknown: stack unreadable]", "cut.stack_unreadable"},
-        [END_BAD_FRAME] = {"[unknown: wrong unwind info]", "cut.wrong_unwind_info"},
-        [END_REMAPPED] = {"[unknown: code was replaced]", "cut.code_replaced"},
-};
-static const struct reason broken_chain = {"[unknown: Python frame chain broken]", "cut.python_chain_broken"};
-static const struct reason frames_unreadable = {"[unknown: Python frames unreadable]",
-                                                "cut.python_frames_unreadable"};
-static const struct reason not_ready = {"[unknown: Python frames not read yet]", "cut.python_not_ready"};
-static const struct reason no_thread_state = {"[unknown: no Python thread state]",
-                                              "cut.python_thread_not_found"};
-static const struct reason greenlet_switch = {"[unknown: greenlet switch]", "cut.greenlet_switch"};
-static const struct reason name_lost = {"[unknown: Python name not readable]", "cut.python_name_unreadable"};
-
-void resolver_init(struct resolver *resolver, struct tracker *tracker)
+void resolver_init(struct resolver *resolver, struct profile *profile, struct modules *modules)
 {
-	*resolver = (struct resolver){
-	        .tracker = tracker, .profile = tracker->profile, .walker = user_walker_new(tracker->modules)};
-	frames_init(&resolver->frames, tracker->profile, tracker->modules);
+	*resolver =
+	        (struct resolver){.modules = modules, .profile = profile, .walker = user_walker_new(modules)};
+	frames_init(&resolver->frames, profile, modules);
 }
 
 void resolver_free(struct resolver *resolver)
@@ -45,26 +29,23 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->last_stacks);
 }
 
-static u32 unknown(struct resolver *r, const struct reason *reason, bool is_native)
+static u32 unknown(struct resolver *r, enum marker_kind reason, bool is_native)
 {
-	vec_push(&r->cuts, (struct cut){frames_marker(&r->frames, reason->marker, FRAME_CUT, is_native),
-	                                reason->counter});
-	return vec_last(&r->cuts).marker;
+	vec_push(&r->cuts, frames_marker(&r->frames, reason, is_native));
+	return vec_last(&r->cuts);
 }
 
-/* A sample counts once, under the first reason that its stack shows. */
-static void count_cut(struct resolver *r, u32 root)
+static enum marker_kind first_cut_shown(const struct resolver *r, u32 root)
 {
 	vec_for(cut, &r->cuts) {
-		bool shown = cut->marker == root;
+		bool shown = *cut == root;
 
 		vec_for(frame, &r->merger.frames)
-			shown |= *frame == cut->marker;
-		if (shown) {
-			profile_count(r->profile, cut->counter, 1);
-			return;
-		}
+			shown |= *frame == *cut;
+		if (shown)
+			return r->profile->frames.items[*cut].marker;
 	}
+	return MARKER_OTHER;
 }
 
 static const struct interpreter *interpreter_of(const struct mapping *mapping)
@@ -82,7 +63,7 @@ struct native_summary {
 
 /* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
 static struct native_summary name_native(struct resolver *r, struct target *target,
-                                         const struct raw_sample *sample)
+                                         const struct raw_sample *sample, u64 now)
 {
 	struct native_summary summary = {0};
 	struct mapping *mapping = NULL;
@@ -100,16 +81,15 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 		if (!mapping || pc < mapping->start || pc >= mapping->end)
 			mapping = space_find(&target->space, pc, sample->head->time);
 
-		struct native_frame named =
-		        mapping ? frames_native(&r->frames, target, mapping, pc, r->tracker->now)
-		                : (struct native_frame){0};
+		struct native_frame named = mapping ? frames_native(&r->frames, target, mapping, pc, now)
+		                                    : (struct native_frame){0};
 
 		if (!mapping || !(named.follows_call || entry->native.flags & NATIVE_EXACT)) {
 			doubt = END_BAD_FRAME;
 			continue;
 		}
 
-		u32 gap = restarts || guessed ? unknown(r, &native_reasons[doubt ? doubt : END_NO_CFI], true)
+		u32 gap = restarts || guessed ? unknown(r, native_reasons[doubt ? doubt : END_NO_CFI], true)
 		                              : 0;
 
 		vec_push(&r->native, (struct merge_native){entry->native.sp, named.frame, gap,
@@ -125,7 +105,7 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 		                : END_COMPLETE;
 	}
 	if (doubt || sample->native_end)
-		summary.cut = unknown(r, &native_reasons[doubt ? doubt : sample->native_end], true);
+		summary.cut = unknown(r, native_reasons[doubt ? doubt : sample->native_end], true);
 	return summary;
 }
 
@@ -137,7 +117,7 @@ static u32 task_marker(struct resolver *r, const struct target *target, const un
 	                     ? mem_format("[task Task-%" PRIu64 "]", (u64)entry->python.value)
 	                     : mem_format("[task %s]", code && code->name ? code->name : "?");
 
-	return profile_add_marker(r->profile, name, 0);
+	return profile_add_marker(r->profile, MARKER_TASK, name);
 }
 
 static void name_python(struct resolver *r, const struct target *target, const struct runtime *runtime,
@@ -156,7 +136,7 @@ static void name_python(struct resolver *r, const struct target *target, const s
 			named.frame = task_marker(r, target, entry);
 		else if (!(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
 		                                       entry->python.offset)))
-			named.frame = unknown(r, &name_lost, false);
+			named.frame = unknown(r, MARKER_NAME_UNREADABLE, false);
 		awaiting = entry->python.kind == PY_AWAITING ? awaiting + 1 : 0;
 		vec_insert(&r->python, r->python.len - (awaiting ? awaiting - 1 : 0), named);
 		after_task = is_task ? r->python.len : after_task;
@@ -164,14 +144,14 @@ static void name_python(struct resolver *r, const struct target *target, const s
 	if (chain->flags & CHAIN_MORE_WAITERS && after_task)
 		vec_insert(&r->python, after_task,
 		           (struct merge_python){
-		                   .frame = profile_add_marker(r->profile, "[awaited by several tasks]", 0)});
+		                   .frame = profile_add_marker(r->profile, MARKER_SEVERAL_WAITERS, NULL)});
 }
 
-static const struct reason *chain_reason(const struct python_chain *chain)
+static enum marker_kind chain_reason(const struct python_chain *chain)
 {
 	if (chain->end == END_TOO_DEEP)
-		return &native_reasons[END_TOO_DEEP];
-	return chain->end == END_UNREADABLE ? &frames_unreadable : &broken_chain;
+		return MARKER_TRUNCATED;
+	return chain->end == END_UNREADABLE ? MARKER_FRAMES_UNREADABLE : MARKER_CHAIN_BROKEN;
 }
 
 static struct merge_chain describe_chain(struct resolver *r, const struct runtime *runtime,
@@ -205,7 +185,7 @@ static bool is_lone_generator(const struct merge_chain *chain, struct native_sum
 }
 
 /* A pin's distance from its frame's top is the same in every activation, so one sighting is enough. */
-static void learn_anchor(struct resolver *r, struct target *target, const struct raw_sample *sample,
+static void learn_anchor(struct resolver *r, struct anchor_search *anchor, const struct raw_sample *sample,
                          const struct merge_chain *chain)
 {
 	const struct merge_python *entry = chain->entries;
@@ -220,10 +200,9 @@ static void learn_anchor(struct resolver *r, struct target *target, const struct
 		if (frame->interpreter != chain->interpreter || entry->pin >= frame[1].sp ||
 		    sample->native[i].native.flags)
 			continue;
-		target->anchor =
+		anchor->found =
 		        (struct eval_anchor){sample->native[i].native.pc, (s64)(frame[1].sp - entry->pin)};
-		target->anchor_seen = true;
-		tracker_touch(r->tracker, target);
+		anchor->is_seen = true;
 		return;
 	}
 }
@@ -240,8 +219,6 @@ static size_t name_chains(struct resolver *r, struct target *target, const struc
 	     chain < sample->head->chains + sample->head->chain_count; chain++) {
 		const struct runtime *runtime = target_runtime(target, chain->code_type);
 
-		if (runtime && runtime->check == RUNTIME_UNCHECKED)
-			tracker_check(r->tracker, target, runtime);
 		if (runtime && !runtime_problem(runtime)) {
 			name_python(r, target, runtime, entries, chain);
 			chains[count++] = describe_chain(r, runtime, chain, first);
@@ -298,66 +275,62 @@ static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 root)
 	return stack;
 }
 
-static bool prepare(struct resolver *r, struct target *target, struct raw_sample *sample, bool forced)
+static bool prepare(struct resolver *r, struct target *target, struct raw_sample *sample,
+                    struct anchor_search *anchor, bool forced)
 {
-	struct modules *modules = r->tracker->modules;
-	bool ready = !sample->registers || user_walk_finish(r->walker, target, sample, forced);
+	bool ready = !sample->registers || user_walk_finish(r->walker, target, sample, anchor, forced);
 
 	/* Tables first: until BPF has one, each sample costs a stack copy, and kernel symbols are slow to
 	 * load. */
-	ready = ready && (!sample->head->kernel_frames || modules_require(modules, modules->kernel, 0));
-	/* BPF lacked something. Whatever we have learnt since, it should know. */
-	if (sample->head->exec_pages) {
-		if (sample->head->time > target->mapped_at)
-			target->exec_pages = sample->head->exec_pages;
-		tracker_touch(r->tracker, target);
-	}
-	return ready || forced;
+	return (ready &&
+	        (!sample->head->kernel_frames || modules_require(r->modules, r->modules->kernel, 0))) ||
+	       forced;
 }
 
-bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, bool forced,
-                   u32 *stack)
+bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, u64 now, bool forced,
+                   struct resolution *result)
 {
 	struct merge_chain chains[MAX_CHAINS];
 
-	if (!prepare(r, target, &sample, forced))
+	result->anchor = target->anchor;
+	if (!prepare(r, target, &sample, &result->anchor, forced))
 		return false;
 	frames_refresh(&r->frames);
 	if (r->epoch != r->profile->epoch) {
 		r->epoch = r->profile->epoch;
-		r->gc_marker = profile_add_marker(r->profile, "[gc]", 0);
+		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
 		r->last_frames.len = 0;
 	}
 	r->cuts.len = 0;
 
 	size_t chain_count = name_chains(r, target, &sample, chains);
-	struct native_summary native = name_native(r, target, &sample);
+	struct native_summary native = name_native(r, target, &sample, now);
 	const struct runtime *runtime = target_main_runtime(target);
 	u32 root = 0;
 
 	if (chain_count == 1 && is_lone_generator(&chains[0], native))
-		chains[0].cut = unknown(r, &broken_chain, false);
+		chains[0].cut = unknown(r, MARKER_CHAIN_BROKEN, false);
 	for (size_t i = 0; i < chain_count; i++)
 		chains[i].may_be_nested |= native.has_greenlet && chains[i].method == MERGE_BY_EVAL_COUNT;
-	if (chain_count == 1 && !target->anchor_seen)
-		learn_anchor(r, target, &sample, &chains[0]);
+	if (chain_count == 1 && !result->anchor.is_seen)
+		learn_anchor(r, &result->anchor, &sample, &chains[0]);
 	if (!chain_count && native.evals && runtime && !runtime_problem(runtime))
 		root = unknown(r,
 		               sample.head->flags & SAMPLE_NO_CONFIG || !sample.frames_by_kernel
-		                       ? &not_ready
-		                       : &no_thread_state,
+		                       ? MARKER_PYTHON_NOT_READY
+		                       : MARKER_NO_THREAD_STATE,
 		               false);
 	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
 	                            chains,          chain_count,   0,          0};
 
 	if (native.has_greenlet) {
-		input.greenlet_root = frames_marker(&r->frames, "[greenlet]", 0, true);
-		input.greenlet_switch = unknown(r, &greenlet_switch, true);
+		input.greenlet_root = frames_marker(&r->frames, MARKER_GREENLET, true);
+		input.greenlet_switch = unknown(r, MARKER_GREENLET_SWITCH, true);
 	}
 	merge_stacks(&r->merger, &input);
-	*stack = intern(r, &sample, root);
+	result->stack = intern(r, &sample, root);
 	if (r->frames.lines.chains.len)
-		*stack = native_lines_apply(&r->frames.lines, r->profile, *stack);
-	count_cut(r, root);
+		result->stack = native_lines_apply(&r->frames.lines, r->profile, result->stack);
+	result->cut = first_cut_shown(r, root);
 	return true;
 }

@@ -1,17 +1,15 @@
-/* Turns a raw sample into a stack of the profile: finishes, checks, names and merges its frames. */
+/*
+ * Turns a raw sample into a stack of the profile, in four steps: finish the native walk if BPF could not,
+ * name each frame, drop those that cannot be right, and merge the two walks. It fills the target's caches,
+ * but what it learns that BPF should know it returns, so it needs neither BPF nor the process table.
+ */
 #pragma once
 
 #include "stacks/frames.h"
 #include "stacks/user_walk.h"
-#include "targets/tracker.h"
-
-struct cut {
-	u32 marker;
-	const char *counter;
-};
 
 struct resolver {
-	struct tracker *tracker;
+	struct modules *modules;
 	struct profile *profile;
 	struct user_walker *walker;
 	struct frames frames;
@@ -22,13 +20,22 @@ struct resolver {
 	id_vec last_stacks;
 	u32 epoch;
 	u32 gc_marker;
-	VEC(struct cut) cuts; /* What went wrong with this sample, in the order in which it was found. */
+	id_vec cuts; /* The markers of what went wrong with this sample, in the order in which it was found.
+	              */
 };
 
-void resolver_init(struct resolver *resolver, struct tracker *tracker);
+struct resolution {
+	u32 stack;
+	enum marker_kind
+	        cut; /* The first reason that the stack shows for a gap; MARKER_OTHER if it is whole. */
+	struct anchor_search
+	        anchor; /* The target's, and what this sample adds. Set even if the sample must wait. */
+};
+
+void resolver_init(struct resolver *resolver, struct profile *profile, struct modules *modules);
 /* Accepts a zeroed struct. */
 void resolver_free(struct resolver *resolver);
 
 /* Returns false, having asked for it, if a table is not ready. With `forced` it does without. */
-bool resolve_stack(struct resolver *resolver, struct target *target, struct raw_sample sample, bool forced,
-                   u32 *stack);
+bool resolve_stack(struct resolver *resolver, struct target *target, struct raw_sample sample, u64 now,
+                   bool forced, struct resolution *result);

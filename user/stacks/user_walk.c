@@ -2,7 +2,6 @@
 
 #include "bpf/native_walk.h"
 #include "bpf/python_walk.h"
-#include "targets/walk_config.h"
 
 /* No eval function's frame is larger, even in a debug build. */
 #define MAX_EVAL_FRAME 16384
@@ -103,7 +102,7 @@ static bool resume(struct walk *w, bool must_complete)
  * A process that only ever runs generated code never shows an eval frame whole. The return address into
  * it lies just below the frame: look for one whose rule spans the pin and leads on to the entry point.
  */
-static void search_anchor(struct user_walker *walker, u64 pin)
+static void search_anchor(struct user_walker *walker, u64 pin, struct anchor_search *anchor)
 {
 	struct walk *w = &walker->walk;
 	u64 lowest = MAX(w->registers.value[ARCH_SP], pin - MIN(pin, MAX_EVAL_FRAME));
@@ -123,15 +122,15 @@ static void search_anchor(struct user_walker *walker, u64 pin)
 		w->anchor =
 		        (struct eval_anchor){w->lookup_pc, (s64)(slot + 8 + (u64)w->rule.cfa_offset - pin)};
 		if (w->anchor.pin_to_cfa > 0 && resume(w, true)) {
-			walker->target->anchor = w->anchor;
+			anchor->found = w->anchor;
 			return;
 		}
 	}
-	walker->target->anchor_searches += !walker->waits;
+	anchor->searches += !walker->waits;
 }
 
 bool user_walk_finish(struct user_walker *walker, struct target *target, struct raw_sample *sample,
-                      bool forced)
+                      struct anchor_search *anchor, bool forced)
 {
 	struct walk *w = &walker->walk;
 
@@ -140,14 +139,14 @@ bool user_walk_finish(struct user_walker *walker, struct target *target, struct 
 	memcpy(w->entries, sample->python,
 	       ((size_t)w->sample.python_entries + w->sample.native_frames) * sizeof(w->entries[0]));
 	w->registers = *sample->registers;
-	w->anchor = target->anchor;
+	w->anchor = anchor->found;
 	if (w->sample.native_end == END_NO_TABLE)
 		walk_native(w);
 	else if (w->anchor.pc)
 		resume(w, false);
-	if (w->sample.native_end > END_NO_TABLE && !w->anchor.pc &&
-	    target->anchor_searches < MAX_ANCHOR_SEARCHES && next_pin(w))
-		search_anchor(walker, w->pin);
+	if (w->sample.native_end > END_NO_TABLE && !w->anchor.pc && anchor->searches < MAX_ANCHOR_SEARCHES &&
+	    next_pin(w))
+		search_anchor(walker, w->pin, anchor);
 	remote_close(&walker->memory);
 	if (walker->waits && !forced)
 		return false;

@@ -11,10 +11,10 @@ void user_walker_free(struct user_walker *walker);
 
 /*
  * Goes on with a native walk that BPF handed over. Returns false if a table is still being built, unless
- * `forced`. The new frames belong to the walker, until its next use.
+ * `forced`. It may add to `anchor`. The new frames belong to the walker, until its next use.
  */
 bool user_walk_finish(struct user_walker *walker, struct target *target, struct raw_sample *sample,
-                      bool forced);
+                      struct anchor_search *anchor, bool forced);
 
 /*
  * Makes the record that BPF would have sent for a thread that is not running, and copies its stack.

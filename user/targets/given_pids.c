@@ -78,7 +78,7 @@ static int check_access(u32 pid, struct error *error)
 
 int given_pids_check_python(struct tracker *tracker, struct error *error)
 {
-	const struct selection *selection = &tracker->options->selection;
+	const struct selection *selection = tracker->options.selection;
 	const struct target *too_old = NULL;
 	struct proc_status status = {.comm = "gone"};
 	u32 first = selection->pids.items[0];

@@ -1,7 +1,7 @@
 /* Looks at processes as the sampler would, but without BPF, and so without its privileges. */
 #pragma once
 
-#include "modules/module.h"
+#include "modules/cache.h"
 
 struct readiness {
 	const struct interpreter
@@ -10,5 +10,5 @@ struct readiness {
 	char comm[16];
 };
 
-/* Returns false if the process is not Python, or has gone. `modules` needs no loader. */
+/* Returns false if the process is not Python, or has gone. `modules` need not be started. */
 bool readiness_check(struct modules *modules, u32 pid, struct readiness *result);

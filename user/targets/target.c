@@ -11,11 +11,7 @@ struct target *target_new(u32 pid, u64 serial, u64 born)
 {
 	struct target *target = NEW(struct target);
 
-	*target = (struct target){.pid = pid,
-	                          .serial = serial,
-	                          .born = born,
-	                          .salt = serial << 24,
-	                          .threads = HASHMAP(u32, struct target_thread)};
+	*target = (struct target){.pid = pid, .serial = serial, .born = born, .salt = serial << 24};
 	code_cache_init(&target->codes);
 	return target;
 }
@@ -31,7 +27,7 @@ void target_inherit(struct target *child, const struct target *parent)
 	child->cgroup = parent->cgroup ? mem_string(parent->cgroup) : NULL;
 	child->cgroup_id = parent->cgroup_id;
 	child->anchor = parent->anchor;
-	child->anchor_seen = parent->anchor_seen;
+	child->anchor.searches = 0;
 	child->exec_pages = parent->exec_pages;
 	child->salt = parent->salt;
 	space_copy(&child->space, &parent->space);
@@ -40,11 +36,6 @@ void target_inherit(struct target *child, const struct target *parent)
 
 void target_free(struct target *target)
 {
-	target_forget_threads(target, UINT64_MAX);
-	hashmap_free(&target->threads);
-	vec_for(record, &target->backlog)
-		free(*record);
-	vec_free(&target->backlog);
 	space_free(&target->space);
 	vec_free(&target->runtimes);
 	code_cache_free(&target->codes);
@@ -174,7 +165,7 @@ bool target_review(struct target *target)
 		runtime_place(&found[count++], file, &around);
 	}
 	if (count != target->runtimes.len)
-		target->profile_epoch = 0;
+		target->revision++;
 	target->runtimes.len = 0;
 	vec_append(&target->runtimes, found, count);
 	target->stale = !complete;
@@ -194,7 +185,7 @@ void target_describe(struct target *target)
 	free(target->script);
 	target->script = script_of_arguments(arguments, size);
 	target->described = true;
-	target->profile_epoch = 0;
+	target->revision++;
 }
 
 struct runtime *target_runtime(const struct target *target, u64 code_type)
@@ -211,19 +202,4 @@ const struct runtime *target_main_runtime(const struct target *target)
 		if (runtime->check == RUNTIME_MATCHES)
 			return runtime;
 	return target->runtimes.len ? target->runtimes.items : NULL;
-}
-
-void target_forget_threads(struct target *target, u64 time)
-{
-	id_vec stale = {0};
-
-	hashmap_for(struct target_thread, thread, &target->threads) {
-		if (thread->last_seen >= time)
-			continue;
-		free(thread->python_name);
-		vec_push(&stale, *(const u32 *)hashmap_key(&target->threads, thread));
-	}
-	vec_for(tid, &stale)
-		hashmap_remove(&target->threads, tid);
-	vec_free(&stale);
 }

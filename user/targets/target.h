@@ -1,9 +1,8 @@
 /* One program image of one process: from a fork or exec to the next exec or the exit. */
 #pragma once
 
-#include "kernel/programs.h"
 #include "modules/address_space.h"
-#include "modules/module.h"
+#include "modules/cache.h"
 #include "process/perf_map.h"
 #include "python/code_cache.h"
 #include "python/runtime.h"
@@ -14,18 +13,15 @@ enum verdict {
 	TARGET_IGNORED,
 };
 
-struct target_thread {
-	u64 last_seen;
-	u64 next_name_check;
-	u64 name_interval;
-	char *python_name;
-	char comm[16];
-	u32 profile_process; /* The entries that it was last given. */
-	u32 profile_thread;
-	u32 epoch;
-};
+/* A search for an eval_anchor costs a stack copy, so a process gets only so many. */
+#define MAX_ANCHOR_SEARCHES 64
 
-struct waiting_record;
+/* How the native walk gets past code that it cannot unwind, and how we came to know. */
+struct anchor_search {
+	struct eval_anchor found;
+	u32 searches;
+	bool is_seen; /* In a walk, and not found by search. */
+};
 
 struct target {
 	u32 pid;
@@ -42,26 +38,22 @@ struct target {
 	bool described;
 	u64 rescan_at; /* When to look for code that has been unmapped, or 0. */
 
+	u32 holds;    /* While there are any, it is kept with all its past mappings. */
+	u32 revision; /* Rises when its name, script, cgroup or Python changes. */
+
 	char comm[16];
 	char *script;
 	char *cgroup;
 	u64 cgroup_id;
 	struct address_space space;
 	VEC(struct runtime) runtimes;
-	struct eval_anchor anchor;
-	bool anchor_seen; /* In a walk, and not found by search. */
-	u32 anchor_searches;
+	struct anchor_search anchor;
 	u64 mapped_at; /* The time of its last mmap event. */
 	u64 exec_pages;
 	u64 salt;
 
 	struct code_cache codes;
 	struct perf_map perf_map;
-	struct hashmap threads; /* From tid to struct target_thread. */
-	u32 profile_process;
-	u32 profile_epoch;
-	VEC(struct waiting_record *) backlog; /* Its records wait here, in order, while one needs a table. */
-	size_t backlog_done;
 };
 
 struct target *target_new(u32 pid, u64 serial, u64 born);
@@ -83,5 +75,3 @@ void target_describe(struct target *target);
 struct runtime *target_runtime(const struct target *target, u64 code_type);
 /* The one to speak of when there are several, or NULL. */
 const struct runtime *target_main_runtime(const struct target *target);
-/* Forgets threads that have had no sample since the time. */
-void target_forget_threads(struct target *target, u64 time);

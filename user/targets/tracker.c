@@ -1,7 +1,6 @@
 #include "targets/tracker.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "targets/walk_config.h"
 
@@ -11,20 +10,19 @@
 #define KEEP_ENDED NS_PER_S
 #define TIME_TO_RELOCATE (2 * NS_PER_S)
 #define RESCAN_DELAY (10 * NS_PER_S)
-#define KEEP_IDLE_THREAD (60 * NS_PER_S)
 #define MAX_TARGETS 65536
 #define MAX_WARNINGS 16
 /* Of names and line tables, in each of a cache's two generations. */
 #define MAX_CODE_BYTES_EACH (2U << 20)
 #define MAX_CODE_BYTES (24U << 20)
 
-void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct programs *programs,
-                  struct modules *modules, struct profile *profile)
+void tracker_init(struct tracker *tracker, struct tracker_options options, struct process_maps *maps,
+                  struct modules *modules, counter_vec *counters)
 {
 	*tracker = (struct tracker){.options = options,
-	                            .programs = programs,
+	                            .maps = maps,
 	                            .modules = modules,
-	                            .profile = profile,
+	                            .counters = counters,
 	                            .by_pid = HASHMAP(u32, struct target *)};
 }
 
@@ -38,9 +36,7 @@ void tracker_free(struct tracker *tracker)
 	}
 	hashmap_free(&tracker->by_pid);
 	vec_free(&tracker->queue);
-	vec_for(warning, &tracker->warnings)
-		free(*warning);
-	vec_free(&tracker->warnings);
+	text_vec_free(&tracker->warnings);
 }
 
 static struct target *newest(const struct tracker *tracker, u32 pid)
@@ -79,11 +75,11 @@ void tracker_touch_all(struct tracker *tracker, bool every_one)
 
 static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
 {
-	const struct selection *selection = &tracker->options->selection;
+	const struct selection *selection = tracker->options.selection;
 	struct target *earlier = newest(tracker, pid);
 
 	if (!earlier && tracker->by_pid.len >= MAX_TARGETS) {
-		profile_count(tracker->profile, "full.processes", 1);
+		counters_add(tracker->counters, COUNTER_FULL_PROCESSES, 1);
 		return NULL;
 	}
 
@@ -116,47 +112,14 @@ static struct target *scan_process(struct tracker *tracker, u32 pid, u64 since)
 	memcpy(target->comm, status.comm, sizeof(target->comm));
 	if (target_scan(target, tracker->modules, target->space.live.len ? since : 0, tracker->now) ==
 	    -EACCES)
-		profile_count(tracker->profile, "unreadable.processes", 1);
+		counters_add(tracker->counters, COUNTER_UNREADABLE_PROCESSES, 1);
 	tracker_touch(tracker, target);
 	return target;
 }
 
-void selection_expand(const struct selection *selection, id_vec *pids)
-{
-	SCOPED(hashmap_free) struct hashmap chosen = HASHMAP(u32, bool);
-	id_vec all = {0};
-	id_vec parents = {0};
-
-	vec_for(pid, &selection->pids) {
-		if (!hashmap_find(&chosen, pid))
-			vec_push(pids, *pid);
-		hashmap_put(&chosen, pid);
-	}
-	if (!selection->no_children && selection->pids.len)
-		proc_list("/proc", &all);
-	vec_for(pid, &all) {
-		struct proc_status status;
-
-		vec_push(&parents, proc_status(*pid, &status) ? status.parent : 0);
-	}
-	/* Children mostly have higher numbers than their parents, so few rounds are needed. */
-	for (size_t before = 0; before != pids->len;) {
-		before = pids->len;
-		for (size_t i = 0; i < all.len; i++) {
-			if (!hashmap_find(&chosen, &parents.items[i]) ||
-			    hashmap_find(&chosen, &all.items[i]) || all.items[i] == (u32)getpid())
-				continue;
-			hashmap_put(&chosen, &all.items[i]);
-			vec_push(pids, all.items[i]);
-		}
-	}
-	vec_free(&all);
-	vec_free(&parents);
-}
-
 void tracker_scan(struct tracker *tracker, u64 since)
 {
-	struct selection selection = tracker->options->selection;
+	struct selection selection = *tracker->options.selection;
 	id_vec pids = {0};
 
 	if (since) {
@@ -175,14 +138,14 @@ void tracker_scan(struct tracker *tracker, u64 since)
 		scan_process(tracker, *pid, since);
 	if (since)
 		vec_free(&selection.pids);
-	else if (selection.launched && programs_track(tracker->programs, selection.launched, true))
+	else if (selection.launched && process_maps_track(tracker->maps, selection.launched, true))
 		add_target(tracker, selection.launched, 0);
 	vec_free(&pids);
 }
 
 static void apply_fork(struct tracker *tracker, const struct process_event *event)
 {
-	const struct selection *selection = &tracker->options->selection;
+	const struct selection *selection = tracker->options.selection;
 	struct target *parent = living(tracker, event->parent);
 	struct target *earlier = living(tracker, event->pid);
 
@@ -202,7 +165,7 @@ void tracker_apply(void *context, const struct process_event *event)
 {
 	struct tracker *tracker = context;
 	struct target *target = living(tracker, event->type == PROCESS_FORK ? event->parent : event->pid);
-	bool host_wide = tracker->options->selection.host_wide;
+	bool host_wide = tracker->options.selection->host_wide;
 
 	tracker->relevant_events += target || host_wide;
 	if (event->type == PROCESS_FORK) {
@@ -217,11 +180,11 @@ void tracker_apply(void *context, const struct process_event *event)
 		target->may_have_ended = true;
 	} else if (event->type != PROCESS_MMAP) {
 		snprintf(target->comm, sizeof(target->comm), "%s", event->name);
-		target->profile_epoch = 0;
+		target->revision++;
 	} else if (target_map(target, tracker->modules, &event->region, event->time, tracker->now)) {
 		target->rescan_at = target->rescan_at ? target->rescan_at : event->time + RESCAN_DELAY;
 	} else {
-		profile_count(tracker->profile, "full.mappings", 1);
+		counters_add(tracker->counters, COUNTER_FULL_MAPPINGS, 1);
 	}
 	enqueue(tracker, target);
 }
@@ -266,22 +229,44 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 		        mem_format("only native stacks are recorded, because %s", runtime_problem(runtime));
 
 		warn_once(tracker, target, text);
-	} else if (runtime && tracker->options->async && runtime->interpreter->table.walk.gen_frame < 0) {
+	} else if (runtime && tracker->options.wants_tasks &&
+	           runtime->interpreter->table.walk.gen_frame < 0) {
 		SCOPED(mem_release)
 		char *text = mem_format("--async needs Python 3.14 or later, not %s; stacks show the running "
 		                        "coroutines, but not the tasks that await them",
 		                        runtime->interpreter->title);
 
 		warn_once(tracker, target, text);
-	} else if (runtime && tracker->options->mode == MODE_GIL_WAIT &&
-	           runtime->interpreter->table.walk.gil_locked < 0) {
+	} else if (runtime && tracker->options.wants_gil && runtime->interpreter->table.walk.gil_locked < 0) {
 		warn_once(tracker, target, "--mode gil-wait needs Python 3.7 or later; try --mode wall");
-	} else if (runtime && tracker->options->mode == MODE_GIL_WAIT &&
-	           runtime_gil_is_off(runtime, &memory)) {
+	} else if (runtime && tracker->options.wants_gil && runtime_gil_is_off(runtime, &memory)) {
 		warn_once(tracker, target,
 		          "it is free-threaded and its GIL is off, so no thread waits for one; try --mode "
 		          "wall");
 	}
+}
+
+void tracker_meet_sample(struct tracker *tracker, struct target *target, const struct sample_event *sample)
+{
+	for (u32 i = 0; i < sample->chain_count; i++) {
+		const struct runtime *runtime = target_runtime(target, sample->chains[i].code_type);
+
+		if (runtime && runtime->check == RUNTIME_UNCHECKED)
+			tracker_check(tracker, target, runtime);
+	}
+	/* BPF lacked something. Whatever we have learnt since, it should know. */
+	if (sample->exec_pages) {
+		if (sample->time > target->mapped_at)
+			target->exec_pages = sample->exec_pages;
+		tracker_touch(tracker, target);
+	}
+}
+
+void tracker_learn_anchor(struct tracker *tracker, struct target *target, struct anchor_search anchor)
+{
+	if (anchor.is_seen != target->anchor.is_seen)
+		tracker_touch(tracker, target);
+	target->anchor = anchor;
 }
 
 /* Every stack of a Python process passes through these, so there is no point in waiting for a sample. */
@@ -300,7 +285,7 @@ static void end_target(struct tracker *tracker, struct target *target)
 {
 	target->died = tracker->now;
 	if (target->configured)
-		programs_unconfigure(tracker->programs, target->pid);
+		process_maps_unconfigure(tracker->maps, target->pid);
 	target->configured = false;
 }
 
@@ -319,9 +304,9 @@ static void update_target(struct tracker *tracker, struct target *target)
 	tracker_decide(tracker, target, tracker->now);
 	if (target->died || target->verdict != TARGET_WANTED)
 		return;
-	if (target->config_outdated && (!programs_track(tracker->programs, target->pid, false) ||
-	                                !walk_config_upload(tracker->programs, target, tracker->now)))
-		profile_count(tracker->profile, "full.processes", 1);
+	if (target->config_outdated && (!process_maps_track(tracker->maps, target->pid, false) ||
+	                                !walk_config_upload(tracker->maps, target, tracker->now)))
+		counters_add(tracker->counters, COUNTER_FULL_PROCESSES, 1);
 	if (!target->described)
 		target_describe(target);
 }
@@ -354,7 +339,7 @@ void tracker_update(struct tracker *tracker)
 void tracker_refuse(struct tracker *tracker, const struct target *target)
 {
 	if (!target->died)
-		programs_untrack(tracker->programs, target->pid, tracker->now);
+		process_maps_untrack(tracker->maps, target->pid, tracker->now);
 }
 
 void tracker_decide(struct tracker *tracker, struct target *target, u64 time)
@@ -390,10 +375,8 @@ static void tidy_target(struct tracker *tracker, struct target *target)
 		enqueue(tracker, target);
 	}
 	tracker_decide(tracker, target, tracker->now);
-	if (!target->backlog.len) {
+	if (!target->holds)
 		space_forget(&target->space, tracker->now - MIN(tracker->now, KEEP_ENDED));
-		target_forget_threads(target, tracker->now - MIN(tracker->now, KEEP_IDLE_THREAD));
-	}
 	if (target->codes.young_bytes > MAX_CODE_BYTES_EACH)
 		age_codes(tracker, target);
 	vec_for(mapping, &target->space.live)
@@ -410,17 +393,17 @@ static void free_ended(struct tracker *tracker)
 
 	hashmap_for(struct target *, entry, &tracker->by_pid) {
 		for (struct target **link = entry, *target; (target = *link);) {
-			if (!target->died || target->died + KEEP_ENDED > tracker->now ||
-			    target->backlog.len || target->queued) {
+			if (!target->died || target->died + KEEP_ENDED > tracker->now || target->holds ||
+			    target->queued) {
 				link = &target->earlier;
 				continue;
 			}
 			*link = target->earlier;
 			if (!*entry) {
 				vec_push(&gone, target->pid);
-				programs_untrack(tracker->programs, target->pid, tracker->now);
+				process_maps_untrack(tracker->maps, target->pid, tracker->now);
 				if (target->configured)
-					programs_unconfigure(tracker->programs, target->pid);
+					process_maps_unconfigure(tracker->maps, target->pid);
 			}
 			target_free(target);
 		}

@@ -1,32 +1,42 @@
-/* The table of processes: who is selected, kept up to date by events, and mirrored in the kernel. */
+/*
+ * The table of processes: who is selected, kept up to date by events, and mirrored in BPF's maps. A PID may
+ * have had several programs, and samples arrive late, so the table keeps each target for a moment after its
+ * end.
+ */
 #pragma once
 
-#include "kernel/perf_events.h"
+#include "kernel/process_event.h"
+#include "kernel/process_maps.h"
+#include "targets/selection.h"
 #include "targets/target.h"
 
+struct tracker_options {
+	const struct selection *selection;
+	bool wants_tasks; /* A Python that cannot show its tasks, or its GIL, then gets a warning. */
+	bool wants_gil;
+};
+
 struct tracker {
-	const struct sampler_options *options;
-	struct programs *programs;
+	struct tracker_options options;
+	struct process_maps *maps;
 	struct modules *modules;
-	struct profile *profile;    /* For its counters. */
+	counter_vec *counters;
 	struct hashmap by_pid;      /* To the newest struct target *. */
 	VEC(struct target *) queue; /* Those that have changed. */
 	u64 now;                    /* Every process event up to here has been applied. */
 	u64 last_serial;
 	u64 relevant_events;
 	bool saw_python;
-	VEC(char *) warnings; /* Each is given once. */
+	text_vec warnings; /* Each is given once. */
 };
 
-void tracker_init(struct tracker *tracker, const struct sampler_options *options, struct programs *programs,
-                  struct modules *modules, struct profile *profile);
+void tracker_init(struct tracker *tracker, struct tracker_options options, struct process_maps *maps,
+                  struct modules *modules, counter_vec *counters);
 /* Accepts a zeroed struct. */
 void tracker_free(struct tracker *tracker);
 
 /* Reads the selected processes from /proc: at the start, and when events were lost since `since`. */
 void tracker_scan(struct tracker *tracker, u64 since);
-/* Appends the named processes and, unless children are off, their descendants. */
-void selection_expand(const struct selection *selection, id_vec *pids);
 /* A visitor for perf_events_drain(). */
 void tracker_apply(void *tracker, const struct process_event *event);
 
@@ -44,6 +54,10 @@ void tracker_decide(struct tracker *tracker, struct target *target, u64 time);
 void tracker_refuse(struct tracker *tracker, const struct target *target);
 /* Checks the layout against live memory, and warns once if Python frames cannot be read. */
 void tracker_check(struct tracker *tracker, struct target *target, const struct runtime *seen_running);
+/* Takes in what a sample says about its process, before it is resolved. */
+void tracker_meet_sample(struct tracker *tracker, struct target *target, const struct sample_event *sample);
+/* Takes in what resolving it has found. */
+void tracker_learn_anchor(struct tracker *tracker, struct target *target, struct anchor_search anchor);
 /* About once a second: frees what has ended or been unmapped, and bounds the caches. */
 void tracker_tidy(struct tracker *tracker);
 

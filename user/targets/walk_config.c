@@ -18,7 +18,7 @@ static struct code_mapping describe_mapping(const struct mapping *mapping)
 
 	if (!module || !module->is_elf) {
 		entry.table = TABLE_ABSENT;
-	} else if (module->state == MODULE_LOADED && module->uploaded) {
+	} else if (module->state == MODULE_LOADED && module->upload.is_searchable) {
 		entry.table = module->id;
 		entry.offset = (u32)(mapping->start - mapping->bias - module->table.base);
 		entry.rows = module->table.row_count;
@@ -43,7 +43,7 @@ static void add_mappings(struct process_config *config, const struct target *tar
 	vec_free(&chosen);
 }
 
-static void add_runtimes(struct process_config *config, struct programs *programs, struct target *target,
+static void add_runtimes(struct process_config *config, struct process_maps *maps, struct target *target,
                          enum runtime_check check)
 {
 	vec_for(runtime, &target->runtimes) {
@@ -53,25 +53,25 @@ static void add_runtimes(struct process_config *config, struct programs *program
 
 		struct py_layout layout = runtime_layout(runtime);
 
-		runtime->walk.layout = programs_layout_id(programs, &layout);
+		runtime->walk.layout = process_maps_layout_id(maps, &layout);
 		if (runtime->walk.layout)
 			config->runtimes[config->runtime_count++] = runtime->walk;
 	}
 }
 
-bool walk_config_upload(struct programs *programs, struct target *target, u64 now)
+bool walk_config_upload(struct process_maps *maps, struct target *target, u64 now)
 {
 	struct process_config config = {
-	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor};
+	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor.found};
 
-	if (!config.anchor.pc && target->anchor_searches < MAX_ANCHOR_SEARCHES)
+	if (!config.anchor.pc && target->anchor.searches < MAX_ANCHOR_SEARCHES)
 		config.anchor.pin_to_cfa = ANCHOR_WANTED;
 	/* BPF checks each object that it reads, and what it finds is shown only once the layout has matched.
 	 */
-	add_runtimes(&config, programs, target, RUNTIME_MATCHES);
-	add_runtimes(&config, programs, target, RUNTIME_UNCHECKED);
+	add_runtimes(&config, maps, target, RUNTIME_MATCHES);
+	add_runtimes(&config, maps, target, RUNTIME_UNCHECKED);
 	add_mappings(&config, target);
 	target->config_outdated = false;
 	target->configured = true;
-	return programs_configure(programs, target->pid, &config);
+	return process_maps_configure(maps, target->pid, &config);
 }

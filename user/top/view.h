@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "base/error.h"
 
 struct top_view;
 

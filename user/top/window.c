@@ -38,9 +38,6 @@ static void add_part(struct window *window, u64 second, struct sample sample, u6
 {
 	struct window_slice *slice = slice_at(window, second);
 
-	if (slice->epoch != window->source->epoch)
-		copier_free(&slice->copier);
-	slice->epoch = window->source->epoch;
 	dataset_add_total(&slice->dataset, (struct total){copier_thread(&slice->copier, sample.thread),
 	                                                  copier_stack(&slice->copier, sample.stack),
 	                                                  sample.state, sample.holds_gil, 1, weight});
@@ -67,10 +64,11 @@ void window_add(struct window *window, const struct sample *sample)
 static void read_counters(struct window *window, struct profile *latest)
 {
 	for (size_t i = 0; i < window->source->counters.len; i++) {
-		const struct profile_counter *counter = &window->source->counters.items[i];
+		const struct counter *counter = &window->source->counters.items[i];
 
 		vec_cover(&window->counted, i);
-		profile_count(latest, counter->name, counter->value - window->counted.items[i]);
+		counters_add_named(&latest->counters, counter->name,
+		                   counter->value - window->counted.items[i]);
 		window->counted.items[i] = counter->value;
 	}
 }

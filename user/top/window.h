@@ -6,7 +6,6 @@
 
 struct window_slice {
 	u64 second; /* Since the start. */
-	u32 epoch;  /* Of the ids that the copier knows. */
 	struct dataset dataset;
 	struct copier copier;
 };

@@ -1,0 +1,47 @@
+#!/usr/bin/python3
+"""Fails if a folder of user/ includes a header of a later one, or if files include each other in a cycle."""
+
+import graphlib
+import re
+import sys
+from pathlib import Path
+
+# Each folder may use those before it, unless APART says otherwise.
+ORDER = [
+    *("base", "binary", "process", "python"),
+    *("profile", "capture", "analysis"),
+    *("kernel", "modules", "targets", "stacks", "accounting", "sampler"),
+    *("export", "report", "top", "agent", "doctor", "cli"),
+]
+SAMPLING = {"kernel", "modules", "targets", "stacks", "accounting", "sampler"}
+APART = {
+    "profile": {"binary", "process", "python"},
+    "capture": {"binary", "process", "python"},
+    "accounting": {"kernel", "modules", "targets", "stacks"},
+    "export": SAMPLING,
+    "report": SAMPLING,
+    "top": SAMPLING,
+}
+
+
+def problems(root: Path) -> list[str]:
+    found = [f"{path.name}/ is not in ORDER" for path in root.iterdir() if path.name not in ORDER]
+    # A header and its .c file are one unit.
+    uses: dict[str, set[str]] = {}
+    for path in sorted(root.glob("*/*.[ch]")):
+        folder, unit = path.parent.name, f"{path.parent.name}/{path.stem}"
+        for other, name in re.findall(r'^#include "(\w+)/(\w+)\.h"', path.read_text(), re.M):
+            if other not in ORDER or folder not in ORDER or f"{other}/{name}" == unit:
+                continue
+            uses.setdefault(unit, set()).add(f"{other}/{name}")
+            if ORDER.index(other) > ORDER.index(folder) or other in APART.get(folder, ()):
+                found.append(f"{path} includes {other}/{name}.h, which {folder}/ may not use")
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as cycle:
+        found.append("these include each other: " + " <- ".join(cycle.args[1]))
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems(Path(sys.argv[1]))) or 0)

@@ -1,0 +1,128 @@
+#include "analysis/load.h"
+
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "capture/capture.h"
+#include "capture/directory.h"
+
+/* A sample that waited for unwind tables, or a span that was still open, is in the next capture. */
+#define LATENESS (2 * NS_PER_S)
+
+static char *path_of(const char *directory, u64 started, const char *suffix)
+{
+	SCOPED(mem_release) char *name = capture_file_name(started, suffix);
+
+	return mem_format("%s/%s", directory, name);
+}
+
+static int load_one(struct dataset *dataset, const char *directory, struct capture_file which,
+                    struct error *error)
+{
+	SCOPED(mem_release)
+	char *path = path_of(directory, which.started, which.is_partial ? CAPTURE_PARTIAL : CAPTURE_FINISHED);
+	int fd = file_open_regular(path);
+	char magic[CAPTURE_MAGIC_SIZE];
+
+	/* The agent may have finished or removed it since the listing. */
+	if (fd < 0 && errno == ENOENT && which.is_partial) {
+		free(path);
+		path = path_of(directory, which.started, CAPTURE_FINISHED);
+		fd = file_open_regular(path);
+	}
+	if (fd < 0 && errno == ENOENT)
+		return 0;
+
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	int result = 0;
+
+	if (!file)
+		return FAIL(error, errno, "cannot open %s: %s; run this as its owner, or with sudo", path,
+		            strerror(errno));
+	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	    memcmp(magic, CAPTURE_MAGIC, sizeof(magic)) == 0)
+		result = capture_read(file, path, &dataset->profile, dataset_add, dataset, error);
+	else if (!which.is_partial)
+		notice("warning: %s is not a capture, and is left out", path);
+	fclose(file);
+	if (result != -EBADMSG)
+		return result;
+	notice("warning: %s", error->text);
+	return 0;
+}
+
+static int fail_outside(const char *directory, const capture_file_vec *files, struct error *error)
+{
+	time_t ends[2] = {(time_t)(files->items[0].started / NS_PER_S),
+	                  (time_t)(vec_last(files).started / NS_PER_S)};
+	char shown[2][64];
+
+	for (size_t i = 0; i < COUNT(ends); i++)
+		strftime(shown[i], sizeof(shown[i]), "%FT%T%z", localtime_r(&ends[i], &(struct tm){0}));
+	return FAIL(error, ENODATA,
+	            "%s has no capture of that time; its first starts at %s and its last at %s, so change "
+	            "--since or --until",
+	            directory, shown[0], shown[1]);
+}
+
+/* Adds the captures that overlap the filter's `since` and `until`. A damaged one costs only a warning. */
+static int load_directory(struct dataset *dataset, const char *directory, struct error *error)
+{
+	const struct filter *filter = &dataset->filter;
+	const struct profile_info *info = &dataset->profile.info;
+	capture_file_vec files = {0};
+	int result = capture_files_list(directory, &files, error);
+
+	if (!result && !files.len)
+		result = FAIL(
+		        error, ENOENT,
+		        "%s is a directory without the agent's captures; name a capture, or the --dir of "
+		        "'pyebpf agent'",
+		        directory);
+	for (size_t i = 0; !result && i < files.len; i++) {
+		if (filter->until && files.items[i].started >= filter->until + LATENESS)
+			break;
+		if (i + 1 == files.len || files.items[i + 1].started + NS_PER_MS > filter->since)
+			result = load_one(dataset, directory, files.items[i], error);
+	}
+	if (!result && (!info->period || info->ended <= filter->since ||
+	                (filter->until && info->started >= filter->until)))
+		result = fail_outside(directory, &files, error);
+	vec_free(&files);
+	return result;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(((const struct sample *)a)->time, ((const struct sample *)b)->time);
+}
+
+static int load_file(struct dataset *dataset, const char *path, struct error *error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	FILE *file = is_stdin ? stdin : fopen(path, "re");
+
+	if (!file)
+		return FAIL(error, errno, "cannot open %s: %s; %s", path, strerror(errno),
+		            errno == EACCES ? "only the user who recorded it may read it"
+		                            : "make a capture with 'pyebpf record'");
+
+	int result = capture_read(file, is_stdin ? "standard input" : path, &dataset->profile, dataset_add,
+	                          dataset, error);
+
+	if (!is_stdin)
+		fclose(file);
+	return result;
+}
+
+int dataset_load(struct dataset *dataset, const char *path, struct error *error)
+{
+	struct stat status;
+	bool is_directory = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	int result = is_directory ? load_directory(dataset, path, error) : load_file(dataset, path, error);
+
+	vec_sort(&dataset->samples, by_time);
+	return result;
+}

@@ -1,0 +1,8 @@
+/* From what the user names to a dataset. */
+#pragma once
+
+#include "analysis/dataset.h"
+#include "base/error.h"
+
+/* Adds a capture, or the agent's directory of them. "-" is standard input. */
+int dataset_load(struct dataset *dataset, const char *path, struct error *error);

@@ -1,0 +1,48 @@
+/*
+ * A marker is a frame that is not code: it says that frames are missing and why, or what the frames beneath
+ * it are. People see its text, in brackets. Code asks for its kind, and never reads the text.
+ */
+#pragma once
+
+#include "profile/counters.h"
+
+/* The values are part of the capture format. */
+enum marker_kind {
+	MARKER_OTHER, /* Also what a later release's kinds are read as. */
+	MARKER_TRUNCATED,
+	MARKER_NO_TABLE,
+	MARKER_NO_CFI,
+	MARKER_STACK_UNREADABLE,
+	MARKER_WRONG_CFI,
+	MARKER_CODE_REPLACED,
+	MARKER_CHAIN_BROKEN,
+	MARKER_FRAMES_UNREADABLE,
+	MARKER_PYTHON_NOT_READY,
+	MARKER_NO_THREAD_STATE,
+	MARKER_GREENLET_SWITCH,
+	MARKER_NAME_UNREADABLE,
+	MARKER_NOT_SAMPLED,
+	MARKER_HOLDER_NOT_SAMPLED,
+	MARKER_RUNNABLE,
+	MARKER_SLEEPING,
+	MARKER_GIL_WAIT,
+	MARKER_GIL_HOLDER, /* Stands between two threads' stacks: the waiter's, then the holder's. */
+	MARKER_GC,
+	MARKER_GREENLET,
+	MARKER_TASK,
+	MARKER_SEVERAL_WAITERS,
+	MARKER_NO_PYTHON,
+	MARKER_PROCESS,
+	MARKER_THREAD,
+	MARKER_COUNT,
+};
+
+struct marker_info {
+	const char *text;        /* Where each marker has a text of its own, how that starts. */
+	bool is_cut;             /* It stands for frames that are not known. */
+	enum counter_id counter; /* Of the stacks that the resolver cuts with it. */
+};
+
+const struct marker_info *marker_info(enum marker_kind kind);
+/* For inputs that have only the text: capture format 1, and folded stacks. */
+enum marker_kind marker_of_text(const char *text);
