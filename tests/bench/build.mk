@@ -1,16 +1,22 @@
 # Benchmarks. They need root, two quiet cores, and the peers from tests/env/provision.
-.PHONY: bench bench-soak
+# BASELINE=path/to/pyebpf measures that build's cost in the same rounds; bench-cost does only that, without peers.
+.PHONY: bench bench-cost bench-soak
+
+COST = $(AS_ROOT) $(PYTHON) -B tests/bench/cost.py $(if $(BASELINE),--baseline $(BASELINE))
 
 $(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lbpf
 
 bench: all $(BUILD)/tests/bench/floor
-	$(AS_ROOT) $(PYTHON) -B tests/bench/cost.py
+	$(COST)
 	$(AS_ROOT) $(PYTHON) -B tests/bench/service.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/limits.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/agent.py cpu
+
+bench-cost: all $(BUILD)/tests/bench/floor
+	$(COST) --no-peers
 
 bench-soak: all
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py soak 10

@@ -1,9 +1,10 @@
 """CPU per sample: the time that the target loses, plus the profiler's own."""
 
+import argparse
+import contextlib
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from meter import (
     FLOOR,
     HERE,
     PYEBPF,
+    ROOT,
     cpu_ns,
     descriptors,
     field,
@@ -27,6 +29,7 @@ from meter import (
 HZ = 999
 ROUNDS = 3
 WARM_UP, SPAN = 1.6, 1.2
+SIZE_SPAN = 6
 
 
 @dataclass
@@ -43,7 +46,7 @@ def folded_rate(output, seconds):
     return sum(int(line.rpartition(" ")[2]) for line in output.read_text().splitlines()) / seconds
 
 
-def profilers(pid, python, output):
+def profilers(pid, python, output, builds):
     """Each one's command, and the samples a second that it achieved, given how long it ran."""
     spy = [require_tool("py-spy"), "record", "-p", pid, "-f", "raw", "-o", output]
 
@@ -53,13 +56,16 @@ def profilers(pid, python, output):
     def austin_rate(seconds):
         return len(re.findall(r"^P\d+;T", output.read_text(), re.M)) / seconds
 
-    def own_rate(_):
-        totals = report(output)
-        return totals["samples"] / totals["duration_ns"] * 1e9
+    def own(binary):
+        def rate(_):
+            totals = report(output, binary)
+            return totals["samples"] / totals["duration_ns"] * 1e9
+
+        return [binary, "record", "-p", pid, "-F", HZ, "-o", output], rate
 
     return {
         "empty BPF program": ([FLOOR, HZ], lambda _: HZ),
-        "pyebpf": ([PYEBPF, "record", "-p", pid, "-F", HZ, "-o", output], own_rate),
+        **{name: own(binary) for name, binary in builds.items()},
         "pyebpf, profiling another": (
             [PYEBPF, "record", "-F", HZ, "-o", output, "--", "sleep", 100],
             lambda _: HZ,
@@ -129,24 +135,48 @@ def in_bpf(command):
     return field(timer, "run_time_ns") / field(timer, "run_cnt") / 1000
 
 
-def compare(name, workload, chosen, output):
+def compare(name, workload, chosen, output, builds):
     python = require(name).executable
     with started(
         "taskset", "-c", 1, python, HERE / "target.py", workload, stderr=subprocess.DEVNULL
     ) as target:
-        commands = profilers(target.pid, python, output)
+        commands = profilers(target.pid, python, output, builds)
         costs = {profiler: [] for profiler in chosen}
-        for _ in range(ROUNDS):
-            for profiler in chosen:
+        for number in range(ROUNDS):
+            # So that a drift in the machine's speed does not always favour the same one.
+            for profiler in chosen[:: -1 if number % 2 else 1]:
                 costs[profiler].append(measure(target, *commands[profiler]))
-        kernel = in_bpf(commands["pyebpf"][0])
+        kernel = {build: in_bpf(commands[build][0]) for build in builds}
     return {
         profiler: sorted(runs, key=lambda cost: cost.total)[ROUNDS // 2] for profiler, runs in costs.items()
     }, kernel
 
 
+def sizes(mode, builds, directory):
+    """Every build records the same threads at the same time, as they contend for the GIL."""
+    workload = (require("debian").executable, ROOT / "tests/fixtures/shop.py", "threads", 600)
+    captures = {build: directory / f"{build}.data" for build in builds}
+    with started(*workload) as target, contextlib.ExitStack() as stack:
+        flags = ("--mode", mode, "-p", target.pid, "-F", HZ, "-d", SIZE_SPAN)
+        recorders = [
+            stack.enter_context(running(binary, "record", *flags, "-o", captures[build]))
+            for build, binary in builds.items()
+        ]
+        assert all(recorder.wait() == 0 for recorder in recorders)
+    ours = captures["pyebpf"].stat().st_size
+    for build, capture in captures.items():
+        size, samples = capture.stat().st_size, report(capture, builds[build])["samples"]
+        yield [mode, build, samples, f"{size / samples:.2f}", size, f"{size / ours:.2f}"]
+
+
 def main():
-    ours = ["empty BPF program", "pyebpf"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--baseline", type=Path, help="another build, to measure in the same rounds")
+    parser.add_argument("--no-peers", action="store_true", help="only our builds, and the floor once")
+    parser.add_argument("interpreters", nargs="*", help="only the runs on these")
+    args = parser.parse_args()
+    builds = {"pyebpf": PYEBPF} | ({"baseline": args.baseline.resolve(strict=True)} if args.baseline else {})
+    ours = ["empty BPF program", *builds]
     peers = [
         "pyebpf, profiling another",
         "perf --call-graph dwarf",
@@ -164,12 +194,15 @@ def main():
         ("conda-3.13", "numpy", ours),
         ("conda-3.13", "threads", ours),
     ]
+    runs = [run for run in runs if not args.interpreters or run[0] in args.interpreters]
+    if args.no_peers:
+        # pyenv's 3.13 is there only for a peer.
+        runs = [run for run in runs if run[0] != "pyenv-3.13"]
+        runs = [(name, workload, [*builds] if i else ours) for i, (name, workload, _) in enumerate(runs)]
     rows = []
     with tempfile.TemporaryDirectory() as directory:
         for name, workload, chosen in runs:
-            if sys.argv[1:] and name not in sys.argv:
-                continue
-            costs, kernel = compare(name, workload, chosen, Path(directory, "output"))
+            costs, kernel = compare(name, workload, chosen, Path(directory, "output"), builds)
             for profiler, cost in costs.items():
                 ratio = f"{cost.total / costs['pyebpf'].total:.2f}"
                 rows.append(
@@ -180,9 +213,10 @@ def main():
                         cost.own,
                         cost.total,
                         ratio,
-                        kernel if profiler == "pyebpf" else "",
+                        kernel.get(profiler, ""),
                     ]
                 )
+        size_rows = [row for mode in ("cpu", "wall") for row in sizes(mode, builds, Path(directory))]
     table(
         [
             "Workload",
@@ -195,6 +229,7 @@ def main():
         ],
         rows,
     )
+    table(["Mode", "Build", "Samples", "Bytes a sample", f"Bytes in {SIZE_SPAN} s", "× pyebpf"], size_rows)
 
 
 if __name__ == "__main__":

@@ -71,8 +71,10 @@ def memory_mb(pid):
     return field(Path(f"/proc/{pid}/status").read_text(), "VmRSS") / 1024, sum(maps.values()) / 2**20
 
 
-def report(capture):
-    return json.loads(run("report", capture, "--json").stdout)
+def report(capture, binary=PYEBPF):
+    return json.loads(
+        subprocess.run([binary, "report", capture, "--json"], capture_output=True, check=True).stdout
+    )
 
 
 def table(header, rows):
