@@ -110,6 +110,7 @@ def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     assert_clean_exit(terminal, 0)
 
 
+@pytest.mark.statistical
 def test_top_shows_a_thread_that_never_wakes(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     open_top(terminal, target, "--mode wall --window 1")
     terminal.wait_for(r"(?s)SLEEPING.*^ *(49|50)\.\d% [^\n]* nap ")
@@ -132,6 +133,7 @@ def test_top_ends_with_its_target(terminal: Terminal, target: subprocess.Popen[b
     assert_clean_exit(terminal, 0)
 
 
+@pytest.mark.statistical
 def test_diff_on_real_recordings(tmp_path: Path) -> None:
     """With room for a busy host. test_diff.py holds the close cases, which need no clock."""
     for name, work, padding in (("a", 20_000, ""), ("b", 20_000, "\n" * 7), ("slow", 26_000, "\n" * 3)):

@@ -1,3 +1,4 @@
+import ctypes
 import functools
 import os
 import subprocess
@@ -7,11 +8,32 @@ import pytest
 from support import interpreters
 from support.product import WORKLOADS
 
+CLONE_NEWNS = 0x20000
+DEBUG_FILES = Path("/usr/lib/debug")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _needs_root():
     if os.geteuid() != 0:
         interpreters.missing("loading BPF programs needs root")
+
+
+@pytest.fixture(scope="session")
+def _own_mounts(_needs_root):
+    libc = ctypes.CDLL(None, use_errno=True)
+    assert libc.unshare(CLONE_NEWNS) == 0, os.strerror(ctypes.get_errno())
+    subprocess.run(["mount", "--make-rslave", "/"], check=True)
+
+
+@pytest.fixture(autouse=True)
+def _no_debug_files(request, _own_mounts):
+    """python3-dbg brings symbols for Debian's Python and libc, which few hosts in production have."""
+    hide = DEBUG_FILES.exists() and not request.node.get_closest_marker("debug_files")
+    if hide:
+        subprocess.run(["mount", "--no-mtab", "-t", "tmpfs", "none", DEBUG_FILES], check=True)
+    yield
+    if hide:
+        subprocess.run(["umount", "--no-mtab", "--lazy", DEBUG_FILES], check=True)
 
 
 @pytest.fixture(scope="session")

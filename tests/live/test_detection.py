@@ -8,7 +8,17 @@ from pathlib import Path
 
 import pytest
 from support.interpreters import missing, require, require_tool
-from support.product import WORKLOADS, folded, names, python_frames, record, run, started, witnessed
+from support.product import (
+    WORKLOADS,
+    folded,
+    functions,
+    names,
+    python_frames,
+    record,
+    run,
+    started,
+    witnessed,
+)
 
 PURE = WORKLOADS / "pure.py"
 
@@ -26,15 +36,18 @@ def home_of(python):
 
 
 def expect_known_place(capture, output, host_frame=None):
-    """Python prints its chain and then sums, so the samples on that line are nearly all of the leaf's."""
+    """Python prints its chain and then sums, on the only line of the leaf's body."""
     expected = witnessed(output.splitlines()[0])
+    name, file, line = expected[-1]
+    entering = [*expected[:-1], (name, file, line - 1)]
     profile = (
         folded(capture, "--frames", "all").through("leaf").where(lambda stack: "chain" not in names(stack))
     )
-    profile.expect(lambda stack: python_frames(stack) == expected)
-    profile.expect(lambda stack: not any("_EvalFrame" in name for name in names(stack)))
+    profile.expect_exact(lambda stack: python_frames(stack) in (expected, entering))
+    profile.expect_share(lambda stack: python_frames(stack) == expected, 0.99)
+    profile.expect_exact(lambda stack: not any("_EvalFrame" in name for name in names(stack)))
     if host_frame:
-        folded(capture).through("leaf").expect(
+        folded(capture).through("leaf").expect_exact(
             lambda stack: host_frame in names(stack)[: names(stack).index("<module>")]
         )
 
@@ -130,8 +143,8 @@ def test_renamed_stripped_and_replaced_while_running(name, environment, tmp_path
         copy.unlink()
         shutil.copy(require("debian").executable, copy)
         run("record", "-p", child.pid, "-F", 1999, "-d", 0.5, "-o", capture)
-    folded(capture).expect(lambda stack: python_frames(stack) == witnessed(child.greeting))
-    folded(capture).expect(lambda stack: names(stack)[1:4] == ["outermost", "c_outer", "c_inner"])
+    folded(capture).expect_exact(lambda stack: python_frames(stack) == witnessed(child.greeting))
+    folded(capture).expect_exact(lambda stack: names(stack)[1:4] == ["outermost", "c_outer", "c_inner"])
 
 
 def test_uwsgi(capture):
@@ -176,7 +189,7 @@ def future_python(tmp_path):
 def test_unknown_version_gets_native_stacks(future_python, capture):
     done = run("record", "-p", future_python, "-F", 999, "-d", 0.5, "-o", capture)
     assert done.stderr.count("warning") == 1 and "Python 3.99" in done.stderr
-    folded(capture).expect(
+    folded(capture).expect_exact(
         lambda stack: "_PyEval_EvalFrameDefault" in names(stack) and not python_frames(stack), at_least=50
     )
     (row,) = [row for row in json.loads(run("ps", "--json").stdout) if row["pid"] == future_python]
@@ -185,10 +198,10 @@ def test_unknown_version_gets_native_stacks(future_python, capture):
 
 def test_version_override(future_python, capture):
     run("record", "-p", future_python, "-F", 999, "-d", 0.5, "-o", capture, "--python-version", "3.12")
-    folded(capture).expect(lambda stack: "working" in names(stack), at_least=50)
+    folded(capture).expect_exact(lambda stack: functions(stack) == ["<module>", "working"], at_least=50)
 
     wrong = run(
         "record", "-p", future_python, "-F", 999, "-d", 0.5, "-o", capture, "--python-version", "3.11"
     )
     assert "does not match" in wrong.stderr
-    folded(capture).expect(lambda stack: not python_frames(stack), share=1, at_least=50)
+    folded(capture).expect_always(lambda stack: not python_frames(stack), at_least=50)

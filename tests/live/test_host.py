@@ -9,6 +9,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,9 @@ from support.product import (
     WORKLOADS,
     Profile,
     folded,
+    functions,
     is_whole,
     names,
-    python_frames,
     record,
     run,
     started,
@@ -51,6 +52,13 @@ def record_host(capture, script, *flags, before="", **options):
     )
 
 
+def expect_busy(profile, function, **limits) -> Profile:
+    """The stacks of busy.py, whose function has this name."""
+    profile = profile.through(function)
+    profile.expect_exact(lambda stack: functions(stack) == ["<module>", function], marked=0.01, **limits)
+    return profile
+
+
 @contextmanager
 def container_cgroup(mount):
     outer = Path(mount, f"pyebpf-test-{os.getpid()}")
@@ -73,17 +81,19 @@ def cgroup():
         yield inner
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("how", ["-a", "command"])
 def test_short_processes(how, capture):
     script = f"seq 200 | xargs -P 4 -I N {require('debian').executable} -S {WORKLOADS / 'short.py'}"
     done = record_host(capture, script, "-a") if how == "-a" else record(capture, "sh", "-c", script, hz=999)
     seconds = [float(line) for line in done.stdout.split()]
     profile = folded(capture).through("brief_work")
+    profile.expect_exact(lambda stack: functions(stack) == ["<module>", "brief_work"], marked=0.01)
     assert len(seconds) == len({stack[0] for stack in profile.stacks}) == 200
     assert profile.total / 999 >= 0.95 * sum(seconds)
-    profile.expect(is_whole, share=0.99)
 
 
+@pytest.mark.statistical
 def test_one_recording_of_everything(cgroup, tmp_path, capture):
     versions = ["pyenv-2.7", "pyenv-3.8", "debian", "conda-3.13t", "conda-3.15"]
     debian, hidden = require("debian").executable, require("conda-3.12")
@@ -117,15 +127,17 @@ def test_one_recording_of_everything(cgroup, tmp_path, capture):
 
     profile = folded(capture)
     for function in [*(f"version_{i}" for i in range(5)), "in_container"]:
-        profile.through(function).expect(
-            lambda stack, f=function: (
-                [frame[0] for frame in python_frames(stack)] == ["<module>", f] and is_whole(stack)
-            ),
-            share=0.99,
-            at_least=250,
+        expect_busy(profile, function, at_least=250)
+    for function, caller, processes in (
+        ("application", "SyncWorker.handle_request", 5),
+        ("forked_job", "mapstar", 1),
+        ("spawned_job", "mapstar", 1),
+    ):
+        profile.through(function).expect_exact(
+            lambda stack, pair=(caller, function): pair in pairwise(functions(stack)),
+            marked=0.01,
+            at_least=150,
         )
-    for function, processes in (("application", 5), ("forked_job", 1), ("spawned_job", 1)):
-        profile.through(function).expect(is_whole, share=0.99, at_least=150)
         assert len({stack[0] for stack in profile.through(function).stacks}) >= processes
     assert not profile.through("outsider").total and "sha256sum" not in str(profile.stacks)
     assert all(int(re.match(r"\[process (\d+) ", stack[0])[1]) < 1000 for stack in profile.stacks)
@@ -133,7 +145,7 @@ def test_one_recording_of_everything(cgroup, tmp_path, capture):
     contained = folded(capture, "--container", CONTAINER[:12])
     assert contained.through("in_container").total == profile.through("in_container").total
     assert not contained.through("version_0").total
-    contained.through("in_container").expect(lambda stack: "builtin_sum (secret)" in stack, share=0.8)
+    contained.through("in_container").expect_share(lambda stack: "builtin_sum (secret)" in stack, 0.8)
 
 
 @pytest.mark.parametrize("chosen", ["cgroup", "user", "comm", "all-processes"])
@@ -170,6 +182,7 @@ def test_cgroup_of_v1(absolute, capture):
     assert folded(capture).through("inside").total and not folded(capture).through("outside").total
 
 
+@pytest.mark.statistical
 def test_chroot(tmp_path, capture):
     root = tmp_path / "root"
     root.mkdir()
@@ -178,9 +191,7 @@ def test_chroot(tmp_path, capture):
         PYTHONHOME={require("conda-3.12").executable.parents[1]} \
         chroot {root} /jailed - in_jail 0.2 <{BUSY}"""
     record(capture, "unshare", "-m", "sh", "-ec", script, hz=999)
-    folded(capture).through("in_jail").expect(
-        lambda stack: "builtin_sum (jailed)" in stack and is_whole(stack), share=0.8
-    )
+    expect_busy(folded(capture), "in_jail").expect_share(lambda stack: "builtin_sum (jailed)" in stack, 0.8)
 
 
 @pytest.mark.parametrize("children", [True, False])
@@ -221,17 +232,14 @@ def test_exec_under_the_same_pid(capture):
         hz=1999,
     )
     profile = folded(capture)
-    profile.through("burn").expect(
-        lambda stack: (
-            stack[0].startswith("<module>") and "libpython3.8" not in str(stack) and is_whole(stack)
-        ),
-        share=0.99,
+    profile.through("burn").expect_exact(
+        lambda stack: functions(stack) == ["<module>", "reexec", "burn"], marked=0.01
     )
-    profile.through("after_exec").expect(
-        lambda stack: "(python3.11)" not in str(stack) and is_whole(stack), share=0.99
-    )
+    profile.through("burn").expect_always(lambda stack: "libpython3.8" not in str(stack))
+    expect_busy(profile, "after_exec").expect_always(lambda stack: "(python3.11)" not in str(stack))
 
 
+@pytest.mark.statistical
 def test_pid_reuse(capture):
     # clone3() can ask for a PID, which the namespace has free again each time.
     spawn = """import ctypes, os, sys
@@ -247,37 +255,43 @@ os.waitpid(pid, 0) if pid else os.execv(sys.argv[1], sys.argv[1:])"""
     )
     record_host(capture, script, "-a")
     for version in versions:
-        profile = folded(capture, "--pid", 500).through(f"on_{version[2:]}")
-        profile.expect(
-            lambda stack, v=version: f"builtin_sum (libpython{v}.so.1.0)" in stack and is_whole(stack),
-            share=0.8,
-            at_least=150,
+        profile = expect_busy(folded(capture, "--pid", 500), f"on_{version[2:]}", at_least=150)
+        profile.expect_always(
+            lambda stack, v=version: set(re.findall(r"libpython(3\.\d+)", str(stack))) <= {v}
         )
+        profile.expect_share(lambda stack, v=version: f"builtin_sum (libpython{v}.so.1.0)" in stack, 0.8)
 
 
 def test_leader_exits_first(capture):
-    record(capture, require("debian").executable, FAMILIES, "survivor", hz=999)
+    record(capture, require("debian").executable, FAMILIES, "survivor", hz=2999)
     profile = folded(capture, "--threads", "--thread", "survivor").where(
         lambda stack: "_decimal" in stack[-1]
     )
-    profile.expect(
-        lambda stack: re.fullmatch(r"\[thread \d+ survivor]", stack[0]) and is_whole(stack), share=0.99
+    profile.expect_exact(
+        lambda stack: (
+            re.fullmatch(r"\[thread \d+ survivor]", stack[0])
+            and "survivor.<locals>.outlives_leader" in functions(stack)
+        ),
+        marked=0.01,
     )
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("how", ["plugins", "many_libraries"])
 def test_libraries_loaded_during_the_recording(how, plugins, capture):
     record(capture, require("debian").executable, FAMILIES, how, plugins, hz=1999)
     profile = folded(capture)
     for letter in "ab" if how == "plugins" else "a":
         used = profile.through(f"uses_{letter}")
-        used.expect(
+        used.expect_always(
             lambda stack, own=f"plugin_{letter}": all(
                 name == own for name in names(stack) if name.startswith("plugin_")
-            ),
-            share=1,
+            )
         )
-        used.expect(lambda stack, own=f"plugin_{letter}": own in names(stack) and is_whole(stack), share=0.9)
+        used.expect_exact(
+            lambda stack, f=f"uses_{letter}": functions(stack) == ["<module>", how, f], marked=0.1
+        )
+        used.expect_share(lambda stack, own=f"plugin_{letter}": own in names(stack) and is_whole(stack), 0.9)
 
 
 @pytest.mark.parametrize("how", ["tiny-ring", "stalled-output"])
@@ -331,7 +345,7 @@ def test_hostile_process_costs_only_its_own_detail(lie, plugins, capture):
     )
     text = run("export", capture, "-f", "folded").stdout
     profile = Profile.parse(text)
-    profile.through("honest").expect(is_whole, share=0.99, at_least=250)
+    expect_busy(profile, "honest", at_least=250)
     assert "\x1b" not in text + done.stderr
 
     sign = {
@@ -344,9 +358,14 @@ def test_hostile_process_costs_only_its_own_detail(lie, plugins, capture):
 
 
 def test_ended_processes_leave_the_kernels_maps(capture):
-    script = f"""for _ in $(seq 100); do /bin/true; done; sleep 3
-        for id in $(sed -n 's/^map_id:\\s*//p' /proc/$PPID/fdinfo/*); do
+    script = f"""for id in $(sed -n 's/^map_id:\\s*//p' /proc/$PPID/fdinfo/*); do
             {require_tool("bpftool")} map show id $id | grep -q ' name tracked ' && break
         done
-        {require_tool("bpftool")} -j map dump id $id"""
-    assert 0 < len(json.loads(record(capture, "sh", "-c", script, hz=99).stdout)) < 100
+        for _ in $(seq 100); do sleep 60 & sleepers="$sleepers $!"; done
+        {require_tool("bpftool")} -j map dump id $id
+        kill $sleepers; wait; sleep 3
+        exec {require_tool("bpftool")} -j map dump id $id"""
+    during, after = map(json.loads, record(capture, "sh", "-c", script, hz=99).stdout.splitlines())
+    assert len(during) > 100
+    # The shell is left, and perhaps the last sleep, which has only just ended.
+    assert len(after) in (1, 2)

@@ -5,9 +5,10 @@ import json
 import pytest
 from support.interpreters import EXPECTED, require
 from support.product import (
+    NO_UNWIND_INFO,
     WORKLOADS,
     folded,
-    is_whole,
+    functions,
     names,
     only,
     python_frames,
@@ -29,17 +30,30 @@ def test_known_place(name, words, environment, capture):
 
     # The warm-up passes through the same place, so it counts too.
     profile = folded(capture, "--frames", "all").through("c_leaf")
-    profile.expect(lambda stack: python_frames(stack) == expected, at_least=300)
-    profile.expect(lambda stack: only(stack, ORDER) == ORDER)
-    profile.expect(lambda stack: not any("_EvalFrame" in frame for frame in names(stack)))
-    # This musl is built without CFI, so its frames end the native walk.
-    if not name.startswith("musl"):
-        profile.expect(is_whole)
+    profile.expect_exact(
+        lambda stack: (
+            python_frames(stack) == expected
+            and only(stack, ORDER) == ORDER
+            and not any("_EvalFrame" in frame for frame in names(stack))
+        ),
+        at_least=300,
+        # This musl is built without CFI, so its frames end the native walk.
+        despite=(NO_UNWIND_INFO,) if name.startswith("musl") else (),
+    )
 
     holding = folded(capture, "--gil").through("c_leaf").total
     assert holding == (0 if words or python.free_threaded else profile.total)
     if words:
         assert folded(capture, "--thread", "the worker").through("c_leaf").total >= 0.9 * profile.total
+
+
+@pytest.mark.parametrize("named", [False, pytest.param(True, marks=pytest.mark.debug_files)])
+def test_debians_static_functions_are_named_only_by_its_debug_files(named, capture):
+    require("debian-dbg")
+    record(capture, require("debian").executable, WORKLOADS / "busy.py", "working", 0.2)
+    profile = folded(capture).through("working")
+    profile.expect_exact(lambda stack: functions(stack) == ["<module>", "working"])
+    assert bool(profile.through("builtin_sum").total) == named
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -70,7 +84,9 @@ def test_ps_and_dump_of_a_blocked_thread(name):
 def test_names_and_lines_of_any_kind(name, shape, environment, capture):
     python = require(name)
     done = record(capture, python.executable, WORKLOADS / "shapes.py", shape, hz=999, env=environment(python))
-    folded(capture).through("c_leaf").expect(lambda stack: python_frames(stack) == witnessed(done.stdout))
+    folded(capture).through("c_leaf").expect_exact(
+        lambda stack: python_frames(stack) == witnessed(done.stdout)
+    )
 
 
 @pytest.mark.parametrize("name", ["pyenv-2.7", "pyenv-3.9", "debian", "conda-3.13"])
@@ -88,7 +104,7 @@ def test_code_born_at_a_dead_ones_address(name, environment, capture):
         )
 
     profile = folded(capture).through("c_leaf")
-    profile.expect(is_right, share=1, at_least=2000)
+    profile.expect_exact(is_right, at_least=2000)
     assert len({python_frames(stack)[-1] for stack in profile.stacks}) > 650
 
 
@@ -100,4 +116,4 @@ def test_sub_interpreter(name, capture):
         inside = profile.where(
             lambda stack, work=work: work in ";".join(stack) and "<frozen" not in ";".join(stack)
         )
-        inside.expect(lambda stack: "in_sub_interpreter" in names(stack), share=0.97, at_least=30)
+        inside.expect_exact(lambda stack: "in_sub_interpreter" in names(stack), marked=0.03, at_least=30)

@@ -1,13 +1,17 @@
 """The order of frames, where it is hard to get right."""
 
 import platform
+from functools import partial
 
 import pytest
 from support.interpreters import require
 from support.product import (
+    CHAIN_BROKEN,
+    NO_UNWIND_INFO,
+    TABLE_NOT_READY,
+    TRUNCATED,
     WORKLOADS,
     folded,
-    is_whole,
     names,
     only,
     python_frames,
@@ -21,6 +25,10 @@ MAIN = ["debian", "pyenv-3.12", "conda-3.13"]
 SHAPES = WORKLOADS / "shapes.py"
 
 
+def caller(stack, name):
+    return names(stack)[names(stack).index(name) - 1]
+
+
 @pytest.mark.parametrize("altstack", [False, True])
 @pytest.mark.parametrize("name", MAIN)
 def test_under_a_signal_handler(name, altstack, environment, capture):
@@ -32,12 +40,15 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
         run("record", "-p", child.pid, "-F", 4999, "-d", 0.8, "-o", capture)
     order = ["outermost", "c_raiser", "c_handler", "c_outer", "c_inner", "innermost", "c_leaf"]
     profile = folded(capture)
-    profile.expect(lambda stack: python_frames(stack) == witnessed(child.greeting))
+    profile.expect_exact(
+        lambda stack: python_frames(stack) == witnessed(child.greeting), despite=(TABLE_NOT_READY,)
+    )
     # Until the extension's table is ready, a copy of the handler's own stack cannot reach past the handler.
-    profile = profile.where(lambda stack: not (altstack and "[unknown: unwind table not ready]" in stack))
-    profile.expect(lambda stack: only(stack, order) == order and is_whole(stack))
+    profile = profile.where(lambda stack: not (altstack and TABLE_NOT_READY in stack))
+    profile.expect_exact(lambda stack: only(stack, order) == order)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", [*MAIN, "conda-3.9", "pyenv-3.10", "conda-3.15"])
 def test_no_chain_that_never_existed(name, environment, capture):
     python = require(name)
@@ -50,12 +61,13 @@ def test_no_chain_that_never_existed(name, environment, capture):
         )
         return any(seen == chain[: len(seen)] for chain in chains)
 
-    profile = folded(capture).through("repeat_for")
-    profile.expect(existed, at_least=10000)
-    assert profile.total > 0.9 * folded(capture).total
+    profile = folded(capture)
+    profile.expect_exact(existed, marked=0.005, at_least=10000)
+    profile.expect_share(lambda stack: "repeat_for" in names(stack), 0.9)
     assert all(profile.where(lambda stack, leaf=chain[-1]: leaf in stack[-1]).total for chain in chains)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["debian", "pyenv-3.11", "pyenv-3.12", "conda-3.12", "conda-3.14"])
 def test_a_call_caught_before_it_is_linked(name, capture):
     callees = {
@@ -69,11 +81,10 @@ def test_a_call_caught_before_it_is_linked(name, capture):
     existed = {("<module>", "main", *chain[:depth]) for chain in chains for depth in range(3)}
     with started(require(name).executable, WORKLOADS / "callbacks.py") as child:
         run("record", "-p", child.pid, "-F", 9999, "-d", 1.5, "-o", capture)
-    profile = folded(capture, "--frames", "python")
-    told = profile.where(is_whole)
-    told.expect(lambda stack: tuple(names(stack)) in existed, at_least=5000)
     # The workload is nothing but calls, and a few that cannot be mended are marked as unknown.
-    profile.expect(is_whole, share=0.995)
+    folded(capture, "--frames", "python").expect_exact(
+        lambda stack: tuple(names(stack)) in existed, marked=0.005, at_least=5000
+    )
 
 
 @pytest.mark.parametrize("name", ["debian", "conda-3.13", "pyenv-3.9"])
@@ -93,23 +104,23 @@ def test_depth(name, environment, capture):
         )
         return folded(capture).through("descend").through("c_leaf"), witnessed(done.stdout)
 
+    limits = {"at_least": 50, "despite": (TRUNCATED,)}
     deep, expected = stacks(1100, 600)
-    deep.expect(
-        lambda stack: python_frames(stack) == expected and names(stack).count("c_recurse") == 601, at_least=50
+    deep.expect_exact(
+        lambda stack: python_frames(stack) == expected and names(stack).count("c_recurse") == 601, **limits
     )
     # Before 3.11 each Python call takes several native frames.
-    deep.expect(lambda stack: ("[truncated]" in stack) == (python.version < (3, 11)), at_least=50)
+    deep.expect_exact(lambda stack: (TRUNCATED in stack) == (python.version < (3, 11)), **limits)
 
     too_deep, expected = stacks(3000, 0)
-    too_deep.expect(
-        lambda stack: stack[0] == "[truncated]" and python_frames(stack)[-1024:] == expected[-1024:],
-        at_least=50,
+    too_deep.expect_exact(
+        lambda stack: stack[0] == TRUNCATED and python_frames(stack)[-1024:] == expected[-1024:], **limits
     )
 
     too_deep, expected = stacks(3, 2000)
-    too_deep.expect(lambda stack: python_frames(stack) == expected, at_least=50)
-    too_deep.expect(
-        lambda stack: names(stack)[len(expected) :][:2] == ["[truncated]", "c_recurse"], at_least=50
+    too_deep.expect_exact(lambda stack: python_frames(stack) == expected, **limits)
+    too_deep.expect_exact(
+        lambda stack: names(stack)[len(expected) :][:2] == [TRUNCATED, "c_recurse"], **limits
     )
 
 
@@ -121,15 +132,15 @@ def test_missing_or_wrong_cfi_costs_no_python_frame(name, environment, capture):
     profile = folded(capture)
     for leaf in ("asm_bare", "asm_lying"):
         cut = profile.through(leaf)
-        cut.expect(lambda stack: len(python_frames(stack)) == 3 and "c_leaf" not in names(stack))
-        cut.expect(
-            lambda stack, leaf=leaf: stack[names(stack).index(leaf) - 1] == "[unknown: no unwind info]",
-            share=0.99,
-        )
+        expect = partial(cut.expect_exact, despite=(NO_UNWIND_INFO,))
+        expect(lambda stack: len(python_frames(stack)) == 3 and "c_leaf" not in names(stack))
+        # At a function's first and last instruction, the return address is on top after all.
+        expect(lambda stack, leaf=leaf: caller(stack, leaf) in (NO_UNWIND_INFO, "c_assembly"))
         if python.version >= (3, 10):
-            cut.expect(lambda stack: "c_outer" in names(stack))
-    profile.through("asm_framed").expect(
-        lambda stack: "c_assembly" in names(stack) and is_whole(stack), share=0.99
+            expect(lambda stack: "c_outer" in names(stack))
+        cut.expect_share(lambda stack: NO_UNWIND_INFO in stack, 0.99)
+    profile.through("asm_framed").expect_exact(
+        lambda stack: caller(stack, "asm_framed") == "c_assembly", marked=0.01
     )
 
 
@@ -138,7 +149,8 @@ def test_code_that_is_not_in_memory_is_marked(name, environment, capture):
     python = require(name)
     done = record(capture, python.executable, SHAPES, "hidden", env=environment(python))
     profile = folded(capture).through("spin_hiding").through("c_leaf")
-    profile.expect(lambda stack: "[unknown: Python frames unreadable]" in stack and not python_frames(stack))
+    marker = "[unknown: Python frames unreadable]"
+    profile.expect_exact(lambda stack: marker in stack and not python_frames(stack), despite=(marker,))
     assert "python frames unreadable" in done.stderr
 
 
@@ -149,8 +161,8 @@ def test_greenlet(name, environment, capture):
     expected = witnessed(done.stdout)
     order = [expected[0][0], "c_inner", expected[1][0], "c_leaf"]
     profile = folded(capture).through("c_leaf")
-    profile.expect(lambda stack: python_frames(stack) == expected and only(stack, order) == order)
-    profile.expect(lambda stack: stack[0] == "[greenlet]" and is_whole(stack))
+    profile.expect_exact(lambda stack: python_frames(stack) == expected and only(stack, order) == order)
+    profile.expect_exact(lambda stack: stack[0] == "[greenlet]")
 
 
 @pytest.mark.parametrize("how", ["throw", "cancel"])
@@ -162,18 +174,29 @@ def test_thrown_exception(name, how, environment, capture):
     done = record(capture, python.executable, WORKLOADS / "thrown.py", how, env=environment(python))
     order = ["inner" if how == "throw" else "sleeper", "c_outer", "c_inner", "cleanup", "c_leaf"]
     profile = folded(capture).through("c_leaf")
-    profile.expect(lambda stack: python_frames(stack) == witnessed(done.stdout))
-    profile.expect(lambda stack: only(stack, order) == ["c_outer", "c_inner", *order])
+    # 3.9 unlinks the callers during a throw(), even for the witness.
+    expect = partial(profile.expect_exact, despite=(CHAIN_BROKEN,) if name == "conda-3.9" else ())
+    expect(lambda stack: python_frames(stack) == witnessed(done.stdout))
+    expect(lambda stack: only(stack, order) == ["c_outer", "c_inner", *order])
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["conda-3.9", "pyenv-3.10", "debian", "conda-3.13"])
 def test_a_generator_is_never_shown_as_the_root(name, capture):
     with started(require(name).executable, WORKLOADS / "throws.py") as child:
         run("record", "-p", child.pid, "-F", 9999, "-d", 0.7, "-o", capture)
-    roots = ("<module>", "[unknown: Python frame chain broken]")
-    folded(capture, "--frames", "python").expect(lambda stack: stack[0].startswith(roots), at_least=2000)
+    chain = ["<module>", "main", "outer", "middle", "inner"]
+    profile = folded(capture, "--frames", "python")
+    profile.expect_exact(
+        lambda stack: names(stack)[0] in ("<module>", CHAIN_BROKEN), at_least=2000, despite=(CHAIN_BROKEN,)
+    )
+    # 3.9 unlinks the callers for most of a throw().
+    profile.expect_exact(
+        lambda stack: names(stack) == chain[: len(stack)], marked=1 if name == "conda-3.9" else 0.01
+    )
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["pyenv-3.12", "conda-3.13", "conda-3.14", "conda-3.15"])
 def test_perf_trampolines(name, environment, capture):
     python = require(name)
@@ -191,12 +214,10 @@ def test_perf_trampolines(name, environment, capture):
         env=environment(python),
     )
     order = ["outermost", "c_outer", "innermost", "c_leaf"]
-    folded(capture).through("c_leaf").expect(
-        lambda stack: (
-            python_frames(stack) == witnessed(done.stdout) and only(stack, order) == order and is_whole(stack)
-        )
+    folded(capture).through("c_leaf").expect_exact(
+        lambda stack: python_frames(stack) == witnessed(done.stdout) and only(stack, order) == order
     )
-    folded(capture, "--frames", "all").through("c_leaf").expect(
+    folded(capture, "--frames", "all").through("c_leaf").expect_exact(
         lambda stack: any(frame.startswith("py::innermost") for frame in stack)
     )
 
@@ -206,6 +227,10 @@ def test_jit(name, environment, capture):
     python = require(name)
     record(capture, python.executable, SHAPES, "hot_loop", env={**environment(python), "PYTHON_JIT": "1"})
     order = ["_start", "hot_loop", "c_outer", "c_inner", "hot_loop.<locals>.crunch", "[jit]"]
-    folded(capture, "--frames", "all").through("[jit]").expect(
-        lambda stack: only(stack, order)[:6] == order, share=0.99
+    # Loops that run during imports are compiled too.
+    profile = (
+        folded(capture, "--frames", "all").through("[jit]").where(lambda stack: "<frozen " not in str(stack))
+    )
+    profile.expect_exact(
+        lambda stack: only(stack, order)[:6] == order, marked=0.01, despite=(NO_UNWIND_INFO,)
     )

@@ -23,6 +23,7 @@ def function_time(profile, function):
     )
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize(
     ("name", "program", "points"),
     [
@@ -47,12 +48,13 @@ def test_thread_blocked_from_start_to_end(mode, capture):
     assert profile.total == pytest.approx(
         json.loads(run("report", capture, "--json").stdout)["duration_ns"] / 1000, rel=0.001
     )
-    profile.expect(lambda stack: python_frames(stack)[-1][2] == int(child.greeting), share=1)
-    profile.expect(
-        lambda stack: stack[-1] == "[sleeping]" and any("pipe_read_[k]" in frame for frame in stack), share=1
+    profile.expect_exact(lambda stack: python_frames(stack)[-1][2] == int(child.greeting), marked=0)
+    profile.expect_exact(
+        lambda stack: stack[-1] == "[sleeping]" and any("pipe_read_[k]" in frame for frame in stack), marked=0
     )
 
 
+@pytest.mark.statistical
 def test_each_threads_total_is_the_elapsed_time_and_runnable_is_apart(capture):
     with started(
         "taskset", "-c", "0", require("debian").executable, WORKLOADS / "programs.py", "threads"
@@ -70,13 +72,14 @@ def test_each_threads_total_is_the_elapsed_time_and_runnable_is_apart(capture):
     assert profile.through("[runnable]").total > elapsed
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["pyenv-3.7", "debian", "pyenv-3.12", "conda-3.15"])
 def test_gil_wait_is_charged_to_the_holder(name, capture):
     done = run(
         "record", "--mode", "gil-wait", "-o", capture, "--", require(name).executable, WAITING, "contention"
     )
     waker = folded(capture).where(lambda stack: "waker" in ";".join(stack[: stack.index("[GIL held by]")]))
-    waker.expect(
+    waker.expect_share(
         lambda stack: any(name.endswith("hog") for name in names(stack[stack.index("[GIL held by]") :])),
         share=0.95,
     )
@@ -94,6 +97,7 @@ def test_gil_wait_without_a_gil(capture):
         )
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("stripped", [False, True])
 @pytest.mark.parametrize(
     "name", ["conda-3.8", "conda-3.11", "conda-3.12", "conda-3.13", "conda-3.14", "conda-3.14t", "conda-3.15"]
@@ -112,20 +116,21 @@ def test_gc_share(name, stripped, tmp_path, capture):
         env={**os.environ, "PYTHONHOME": str(python.executable.parents[1])},
     )
     profile = folded(capture, "--frames", "python").where(lambda stack: "garbage" in names(stack))
-    assert profile.through("[gc]").total / profile.total == pytest.approx(json.loads(done.stdout), abs=0.03)
-    profile.through("[gc]").expect(
+    profile.through("[gc]").expect_exact(
         lambda stack: names(stack)[names(stack).index("[gc]") - 1].endswith("allocates"),
-        share=0.99,
+        marked=0.01,
         at_least=30,
     )
+    assert profile.through("[gc]").total / profile.total == pytest.approx(json.loads(done.stdout), abs=0.03)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["conda-3.14", "conda-3.14t", "conda-3.15"])
 def test_task_time_appears_under_its_handler(name, capture):
     record(capture, require(name).executable, WORKLOADS / "tasks.py", flags=("--async",))
     order = ["[task Task-1]", "handler", "[task child]", "fan_out", "crunch"]
     profile = folded(capture).through("crunch")
-    profile.expect(lambda stack: only(stack, order) == order)
+    profile.expect_exact(lambda stack: only(stack, order) == order)
     assert 0.3 < profile.through("[task named]").total / profile.total < 0.7
 
 
@@ -180,6 +185,7 @@ def test_dump_of_a_process_that_is_not_free_to_run(how):
     assert thread["state"] == ("stopped" if how == "stopped" else "sleeping")
 
 
+@pytest.mark.statistical
 def test_dump_names_the_gils_holder_and_waiter():
     script = "import threading\ndef hog():\n while 1: pass\n"
     script += "for _ in 1, 2: threading.Thread(target=hog).start()\nprint(flush=True)"

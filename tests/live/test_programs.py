@@ -2,7 +2,27 @@
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, is_whole, names, python_frames, record, run, started
+from support.product import (
+    NO_UNWIND_INFO,
+    TABLE_NOT_READY,
+    WORKLOADS,
+    WRONG_UNWIND_INFO,
+    folded,
+    functions,
+    is_whole,
+    names,
+    python_frames,
+    record,
+    run,
+    started,
+)
+
+
+def starts_at_an_entry(stack):
+    """Without its debug files, libc has no names for the two functions that start a thread."""
+    if "<module>" in functions(stack):
+        return stack[0].startswith(("_start (", "python3.11@")) and names(stack)[1] == "__libc_start_main"
+    return all(frame.startswith("libc.so.6@") for frame in stack[:2]) and "libc.so.6" not in stack[2]
 
 
 @pytest.mark.parametrize("program", ["matrices", "threads", "text", "database", "server"])
@@ -15,18 +35,14 @@ def test_stacks_are_whole(name, program, capture):
     in_assembly = profile.where(lambda stack: "gemm_" in "".join(stack) and not is_whole(stack))
     main_thread = folded(capture, *(("--thread", "MainThread") if program == "matrices" else ()))
 
-    main_thread.expect(python_frames)
-    main_thread.expect(lambda stack: not any("Python" in frame and frame[0] == "[" for frame in stack))
-    profile.where(lambda stack: stack not in in_assembly.stacks).expect(
-        lambda stack: (
-            is_whole(stack)
-            and names(stack)[0] in ("_start", "clone3", "clone", "thread_start")
-            or stack[0].startswith("libc.so.6@")
-        ),
-        share=0.99,
+    main_thread.expect_exact(
+        lambda stack: functions(stack)[:1] in (["<module>"], ["Thread._bootstrap"]),
+        despite=(NO_UNWIND_INFO, WRONG_UNWIND_INFO, TABLE_NOT_READY),
     )
+    profile.where(lambda stack: stack not in in_assembly.stacks).expect_exact(starts_at_an_entry, marked=0.01)
 
 
+@pytest.mark.statistical
 def test_shares_of_cpu_time(environment, capture):
     python = require("debian")
     record(capture, python.executable, WORKLOADS / "shapes.py", "shares", hz=1999, env=environment(python))
@@ -37,6 +53,7 @@ def test_shares_of_cpu_time(environment, capture):
         )
 
 
+@pytest.mark.statistical
 def test_views(environment, capture):
     python = require("conda-3.13")
     done = record(capture, python.executable, WORKLOADS / "known_place.py", env=environment(python))
@@ -44,7 +61,7 @@ def test_views(environment, capture):
     views = {frames: folded(capture, "--frames", frames) for frames in ("python", "mixed", "all")}
     assert len({view.total for view in views.values()}) == 1
 
-    views["python"].through("innermost").expect(lambda stack: len(python_frames(stack)) == len(stack))
+    views["python"].through("innermost").expect_exact(lambda stack: len(python_frames(stack)) == len(stack))
     mixed = [
         "<module>",
         "outermost",
@@ -58,11 +75,9 @@ def test_views(environment, capture):
         "c_recurse",
         "c_leaf",
     ]
-    views["mixed"].through("c_leaf").expect(lambda stack: names(stack)[: len(mixed)] == mixed)
-    views["all"].through("c_leaf").expect(
+    views["mixed"].through("c_leaf").expect_exact(lambda stack: names(stack)[: len(mixed)] == mixed)
+    views["all"].through("c_leaf").expect_exact(
         lambda stack: names(stack)[0] == "_start" and "Py_RunMain" in names(stack)
     )
     in_kernel = views["mixed"].through("c_leaf").where(lambda stack: "clock_gettime_[k]" in "".join(stack))
-    in_kernel.expect(
-        lambda stack: is_whole(stack) and any("([vdso])" in frame for frame in stack), at_least=3
-    )
+    in_kernel.expect_exact(lambda stack: any("([vdso])" in frame for frame in stack), at_least=3)

@@ -35,7 +35,7 @@ def expect_profile(directory: Path, *pyebpf):
     if os.geteuid():
         missing("recording needs root")
     folded = run(*pyebpf, "record", "-f", "folded", "--", "/usr/bin/python3", "-c", SPIN, cwd=directory)
-    Profile.parse(folded).expect(lambda stack: "spin" in names(stack), share=0.5, at_least=50)
+    Profile.parse(folded).expect_share(lambda stack: "spin" in names(stack), share=0.5, at_least=50)
 
 
 def files(directory: Path) -> set[str]:

@@ -17,6 +17,17 @@ PYEBPF = Path(os.environ.get("PYEBPF") or ROOT / "build/pyebpf")
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 
 Stack = tuple[str, ...]
+Test = Callable[[Stack], object]
+
+TRUNCATED = "[truncated]"
+NO_UNWIND_INFO = "[unknown: no unwind info]"
+WRONG_UNWIND_INFO = "[unknown: wrong unwind info]"
+CHAIN_BROKEN = "[unknown: Python frame chain broken]"
+TABLE_NOT_READY = "[unknown: unwind table not ready]"
+
+
+class WrongStack(Exception):
+    """A stack that never existed. However rare, it is a bug, so tests/conftest.py never retries it."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +48,40 @@ class Profile:
     def total(self) -> int:
         return sum(self.stacks.values())
 
-    def where(self, test: Callable[[Stack], object]) -> "Profile":
+    def where(self, test: Test) -> "Profile":
         return Profile(Counter({stack: value for stack, value in self.stacks.items() if test(stack)}))
 
     def through(self, name: str) -> "Profile":
         """The stacks that pass through a function of that name."""
         return self.where(lambda stack: name in names(stack))
 
-    def expect(self, test: Callable[[Stack], object], share: float = 0.999, at_least: int = 100) -> None:
-        assert self.total >= at_least, f"only {self.total} of {at_least}:\n{self}"
+    def expect_exact(
+        self, test: Test, marked: float = 0.001, at_least: int = 100, despite: Stack = ()
+    ) -> None:
+        """No stack is wrong and unmarked, and at most the share `marked` is marked.
+
+        The markers in `despite` are part of what the test expects: they excuse nothing, and are not counted.
+        """
+        excused = self.where(lambda stack: set(markers(stack)) - set(despite))
+        self.where(lambda stack: stack not in excused.stacks).expect_always(test, at_least=0)
+        self._expect_enough(at_least)
+        assert excused.total <= marked * self.total, f"{excused.total} of {self.total} are marked:\n{excused}"
+
+    def expect_always(self, test: Test, at_least: int = 100) -> None:
+        """For what no marker excuses."""
         wrong = self.where(lambda stack: not test(stack))
-        assert wrong.total <= self.total * (1 - share), f"{wrong.total} of {self.total} are wrong:\n{wrong}"
+        if wrong.stacks:
+            raise WrongStack(f"{wrong.total} of {self.total} are wrong:\n{wrong}")
+        self._expect_enough(at_least)
+
+    def expect_share(self, test: Test, share: float, at_least: int = 100) -> None:
+        """Where the time goes. The other stacks are not wrong, so this says nothing about exactness."""
+        self._expect_enough(at_least)
+        others = self.where(lambda stack: not test(stack))
+        assert others.total <= (1 - share) * self.total, f"{others.total} of {self.total} differ:\n{others}"
+
+    def _expect_enough(self, at_least: int) -> None:
+        assert self.total >= at_least, f"only {self.total} of {at_least}:\n{self}"
 
     def __str__(self) -> str:
         return "\n".join(f"{value} {';'.join(stack)}" for stack, value in self.stacks.most_common(6))
@@ -60,6 +94,10 @@ def names(stack: Stack) -> list[str]:
 def python_frames(stack: Stack) -> list[tuple[str, str, int]]:
     matches = (re.fullmatch(r"(\S+) \((.*):(\d+)\)", frame) for frame in stack)
     return [(match[1], match[2], int(match[3])) for match in matches if match]
+
+
+def functions(stack: Stack) -> list[str]:
+    return [name for name, _, _ in python_frames(stack)]
 
 
 def only(stack: Stack, wanted: Sequence[str]) -> list[str]:
@@ -103,5 +141,10 @@ def witnessed(line: str) -> list[tuple[str, str, int]]:
     return [tuple(frame) for frame in json.loads(line)]
 
 
+def markers(stack: Stack) -> list[str]:
+    """The frames by which a stack admits that it is incomplete."""
+    return [frame for frame in stack if frame.startswith(("[unknown:", TRUNCATED))]
+
+
 def is_whole(stack: Stack) -> bool:
-    return not any(frame.startswith(("[unknown:", "[truncated]")) for frame in stack)
+    return not markers(stack)

@@ -1,5 +1,6 @@
-"""Boots each guest that a selected test needs, once, and two at a time."""
+"""Boots each guest that a selected test needs, two at a time. Retried tests share one more boot."""
 
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,10 +26,23 @@ def boots(request, tmp_path_factory):
     pool.shutdown(cancel_futures=True)
 
 
+@pytest.fixture(scope="session")
+def second_boot(tmp_path_factory):
+    @functools.cache
+    def boot(name):
+        job = Job(GUESTS[name], tmp_path_factory.mktemp(f"{name}-again-"))
+        job.boot()
+        return job
+
+    return boot
+
+
 @pytest.fixture
-def job(guest, boots) -> Job:
+def job(request, guest, boots, second_boot) -> Job:
     job, boot = boots[guest]
     if not boot:
         missing(job.why_unavailable())
+    if getattr(request.node, "execution_count", 1) > 1:
+        return second_boot(guest)
     boot.result()
     return job

@@ -1,13 +1,13 @@
 """With few privileges or on a hardened host, sampling works or says exactly why not."""
 
 import pytest
-from support.product import Profile, names, only
+from support.product import TABLE_NOT_READY, Profile, names, only
 
 
 def expect_sleeper(job, scenario) -> Profile:
     profile = Profile.parse(job.success(scenario).out)
     order = ["nap", "clock_nanosleep"]
-    profile.expect(lambda stack: only(stack, order) == order)
+    profile.expect_exact(lambda stack: only(stack, order) == order, despite=(TABLE_NOT_READY,))
     return profile
 
 
@@ -19,10 +19,12 @@ def expect_refusal(job, scenario, *phrases):
         assert phrase in message
 
 
+@pytest.mark.statistical
 def test_bpf_and_perfmon_suffice_for_ones_own_process(job):
     order = ["py_outer", "c_outer", "c_leaf"]
     profile = Profile.parse(job.success("own-process").out).through("c_leaf")
-    profile.expect(lambda stack: only(stack, order) == order, at_least=20)
+    profile = profile.where(lambda stack: TABLE_NOT_READY not in stack)
+    profile.expect_exact(lambda stack: only(stack, order) == order, at_least=20)
 
 
 def test_two_more_capabilities_suffice_for_another_users(job):
@@ -31,7 +33,7 @@ def test_two_more_capabilities_suffice_for_another_users(job):
 
 def test_root_needs_no_kernel_addresses_no_tracefs_and_only_integrity_lockdown(job):
     assert "tracefs" not in job.read("mounts") and "debugfs" not in job.read("mounts")
-    expect_sleeper(job, "hardened").expect(lambda stack: "do_nanosleep_[k]" not in names(stack))
+    expect_sleeper(job, "hardened").expect_always(lambda stack: "do_nanosleep_[k]" not in names(stack))
 
 
 def test_locked_memory_limits_only_5_10(job):
