@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from agent.harness import Agent, plant, report, until
 from support.capture import STARTED, Capture, py
 from support.product import OWN_PID_NAMESPACE, PYEBPF, WORKLOADS, folded, run, started
@@ -27,6 +28,7 @@ def test_captures_adjoin_and_each_stands_alone(agent, busy):
     assert {path.stat().st_mode & 0o777 for path in agent.captures()} == {0o600}
 
 
+@pytest.mark.statistical
 def test_the_default_is_the_whole_host(agent):
     script = """
         "$1" agent --dir "$2" &

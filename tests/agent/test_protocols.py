@@ -4,6 +4,7 @@ import socket
 import uuid
 from collections import Counter
 
+import pytest
 from agent.harness import plant, report, until
 from support.capture import MS, STARTED, Capture, Mode, Process, State, Thread, kernel, native, py
 
@@ -23,6 +24,7 @@ def send_planted(agent, idle, receiver, capture, *args):
     ]
 
 
+@pytest.mark.statistical
 def test_live_totals_equal_the_history(agent, busy, pyroscope, otlp):
     urls = (pyroscope.listen().option, otlp.listen().option + "/")
     with agent.running("-p", busy.pid, "-F", 199, "--interval=0.5", *urls, "--label=deploy.env=prod"):

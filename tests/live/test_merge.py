@@ -12,6 +12,7 @@ from support.product import (
     TRUNCATED,
     WORKLOADS,
     folded,
+    functions,
     names,
     only,
     python_frames,
@@ -55,14 +56,20 @@ def test_no_chain_that_never_existed(name, environment, capture):
     record(capture, python.executable, SHAPES, "alternate", hz=9999, env=environment(python))
     chains = [["left", "left_generator", "left_leaf"], ["right", "c_outer", "c_inner", "right_leaf"]]
 
-    def existed(stack):
-        seen = only(
+    def seen(stack):
+        return only(
             tuple(frame.replace("alternate.<locals>.", "") for frame in stack), [*chains[0], *chains[1]]
         )
-        return any(seen == chain[: len(seen)] for chain in chains)
+
+    def existed(stack):
+        return any(seen(stack) == chain[: len(seen(stack))] for chain in chains)
 
     profile = folded(capture)
     profile.expect_exact(existed, marked=0.005, at_least=10000)
+    callers = ["<module>", "alternate", "repeat_for", "<lambda>"]
+    profile.where(seen).expect_exact(
+        lambda stack: [name.split(".")[-1] for name in functions(stack)[:4]] == callers, marked=0.01
+    )
     profile.expect_share(lambda stack: "repeat_for" in names(stack), 0.9)
     assert all(profile.where(lambda stack, leaf=chain[-1]: leaf in stack[-1]).total for chain in chains)
 
@@ -190,9 +197,9 @@ def test_a_generator_is_never_shown_as_the_root(name, capture):
     profile.expect_exact(
         lambda stack: names(stack)[0] in ("<module>", CHAIN_BROKEN), at_least=2000, despite=(CHAIN_BROKEN,)
     )
-    # 3.9 unlinks the callers for most of a throw().
+    # 3.9 unlinks the callers for about half of a throw().
     profile.expect_exact(
-        lambda stack: names(stack) == chain[: len(stack)], marked=1 if name == "conda-3.9" else 0.01
+        lambda stack: names(stack) == chain[: len(stack)], marked=0.7 if name == "conda-3.9" else 0.01
     )
 
 
