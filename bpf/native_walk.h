@@ -9,6 +9,9 @@
 /* Further than this, a frame pointer is more likely a stray value. */
 #define MAX_GUESSED_FRAME (128 << 10)
 
+/* Sets w->rule for w->lookup_pc. */
+WALK_INLINE enum rule_search env_find_rule(struct walk *w);
+
 WALK_INLINE bool read_stack(struct walk *w, __u64 address, __u64 *value)
 {
 	if (!window_holds(&w->window, address, 8)) {

@@ -1,6 +1,16 @@
 /*
- * Mends a frame chain that was caught between two stores. CPython does not order them for a reader on its
- * own thread, so the compiler may publish a cframe or a frame before the links that lead on from it.
+ * Mends a frame chain that was caught between two stores. CPython does not expect a reader that interrupts
+ * its own thread, so the compiler may publish a cframe or a frame before the links that lead on from it.
+ * Those links then hold whatever was there before, which often looks right. Two such moments last long
+ * enough to be worth mending; any other is marked, by the walk or by merge_pairs_up.
+ *
+ * An unborn activation: _PyEval_EvalFrameDefault's prologue has stored tstate->cframe, but not yet that
+ * cframe's current frame. A chain that is read in the prologue is doubted until it has led to the calling
+ * activation. If it does not, the native walk finds that activation, and the Python walk starts again there.
+ *
+ * A generator without a caller: see find_generators_caller.
+ *
+ * tests/replay/ steps through both.
  */
 #pragma once
 
@@ -40,7 +50,7 @@ WALK_INLINE __u64 frame_of_cframe(struct walk *w, __u64 cframe)
 	               : NO_FRAME;
 }
 
-/* 3.11 and 3.12. In the prologue, the chain counts only if it leads to the next activation out. */
+/* Notes the frame that the chain must lead to: the innermost of the next activation out. */
 STEP(doubt_activation)
 {
 	struct python_state *py = &w->py;

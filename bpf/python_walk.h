@@ -221,6 +221,9 @@ WALK_INLINE int push_frame(struct walk *w)
 	bool idle = layout->has.idle_frames && (FIELD32(frame, layout->frame_running) &
 	                                        layout->running_mask) != (__u32)layout->running_value;
 
+	/* _gen_throw makes a delegating generator the current frame without linking it to its caller. */
+	if (idle && !py->cursor.frame && FIELD64(frame, layout->frame_generator))
+		py->chain.end = END_BAD_FRAME;
 	return push_python(w, idle ? PY_FRAME_IDLE : PY_FRAME, py->code.tag,
 	                   offset == (__s32)offset ? (__s32)offset : __INT_MAX__);
 }
@@ -239,13 +242,11 @@ STEP(python_step)
 		if (py->doubt.active && !frame)
 			return end_python(w, END_BAD_FRAME);
 	}
-	if (py->cursor.cframe && (!frame || frame == py->cursor.cframe_end)) {
-		/* A generator clears its link to its caller just before it yields. */
-		py->cursor.frame = py->cursor.cframe_end;
+	if (py->cursor.cframe && frame == py->cursor.cframe_end)
 		return leave_cframe(w);
-	}
 	if (!frame) {
-		bool unfinished = py->layout.has.entry_frames && py->chain.entries && !py->cursor.after_pin;
+		/* A whole chain ends with a pin. One that ends sooner has followed a stale link. */
+		bool unfinished = py->cursor.cframe || (py->layout.has.entry_frames && !py->cursor.after_pin);
 
 		return end_python(w, unfinished ? END_BAD_FRAME : END_COMPLETE);
 	}
@@ -288,7 +289,8 @@ STEP(begin_chain)
 	                                               : FIELD64(w->tstate, layout->tstate_frame);
 	py->cursor.cframe = layout->has.cframes && !layout->has.entry_frames ? cframe : 0;
 	py->cursor.last_stacked = layout->has.interpreter_frames ? py->cursor.frame : 0;
-	py->cursor.count = py->cursor.after_pin = 0;
+	py->cursor.count = 0;
+	py->cursor.after_pin = true;
 	py->await.active = py->await.task_frame = py->doubt.active = 0;
 	py->walk_number++;
 	w->window.size = 0;

@@ -90,7 +90,7 @@ struct frame_cursor {
 	__u64 cframe_end;
 	__u64 last_stacked; /* The last frame that lay on the interpreter's own stack. */
 	__u32 count;        /* Frames pushed so far. */
-	__u32 after_pin;    /* The last frame visited was an entry frame. */
+	__u32 after_pin;    /* No frame has been visited since the last entry frame. */
 };
 
 /* python_walk.h: the place among the asyncio tasks that await the running one. */
@@ -202,8 +202,6 @@ enum rule_search {
 };
 
 WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from);
-/* Sets w->rule for w->lookup_pc. */
-WALK_INLINE enum rule_search env_find_rule(struct walk *w);
 WALK_INLINE bool env_knows_tag(struct walk *w, __u64 tag);
 /* Passes on w->code_event and the bytes after it. */
 WALK_INLINE void env_send_code(struct walk *w, __u32 size);

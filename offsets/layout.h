@@ -52,8 +52,9 @@ struct py_layout {
 	__s32 frame_previous, frame_code, frame_instr, frame_owner, frame_tlbc;
 	__s32 frame_running; /* A frame runs if (the word here & running_mask) == running_value. */
 	__s32 running_mask, running_value;
-	__s32 instr_scale;   /* Bytes per unit of frame_instr, unless that is a pointer. */
-	__s32 reference_tag; /* Low bits of a frame's references that are not part of the address. */
+	__s32 frame_generator; /* The one that owns a frame, where frames may be idle. */
+	__s32 instr_scale;     /* Bytes per unit of frame_instr, unless that is a pointer. */
+	__s32 reference_tag;   /* Low bits of a frame's references that are not part of the address. */
 	__s32 owner_generator;
 	__s32 owner_entry; /* From here up, a frame only marks an activation of the eval function. */
 

@@ -181,6 +181,10 @@ void frame(void)
 	VALUE(walk.running_value, 1);
 #endif
 
+#if PY(9) && !PY(11)
+	FIELD(walk.frame_generator, PyFrameObject, f_gen);
+#endif
+
 #if PY(14)
 	VALUE(walk.owner_entry, FRAME_OWNED_BY_INTERPRETER);
 	VALUE(walk.reference_tag, 3);

@@ -107,6 +107,50 @@ TEST(an_idle_frame_goes_with_its_delegate)
 	EXPECT("aMbNcI", "EMENEI", "a-bc", MERGE_BY_EVAL_COUNT);
 }
 
+TEST(a_frame_may_be_current_before_its_activation_has_a_pin)
+{
+	EXPECT("aMbI", "EMEI", "-ab2", MERGE_BY_PIN_COUNT);
+	EXPECT("EMbI", "EMEI", "b2", MERGE_BY_PIN_COUNT);
+}
+
+static bool pairs_up(struct example example)
+{
+	struct merge_native native[16];
+	struct merge_python python[16];
+	struct merge_chain chain = {.entries = python,
+	                            .count = parse_python(python, example.python),
+	                            .interpreter = &interpreter,
+	                            .method = example.method,
+	                            .may_be_nested = example.nested};
+	struct merge_input input = {.native = native,
+	                            .native_count = parse_native(native, example.native),
+	                            .native_cut = example.native_cut};
+
+	return merge_pairs_up(&input, &chain);
+}
+
+#define PAIRS_UP(frames, ...) pairs_up((struct example){.native = frames, __VA_ARGS__})
+
+TEST(each_pin_needs_a_native_frame)
+{
+	assert_true(PAIRS_UP("NEMEI", "ab1c3"));
+	assert_false(PAIRS_UP("NEMEI", "a0b1c3"));
+	assert_false(PAIRS_UP("NEMEI", "a3c1"));
+	/* The frame may be among those that the native walk missed. */
+	assert_true(PAIRS_UP("NEM", "a1c7", .native_cut = '!'));
+	assert_true(PAIRS_UP("N~EMEI", "a0b1c3"));
+}
+
+TEST(each_activation_but_the_innermost_needs_a_python_frame)
+{
+	assert_true(PAIRS_UP("EMEI", "a", MERGE_BY_EVAL_COUNT));
+	assert_false(PAIRS_UP("EMEMEI", "a", MERGE_BY_EVAL_COUNT));
+	assert_false(PAIRS_UP("IEMEI", "-a", MERGE_BY_EVAL_COUNT));
+	assert_false(PAIRS_UP("IEMEI", "-a13", MERGE_BY_PIN_COUNT));
+	assert_true(PAIRS_UP("EMEMEI", "a", MERGE_BY_EVAL_COUNT, .nested = true));
+	assert_false(PAIRS_UP("IEMEI", "-a", MERGE_BY_EVAL_COUNT, .nested = true));
+}
+
 TEST(gaps_and_cuts_are_shown_where_they_are)
 {
 	EXPECT("N~aMbI", "N~EMEI", "a1b3");
@@ -185,7 +229,9 @@ TEST(python_frames_are_never_dropped_or_reordered)
 }
 
 RUN_TESTS(CASE(pins_place_frames_by_address), CASE(without_pins_each_activation_runs_one_frame),
-          CASE(an_idle_frame_goes_with_its_delegate), CASE(gaps_and_cuts_are_shown_where_they_are),
-          CASE(the_wrapper_goes_with_its_activation), CASE(the_collector_is_marked_under_what_set_it_off),
-          CASE(a_greenlet_ends_where_it_started), CASE(a_greenlet_switch_joins_no_frames),
-          CASE(python_frames_are_never_dropped_or_reordered))
+          CASE(an_idle_frame_goes_with_its_delegate),
+          CASE(a_frame_may_be_current_before_its_activation_has_a_pin), CASE(each_pin_needs_a_native_frame),
+          CASE(each_activation_but_the_innermost_needs_a_python_frame),
+          CASE(gaps_and_cuts_are_shown_where_they_are), CASE(the_wrapper_goes_with_its_activation),
+          CASE(the_collector_is_marked_under_what_set_it_off), CASE(a_greenlet_ends_where_it_started),
+          CASE(a_greenlet_switch_joins_no_frames), CASE(python_frames_are_never_dropped_or_reordered))

@@ -84,6 +84,20 @@ static void list_activations(id_vec *activations, const struct merge_input *inpu
 			vec_push(activations, (u32)i);
 }
 
+/* A frame is current, and still idle, for a moment before its activation links its cframe. */
+static void add_unpinned_activation(id_vec *activations, const struct merge_input *input,
+                                    const struct merge_chain *chain)
+{
+	size_t first_pinned = activations->len ? activations->items[0] : input->native_count;
+
+	for (size_t i = 0; i < first_pinned; i++) {
+		if (is_eval(input, chain, i)) {
+			vec_insert(activations, 0, (u32)i);
+			return;
+		}
+	}
+}
+
 static void place_by_count(struct merger *merger, const struct merge_input *input,
                            const struct merge_chain *chain)
 {
@@ -95,6 +109,8 @@ static void place_by_count(struct merger *merger, const struct merge_input *inpu
 	list_activations(activations, input, chain);
 	while (frames < chain->count && !chain->entries[frames].pin)
 		running += !chain->entries[frames++].idle;
+	if (activations->len < frames && chain->entries[0].idle)
+		add_unpinned_activation(activations, input, chain);
 
 	/* A frame also looks idle while it is traced, and for a moment as it starts and ends. */
 	bool all_run = exact && activations->len == frames;
@@ -111,6 +127,39 @@ static void place_by_count(struct merger *merger, const struct merge_input *inpu
 		place(merger, chain->entries[i].frame,
 		      index < activations->len ? activations->items[index] : input->native_count);
 	}
+}
+
+static bool is_whole(const struct merge_input *input)
+{
+	for (size_t i = 0; i < input->native_count; i++)
+		if (input->native[i].gap)
+			return false;
+	return !input->native_cut;
+}
+
+bool merge_pairs_up(const struct merge_input *input, const struct merge_chain *chain)
+{
+	size_t activations = 0;
+	size_t frames = 0;
+	size_t running = 0;
+	size_t next = 0;
+
+	for (const struct merge_python *entry = chain->entries; entry < chain->entries + chain->count;
+	     entry++) {
+		frames += !entry->pin;
+		running += !entry->pin && !entry->idle;
+		activations += entry->pin != 0;
+		if (entry->pin && next <= input->native_count)
+			next = holder_of(input, chain, entry->pin, next) + 1;
+	}
+	if (next > input->native_count && is_whole(input))
+		return false;
+	if (chain->method == MERGE_BY_ADDRESS || !frames || (chain->may_be_nested && running))
+		return true;
+	for (size_t i = 0; chain->method == MERGE_BY_EVAL_COUNT && i < input->native_count; i++)
+		activations += is_eval(input, chain, i);
+	/* The innermost activation may be starting or ending. Its frame is then idle, or not in the chain. */
+	return activations <= frames + !chain->entries[0].idle;
 }
 
 static int by_activation(const void *a, const void *b)

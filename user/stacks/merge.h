@@ -72,5 +72,11 @@ struct merger {
 	id_vec frames; /* The result, innermost first. */
 };
 
+/*
+ * The two walks see the same activations, so each checks the other: every pin lies in a native frame of
+ * its interpreter, and where an activation runs one frame, none is left without. If not, the chain has
+ * followed a stale link or lost its callers. Greenlets share one C stack, so this says nothing of them.
+ */
+bool merge_pairs_up(const struct merge_input *input, const struct merge_chain *chain);
 void merge_stacks(struct merger *merger, const struct merge_input *input);
 void merger_free(struct merger *merger);

@@ -166,22 +166,10 @@ static struct merge_chain describe_chain(struct resolver *r, const struct runtim
 	                                                 : MERGE_BY_EVAL_COUNT,
 	        .may_be_nested = chain->flags & CHAIN_NESTED,
 	};
-	/* In 3.9, throw() leaves the chain ending in a generator that is not running. */
-	bool dangles = merged.count > 1 && vec_last(&r->python).idle;
 
-	if (chain->end || dangles)
+	if (chain->end)
 		merged.cut = unknown(r, chain_reason(chain), false);
 	return merged;
-}
-
-/*
- * 3.9's throw() can leave an idle generator as the whole chain. A thread's first frame may look idle too,
- * but has no activation above it.
- */
-static bool is_lone_generator(const struct merge_chain *chain, struct native_summary native)
-{
-	return chain->count && chain->entries[0].idle && (chain->count == 1 || chain->entries[1].pin) &&
-	       !chain->cut && native.evals > 1 && !native.has_greenlet;
 }
 
 /* A pin's distance from its frame's top is the same in every activation, so one sighting is enough. */
@@ -306,9 +294,11 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 	size_t chain_count = name_chains(r, target, &sample, chains);
 	struct native_summary native = name_native(r, target, &sample, now);
 	const struct runtime *runtime = target_main_runtime(target);
+	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
+	                            chains,          chain_count,   0,          0};
 	u32 root = 0;
 
-	if (chain_count == 1 && is_lone_generator(&chains[0], native))
+	if (chain_count == 1 && !chains[0].cut && !native.has_greenlet && !merge_pairs_up(&input, &chains[0]))
 		chains[0].cut = unknown(r, MARKER_CHAIN_BROKEN, false);
 	for (size_t i = 0; i < chain_count; i++)
 		chains[i].may_be_nested |= native.has_greenlet && chains[i].method == MERGE_BY_EVAL_COUNT;
@@ -320,8 +310,6 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 		                       ? MARKER_PYTHON_NOT_READY
 		                       : MARKER_NO_THREAD_STATE,
 		               false);
-	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
-	                            chains,          chain_count,   0,          0};
 
 	if (native.has_greenlet) {
 		input.greenlet_root = frames_marker(&r->frames, MARKER_GREENLET, true);

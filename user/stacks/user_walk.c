@@ -167,6 +167,40 @@ static void select_runtime(struct walk *w, const struct target *target, const st
 	w->py.salt = mix(target->salt, runtime->bias);
 }
 
+static void walk_runtimes(struct walk *w, const struct target *target)
+{
+	vec_for(runtime, &target->runtimes) {
+		if (runtime->check != RUNTIME_MATCHES || w->sample.chain_count == MAX_CHAINS)
+			continue;
+		select_runtime(w, target, runtime);
+		walk_python(w);
+	}
+}
+
+/* As walk_user_stack does in BPF. A thread may have been preempted at any instruction. */
+static void walk_python_of_thread(struct walk *w, const struct target *target)
+{
+	struct sample_event empty = w->sample;
+	struct registers registers = w->registers;
+
+	w->py.unborn = (struct unborn_search){0};
+	walk_runtimes(w, target);
+	if (!w->py.unborn.cframe)
+		return;
+
+	struct sample_event broken = w->sample;
+
+	w->anchor = target->anchor.found;
+	walk_native(w);
+
+	bool found = find_outer_activation(w);
+
+	w->registers = registers;
+	w->sample = found ? empty : broken;
+	if (found)
+		walk_runtimes(w, target);
+}
+
 static void take_record(const struct walk *w, byte_vec *record)
 {
 	record->len = 0;
@@ -198,13 +232,8 @@ void user_walk_thread(struct user_walker *walker, struct target *target, const s
 	w->thread_pointer = thread->thread_pointer;
 	w->futex = thread->futex;
 	w->async = async;
-	vec_for(runtime, &target->runtimes) {
-		if (!thread->has_user_stack || runtime->check != RUNTIME_MATCHES ||
-		    w->sample.chain_count == MAX_CHAINS)
-			continue;
-		select_runtime(w, target, runtime);
-		walk_python(w);
-	}
+	if (thread->has_user_stack)
+		walk_python_of_thread(w, target);
 	take_record(w, record);
 	vec_append(record, thread->kernel, (thread->kernel_frames + 1UL) / 2 * sizeof(w->entries[0]));
 	vec_append(record, &thread->registers, sizeof(thread->registers));
