@@ -12,11 +12,12 @@ AS_ROOT := env -u SUDO_UID -u SUDO_GID
 # Under sudo, packages are installed as root and the build is the invoking user's.
 test:
 	$(Q)packaging/install-deps build test
-	+$(Q)$(AS_USER) $(SUBMAKE) all test-unit
+	+$(Q)$(AS_USER) $(SUBMAKE) all replay test-unit
 	$(AS_ROOT) $(PYTHON) -B -m pytest -q --ignore tests/vm $(PYTEST_ARGS); \
 		status=$$?; $(AS_USER) true; exit $$status
 
 include tests/bench/build.mk
+include tests/replay/build.mk
 include tests/sanitized.mk
 include tests/fuzz/build.mk
 include tests/unit/build.mk

@@ -4,7 +4,7 @@ LINT := $(BUILD)/lint
 TOOL = PATH="$$PATH:$(CACHE)/tools/bin"
 SCRIPTS = $(shell grep -rlIE '^.!.*\b(ba)?sh$$' tests packaging .ci --exclude-dir=node_modules) tests/env/lib.sh
 # offsets/probe.c needs CPython's headers, and the specimens are inputs, not programs.
-TIDIED := $(wildcard user/*/*.c bpf/*.c tests/unit/*.c tests/fuzz/*_fuzz.c tests/live/*.c)
+TIDIED := $(wildcard user/*/*.c bpf/*.c tests/unit/*.c tests/fuzz/*_fuzz.c tests/live/*.c tests/replay/*.c)
 LINTERS := $(addprefix lint-,format tidy layers python shell js offsets)
 
 .PHONY: lint $(LINTERS)

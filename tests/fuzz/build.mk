@@ -8,6 +8,7 @@ FUZZ_RUNS_cfi := 50000
 FUZZ_RUNS_dwarf := 4000
 FUZZ_RUNS_elf := 4000
 FUZZ_RUNS_lines := 50000
+FUZZ_RUNS_python_walk := 20000
 FUZZ_LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS_$*))
 
 .PHONY: fuzz $(FUZZERS:%=fuzz-%)
@@ -16,11 +17,14 @@ fuzz: $(FUZZERS:%=fuzz-%)
 $(FUZZERS:%=$(FUZZ)/%_fuzz): $(FUZZ)/%: $(SANITIZED)/tests/fuzz/%.o $(SANITIZED)/libpyebpf.a
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS)
 
-$(FUZZ)/seeds.stamp: tests/fuzz/seeds.py tests/fuzz/specimen.c tests/support/capture.py
+$(FUZZ)/python_walk_fuzz: $(SANITIZED)/tests/replay/snapshot.o
+
+$(FUZZ)/seeds.stamp: tests/fuzz/seeds.py tests/fuzz/specimen.c tests/support/capture.py $(REPLAY) \
+		tests/replay/program.py
 	$(call say,SEEDS,$(FUZZ)/seeds)
-	$(Q)rm -rf $(FUZZ)/seeds && PYTHONPATH=tests $(PYTHON) -B $< $(FUZZ)/seeds && touch $@
+	$(Q)rm -rf $(FUZZ)/seeds && PYTHONPATH=tests $(PYTHON) -B $< $(FUZZ)/seeds $(REPLAY) && touch $@
 
 $(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ)/%_fuzz $(FUZZ)/seeds.stamp
 	$(Q)$(if $(FUZZ_SECONDS),,rm -rf $(FUZZ)/$*-short &&) corpus=$(FUZZ)/$*-$(if $(FUZZ_SECONDS),long,short) && \

@@ -1,4 +1,4 @@
-"""Writes the fuzzers' starting inputs into DIRECTORY/TARGET/."""
+"""Writes the fuzzers' starting inputs into DIRECTORY/TARGET/. Usage: seeds.py DIRECTORY REPLAY"""
 
 import lzma
 import os
@@ -9,8 +9,10 @@ import types
 from pathlib import Path
 
 from support import capture as c
+from support import interpreters
 
 SPECIMEN = Path(__file__).with_name("specimen.c")
+STEPPED = Path(__file__).parents[1] / "replay/program.py"
 SMALL = "-O2 -shared -fPIC -nostartfiles -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16,--build-id"
 
 
@@ -70,14 +72,23 @@ def captures(directory: Path) -> None:
             (directory / f"{mode.name}-{output}").write_bytes(bytes([output | mode << 5]) + records)
 
 
+def snapshots(directory: Path, replay: str) -> None:
+    """From this Python, and from one of each other kind of frame chain that is installed."""
+    others = map(interpreters.find, ("conda-3.9", "conda-3.10", "conda-3.12", "conda-3.14t", "conda-3.15"))
+    for python in (sys.executable, *(other.executable for other in others if other)):
+        command = [replay, "--snapshots", directory, python, "-BSs", STEPPED, "delegate", "throw"]
+        subprocess.run(command, env={"PYTHONHASHSEED": "0"}, check=True)
+
+
 def main() -> None:
     root = Path(sys.argv[1])
-    for target in ("elf", "dwarf", "cfi", "lines", "capture"):
+    for target in ("elf", "dwarf", "cfi", "lines", "capture", "python_walk"):
         (root / target).mkdir(parents=True)
     elf_files(root / "elf", root / "cfi")
     dwarf_files(root / "dwarf")
     line_tables(root / "lines")
     captures(root / "capture")
+    snapshots(root / "python_walk", sys.argv[2])
 
 
 if __name__ == "__main__":
