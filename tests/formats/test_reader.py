@@ -54,7 +54,7 @@ def test_a_record_that_points_nowhere_is_damage(tmp_path: Path, tag: Tag, body: 
 
 
 def test_files_that_are_not_our_captures(tmp_path: Path) -> None:
-    newer = Capture().write(tmp_path / "newer.data", version=2)
+    newer = Capture(version=3).write(tmp_path / "newer.data")
     assert "upgrade pyebpf" in run("report", newer, status=1).stderr
     assert "not a pyebpf capture" in run("report", __file__, status=1).stderr
     assert "cannot open pyebpf.data" in run("report", status=1, cwd=tmp_path).stderr

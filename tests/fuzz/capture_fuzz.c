@@ -1,11 +1,13 @@
 /*
- * Reads a capture, then reports or exports it. The first byte chooses how. No mutation survives zstd,
- * so unless the rest starts as a capture does, it is taken as records and packed into a chunk here.
+ * Reads a capture, then reports or exports it. The first byte chooses how, and the size in which mode. No
+ * mutation survives zstd, so unless the rest starts as a capture does, it is taken as records and packed into
+ * a chunk here.
  */
 #include "fuzz.h"
 
 #include <zstd.h>
 
+#include "analysis/load.h"
 #include "capture/capture.h"
 #include "export/format.h"
 #include "report/report.h"
@@ -72,8 +74,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	FILE *file = fmemopen(bytes.items, bytes.len, "r");
 
-	dataset_init(&dataset, NULL, true);
-	if (capture_read(file, "input", &dataset.profile, dataset_add, &dataset, &error) == 0)
+	dataset_init(&dataset, &(struct filter){.has_mode = size % 8 < MODE_COUNT, .mode = size % MODE_COUNT},
+	             true);
+	if (dataset_read(&dataset, file, "input", &error) == 0)
 		show(&dataset, data[0]);
 	fclose(file);
 	vec_free(&bytes);

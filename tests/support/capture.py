@@ -15,7 +15,17 @@ Mode = IntEnum("Mode", "CPU OFF_CPU WALL GIL_WAIT", start=0)
 Kind = IntEnum("Kind", "MARKER PYTHON NATIVE KERNEL", start=0)
 Role = IntEnum("Role", "OTHER INTERPRETER EMBEDDER LIBC KERNEL", start=0)
 State = IntEnum("State", "RUNNING RUNNABLE SLEEPING GIL_WAIT", start=0)
-Tag = IntEnum("Tag", "INFO STRING OBJECT FRAME STACK PROCESS THREAD COUNTER CLEAR PROGRESS END")
+Tag = IntEnum("Tag", "INFO STRING OBJECT FRAME STACK PROCESS THREAD COUNTER CLEAR PROGRESS END STREAM LABEL")
+Unit = IntEnum("Unit", "TIME COUNT BYTES", start=0)
+Shape = IntEnum("Shape", "POINTS SPANS GAUGE", start=0)
+# How the text of each kind of marker starts, in the order of their numbers.
+MARKERS = [
+    *("[unknown]", "[truncated]", "[unknown: unwind table", "[unknown: no unwind", "[unknown: stack"),
+    *("[unknown: wrong", "[unknown: code", "[unknown: Python frame chain", "[unknown: Python frames unr"),
+    *("[unknown: Python frames not", "[unknown: no Python", "[unknown: greenlet", "[unknown: Python name"),
+    *("[unknown: not sampled]", "[unknown: holder", "[runnable]", "[sleeping]", "[GIL wait]"),
+    *("[GIL held by]", "[gc]", "[greenlet]", "[task ", "[awaited by", "[no Python", "[process ", "[thread "),
+]
 UNNAMED, INLINED, CUT = 1, 2, 4
 
 
@@ -36,6 +46,15 @@ class Frame:
     object: Object | None = None
     address: int = 0
     flags: int = 0
+    marker: int = 0
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    unit: int
+    shape: int
+    period: int
 
 
 @dataclass(frozen=True)
@@ -75,8 +94,10 @@ def kernel(name: Text) -> Frame:
     return Frame(Kind.KERNEL, name, object=KERNEL, address=0xFFFFFFFF81000000)
 
 
-def marker(name: Text, flags: int = 0) -> Frame:
-    return Frame(Kind.MARKER, name, flags=flags)
+def marker(name: Text, flags: int = 0, kind: str = "") -> Frame:
+    """It is of the kind that usually has its text, or else the text `kind`."""
+    numbers = (number for number, start in enumerate(MARKERS) if str(kind or name).startswith(start))
+    return Frame(Kind.MARKER, name, flags=flags, marker=next(numbers, 0))
 
 
 def uleb(*numbers: int) -> bytes:
@@ -95,34 +116,36 @@ def _encode(text: Text) -> bytes:
 
 class Capture:
     def __init__(
-        self, mode: Mode = Mode.CPU, period: int = 10 * MS, host: Text = "web1", started: int = STARTED
+        self,
+        mode: Mode = Mode.CPU,
+        period: int = 10 * MS,
+        host: Text = "web1",
+        started: int = STARTED,
+        version: int = 2,
+        more_fields: bytes = b"",
     ) -> None:
+        """`more_fields` ends every record that a later release may extend."""
         self.period = period
         self.now = started
+        self.version = version
         self.chunks: list[bytes] = []
+        self._more_fields = more_fields
         self._records = bytearray()
         self._ids: dict[Tag, dict[Hashable, int]] = {}
+        self._streams: list[Stream] = []
+        self._timer = Stream(
+            "cpu-clock", Unit.TIME, Shape.POINTS if mode == Mode.CPU else Shape.SPANS, period
+        )
         self._last_us = started // 1000
-        self.record(Tag.INFO, uleb(mode, period, started, started - 5 * 10**9) + _encode(host))
+        self.record(Tag.INFO, uleb(mode, period, started, started - 5 * 10**9) + self._text(host))
 
     def record(self, tag: int, body: bytes) -> None:
+        body += b"" if tag == Tag.STRING else self._more_fields
         self._records += bytes([tag]) + uleb(len(body)) + body
 
-    def add(
-        self,
-        frames: Iterable[Frame],
-        count: int = 1,
-        thread: Thread = MAIN,
-        *,
-        weight: int | None = None,
-        state: State = State.RUNNING,
-        gil: bool = False,
-    ) -> "Capture":
+    def add(self, frames: Iterable[Frame], count: int = 1, thread: Thread = MAIN, **options) -> "Capture":
         """Samples of a root-first stack, one after another. A span ends at its time; a tick is mid-period."""
-        stack = 0
-        for frame in frames:
-            stack = self.stack(stack, self.frame(frame))
-        return self.add_stack(stack, count, thread, weight=weight, state=state, gil=gil)
+        return self.add_stack(self._stack_of(frames), count, thread, **options)
 
     def add_stack(
         self,
@@ -133,20 +156,36 @@ class Capture:
         weight: int | None = None,
         state: State = State.RUNNING,
         gil: bool = False,
+        tick: bool = True,
+        stream: Stream | None = None,
+        holder: Iterable[Frame] | None = None,
+        labels: dict[str, str] | None = None,
     ) -> "Capture":
-        tag = 0x80 | state | gil << 2 | (weight is not None) << 3
-        fields = uleb(self._thread(thread), stack, 0) + (b"" if weight is None else uleb(weight))
+        tag = 0x80 | state | gil << 2
+        fields = uleb(self._thread(thread), stack, 0)
+        if self.version == 1:
+            tag |= (weight is not None) << 3
+            fields += b"" if weight is None else uleb(weight)
+        else:
+            is_tick = tick and state == State.RUNNING
+            stream = stream or (self._timer if is_tick else Stream("scheduler", Unit.TIME, Shape.SPANS, 0))
+            fields += uleb((self.period if weight is None else weight) ^ stream.period, self._stream(stream))
+            fields += uleb(holder is not None, self._stack_of(holder or ()), self._labels(labels or {}))
         for _ in range(count):
             self.now += self.period if weight is None else weight
             step = (self.now - (self.period // 2 if weight is None else 0)) // 1000 - self._last_us
             self._last_us += step
-            self._records += bytes([tag]) + uleb(2 * step if step >= 0 else -2 * step - 1) + fields
+            body = uleb(2 * step if step >= 0 else -2 * step - 1) + fields
+            if self.version == 1:
+                self._records += bytes([tag]) + body
+            else:
+                self.record(tag, body)
         if len(self._records) > 8 << 20:
             self.flush()
         return self
 
     def count(self, name: Text, amount: int) -> None:
-        self.record(Tag.COUNTER, uleb(amount) + _encode(name))
+        self.record(Tag.COUNTER, uleb(amount) + self._text(name))
 
     def clear(self) -> None:
         self.record(Tag.CLEAR, b"")
@@ -159,9 +198,9 @@ class Capture:
         self.chunks.append(struct.pack("<II", len(packed), len(packed) ^ 0xFFFFFFFF) + packed)
         self._records.clear()
 
-    def write(self, path: Path, version: int = 1) -> Path:
+    def write(self, path: Path) -> Path:
         self.flush(Tag.END)
-        path.write_bytes(b"PYEBPF\r\n" + struct.pack("<I", version) + b"".join(self.chunks))
+        path.write_bytes(b"PYEBPF\r\n" + struct.pack("<I", self.version) + b"".join(self.chunks))
         return path
 
     def frame(self, frame: Frame) -> int:
@@ -171,11 +210,38 @@ class Capture:
         body = uleb(
             frame.kind, frame.flags, name, file, frame.line, frame.first_line, where, frame.address, 0
         )
-        return self._intern(Tag.FRAME, frame, body)
+        return self._intern(Tag.FRAME, frame, body + self._newer(frame.marker))
 
     def stack(self, caller: int, frame: int) -> int:
         next_id = len(self._ids.get(Tag.STACK, ())) + 1
         return self._intern(Tag.STACK, (caller, frame), uleb(next_id - caller, frame))
+
+    def _stack_of(self, frames: Iterable[Frame]) -> int:
+        stack = 0
+        for frame in frames:
+            stack = self.stack(stack, self.frame(frame))
+        return stack
+
+    def _newer(self, number: int) -> bytes:
+        """A field that format 1 lacks."""
+        return uleb(number) if self.version > 1 else b""
+
+    def _text(self, text: Text) -> bytes:
+        return self._newer(len(_encode(text))) + _encode(text)
+
+    def _stream(self, stream: Stream) -> int:
+        if stream not in self._streams:
+            self._streams.append(stream)
+            self.record(Tag.STREAM, uleb(stream.unit, stream.shape, stream.period) + self._text(stream.name))
+        return self._streams.index(stream)
+
+    def _labels(self, labels: dict[str, str]) -> int:
+        rest = 0
+        for key, value in labels.items():
+            rest = self._intern(
+                Tag.LABEL, (rest, key, value), uleb(rest, self._string(key), self._string(value))
+            )
+        return rest
 
     def _intern(self, tag: Tag, key: Hashable, body: bytes) -> int:
         ids = self._ids.setdefault(tag, {})
@@ -199,4 +265,4 @@ class Capture:
         texts = map(self._string, names)
         process_id = self._intern(Tag.PROCESS, process, uleb(process.pid, STARTED, *texts))
         body = uleb(process_id, thread.tid, self._string(thread.comm), self._string(thread.python_name))
-        return self._intern(Tag.THREAD, thread, body)
+        return self._intern(Tag.THREAD, thread, body + self._newer(0))

@@ -30,6 +30,13 @@ static void transcribe(void *context, const struct sample *sample)
 	                        profile_thread_name(profile, sample->thread));
 
 	vec_append(&transcript->text, head, strlen(head));
+	SCOPED(mem_release)
+	char *rest = mem_format("%s %d %d %s %s %s ", profile->streams.items[sample->stream].name,
+	                        sample->is_measured, sample->role, profile_string(profile, thread->task),
+	                        profile_string(profile, profile_leaf(profile, sample->related)->name),
+	                        profile_string(profile, profile->labels.items[sample->labels].value));
+
+	vec_append(&transcript->text, rest, strlen(rest));
 	for (u32 at = sample->stack; at; at = profile->stacks.items[at].caller) {
 		SCOPED(mem_release)
 		char *label = profile_frame_text(profile, profile->stacks.items[at].frame);
@@ -49,13 +56,22 @@ static struct sample random_sample(struct profile *profile)
 {
 	u32 process = profile_add_process(profile, (struct profile_process){.pid = (u32)random_below(4)});
 	struct profile_thread thread = {process, (u32)random_below(4), random_string(profile),
-	                                random_string(profile)};
-	struct sample sample = {.time = STARTED + random_below(NS_PER_S) * NS_PER_US,
-	                        .weight = random_below(2) ? profile->info.period : random_below(UINT64_MAX),
-	                        .thread = profile_add_thread(profile, thread),
-	                        .cpu = (u16)random_below(1 << 16),
-	                        .state = (u8)random_below(4),
-	                        .holds_gil = random_below(2)};
+	                                random_string(profile), random_string(profile)};
+	struct sample sample = {
+	        .time = STARTED + random_below(NS_PER_S) * NS_PER_US,
+	        .weight = random_below(2) ? profile->info.period : random_below(UINT64_MAX),
+	        .thread = profile_add_thread(profile, thread),
+	        .cpu = (u16)random_below(1 << 16),
+	        .state = (u8)random_below(4),
+	        .stream = random_below(2) ? profile_add_scheduler(profile)
+	                                  : profile_add_timer(profile, NS_PER_MS, MODE_WALL),
+	        .labels = random_below(2)
+	                          ? profile_add_label(profile,
+	                                              (struct profile_label){.value = random_string(profile)})
+	                          : 0,
+	        .role = (u8)random_below(2),
+	        .is_measured = random_below(2),
+	        .holds_gil = random_below(2)};
 
 	for (u64 depth = random_below(6); depth; depth--) {
 		struct profile_frame frame = {
@@ -66,6 +82,7 @@ static struct sample random_sample(struct profile *profile)
 		        .object = profile_add_object(
 		                profile, (struct profile_object){.path = random_string(profile)})};
 
+		sample.related = sample.stack;
 		sample.stack = profile_add_stack(profile, sample.stack, profile_add_frame(profile, frame));
 	}
 	return sample;
@@ -111,7 +128,8 @@ static int replay(struct transcript *read, u8 *bytes, size_t size)
 	*read = (struct transcript){0};
 	profile_init(&read->profile);
 
-	int result = capture_read(file, "the capture", &read->profile, transcribe, read, &error);
+	int result = capture_read(file, "the capture", &read->profile,
+	                          (struct capture_visitor){NULL, transcribe, read}, &error);
 
 	fclose(file);
 	return result;

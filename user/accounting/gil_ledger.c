@@ -85,27 +85,10 @@ static u32 nearest_stack(const struct account *account, size_t around, const str
 	return best;
 }
 
-static void charge(struct profile *profile, struct sample sample, u32 holder_stack, sample_fn *visit,
-                   void *context)
+static void charge(struct sample sample, u32 holder_stack, sample_fn *visit, void *context)
 {
-	id_vec frames = {0};
-
-	/* The waiter's kernel frames are those of a futex, every time. */
-	while (sample.stack &&
-	       profile->frames.items[profile->stacks.items[sample.stack].frame].kind == FRAME_KERNEL)
-		sample.stack = profile->stacks.items[sample.stack].caller;
-	profile_unfold(profile, sample.stack, &frames);
-
-	size_t room = PROFILE_MAX_DEPTH - 1 - frames.len;
-
-	profile_unfold(profile, holder_stack, &frames);
-	if (!frames.len)
-		vec_push(&frames, profile_add_marker(profile, MARKER_HOLDER_NOT_SAMPLED, NULL));
-	sample.stack = profile_add_stack(profile, sample.stack,
-	                                 profile_add_marker(profile, MARKER_GIL_HOLDER, NULL));
-	for (size_t i = frames.len - MIN(frames.len, room); i < frames.len; i++)
-		sample.stack = profile_add_stack(profile, sample.stack, frames.items[i]);
-	vec_free(&frames);
+	sample.role = ROLE_GIL_HOLDER;
+	sample.related = holder_stack;
 	visit(context, &sample);
 }
 
@@ -121,17 +104,18 @@ static void settle_wait(struct gil_ledger *ledger, const struct account *account
 	for (size_t i = first; i < end; i++)
 		shares_left += share_of(ledger, &account->sightings.items[i], wait);
 	if (!shares_left)
-		charge(ledger->profile, wait->sample, nearest_stack(account, first, wait), visit, context);
+		charge(wait->sample, nearest_stack(account, first, wait), visit, context);
 	for (size_t i = first; i < end && shares_left; i++) {
 		u64 share = share_of(ledger, &account->sightings.items[i], wait);
 		struct sample part = wait->sample;
 
 		part.weight = (u64)((unsigned __int128)weight_left * share / shares_left);
+		part.is_measured &= part.weight == wait->sample.weight;
 		weight_left -= part.weight;
 		shares_left -= share;
 		part.time -= weight_left;
 		if (part.weight)
-			charge(ledger->profile, part, account->sightings.items[i].stack, visit, context);
+			charge(part, account->sightings.items[i].stack, visit, context);
 	}
 }
 
@@ -171,9 +155,7 @@ void gil_ledger_rebase(struct gil_ledger *ledger, struct copier *copier)
 	hashmap_for(struct account, account, &ledger->by_pid) {
 		vec_for(sighting, &account->sightings)
 			sighting->stack = copier_stack(copier, sighting->stack);
-		vec_for(wait, &account->waits) {
-			wait->sample.stack = copier_stack(copier, wait->sample.stack);
-			wait->sample.thread = copier_thread(copier, wait->sample.thread);
-		}
+		vec_for(wait, &account->waits)
+			copier_sample(copier, &wait->sample);
 	}
 }

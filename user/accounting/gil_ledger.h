@@ -32,7 +32,7 @@ void gil_ledger_sight(struct gil_ledger *ledger, u32 pid, struct gil_sighting si
 void gil_ledger_resume(struct gil_ledger *ledger, u32 pid, u32 tid, u64 time);
 void gil_ledger_wait(struct gil_ledger *ledger, u32 pid, struct gil_wait wait);
 
-/* Passes on the waits that ended before the time, each with its holder's stack appended. */
+/* Passes on the waits that ended before the time, each with its holder's stack as the related one. */
 void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, void *context);
 /* After the profile has been cleared: carries over what is still needed. */
 void gil_ledger_rebase(struct gil_ledger *ledger, struct copier *copier);

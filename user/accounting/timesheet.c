@@ -14,6 +14,13 @@ enum phase {
 	PHASE_COUNT,
 };
 
+/* How a weight came about. */
+enum basis {
+	TICK,     /* The timer found the thread there. */
+	MEASURED, /* The thread spent just that span there. */
+	SHARED,   /* Time that was counted without a stack, and is put with a likely one. */
+};
+
 struct block {
 	u64 began;
 	u64 ended;
@@ -44,6 +51,8 @@ void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample
 	                                .visit = visit,
 	                                .context = context,
 	                                .threads = HASHMAP(u32, struct thread)};
+	timesheet->timer = profile_add_timer(profile, profile->info.period, profile->info.mode);
+	timesheet->scheduler = profile_add_scheduler(profile);
 	gil_ledger_init(&timesheet->ledger, profile);
 }
 
@@ -65,34 +74,40 @@ static struct thread *thread_of(struct timesheet *timesheet, u32 pid, u32 tid)
 }
 
 static void emit(struct timesheet *timesheet, const struct thread *thread, const struct block *block,
-                 enum sample_state state, u64 end, u64 weight)
+                 enum sample_state state, enum basis basis, u64 end, u64 weight)
 {
 	static const enum marker_kind markers[] = {[STATE_RUNNABLE] = MARKER_RUNNABLE,
 	                                           [STATE_SLEEPING] = MARKER_SLEEPING,
 	                                           [STATE_GIL_WAIT] = MARKER_GIL_WAIT};
 	struct profile *profile = timesheet->profile;
-	enum profile_mode mode = profile->info.mode;
+	const struct mode *mode = profile_mode(profile);
 	u64 offset = profile->info.clock_offset;
-	struct sample sample = {end + offset,    weight,     thread->id,
-	                        block->stack,    block->cpu, block->awaits_gil ? STATE_GIL_WAIT : state,
-	                        block->holds_gil};
+	struct sample sample = {
+	        .time = end + offset,
+	        .weight = weight,
+	        .thread = thread->id,
+	        .stack = block->stack,
+	        .stream = basis == TICK ? timesheet->timer : timesheet->scheduler,
+	        .cpu = block->cpu,
+	        .state = block->awaits_gil ? STATE_GIL_WAIT : state,
+	        .holds_gil = block->holds_gil,
+	        .is_measured = basis == MEASURED,
+	};
 
-	if (!weight || (mode == MODE_GIL_WAIT && sample.state != STATE_GIL_WAIT) ||
-	    (mode == MODE_OFF_CPU && state == STATE_RUNNING))
+	if (!weight || !mode_has(mode, sample.state))
 		return;
-	if (!sample.stack && mode != MODE_CPU)
+	if (!sample.stack && mode->is_timed)
 		sample.stack =
 		        profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NOT_SAMPLED, NULL));
-	if (mode == MODE_GIL_WAIT) {
+	if (sample.state != STATE_RUNNING)
+		sample.stack = profile_add_stack(profile, sample.stack,
+		                                 profile_add_marker(profile, markers[sample.state], NULL));
+	if (sample.state == STATE_GIL_WAIT && mode->sees_running)
 		gil_ledger_wait(&timesheet->ledger, thread->pid,
 		                (struct gil_wait){sample, MAX(block->began, end - MIN(end, weight)) + offset,
 		                                  block->gil_holder, thread->tid});
-		return;
-	}
-	if (state != STATE_RUNNING)
-		sample.stack = profile_add_stack(profile, sample.stack,
-		                                 profile_add_marker(profile, markers[sample.state], NULL));
-	timesheet->visit(timesheet->context, &sample);
+	else
+		timesheet->visit(timesheet->context, &sample);
 }
 
 static struct block block_of(const struct sample_event *event, u32 stack)
@@ -120,8 +135,9 @@ void timesheet_sample(struct timesheet *timesheet, const struct sample_event *ev
 	struct block block = block_of(event, stack);
 	bool blocks = event->flags & SAMPLE_BLOCKS;
 
-	if (info->mode == MODE_CPU) {
-		emit(timesheet, &(struct thread){.id = id}, &block, STATE_RUNNING, event->time, info->period);
+	if (!mode_info(info->mode)->is_timed) {
+		emit(timesheet, &(struct thread){.id = id}, &block, STATE_RUNNING, TICK, event->time,
+		     info->period);
 		return;
 	}
 
@@ -132,8 +148,8 @@ void timesheet_sample(struct timesheet *timesheet, const struct sample_event *ev
 	thread->last_event = event->time;
 	*(blocks ? &thread->open : &thread->last_run) = block;
 	if (!blocks)
-		emit(timesheet, thread, &block, STATE_RUNNING, event->time, event->weight);
-	if (info->mode == MODE_GIL_WAIT && block.holds_gil)
+		emit(timesheet, thread, &block, STATE_RUNNING, TICK, event->time, event->weight);
+	if (mode_info(info->mode)->sees_running && block.holds_gil)
 		gil_ledger_sight(&timesheet->ledger, event->pid,
 		                 (struct gil_sighting){time, blocks ? UINT64_MAX : time,
 		                                       event->chains[0].tstate, event->tid, stack});
@@ -147,8 +163,8 @@ static void report_block(struct timesheet *timesheet, struct thread *thread, str
 
 	spent[ASLEEP] = woken - block->ended;
 	spent[RUNNABLE] = now - woken;
-	emit(timesheet, thread, block, STATE_SLEEPING, woken, spent[ASLEEP]);
-	emit(timesheet, thread, block, STATE_RUNNABLE, now, spent[RUNNABLE]);
+	emit(timesheet, thread, block, STATE_SLEEPING, MEASURED, woken, spent[ASLEEP]);
+	emit(timesheet, thread, block, STATE_RUNNABLE, MEASURED, now, spent[RUNNABLE]);
 	block->ended = now;
 }
 
@@ -164,12 +180,12 @@ static void share_skipped(struct timesheet *timesheet, struct thread *thread, bo
 		for (const struct block *bearer = thread->bearers.items; estimated; bearer++) {
 			u64 weight = (u64)((unsigned __int128)*left * bearer->stands_for[phase] / estimated);
 
-			emit(timesheet, thread, bearer, state, bearer->ended, weight);
+			emit(timesheet, thread, bearer, state, SHARED, bearer->ended, weight);
 			estimated -= bearer->stands_for[phase];
 			*left -= weight;
 		}
 		if (for_good) {
-			emit(timesheet, thread, &(struct block){0}, state, thread->last_event, *left);
+			emit(timesheet, thread, &(struct block){0}, state, SHARED, thread->last_event, *left);
 			*left = 0;
 		}
 	}
@@ -205,7 +221,7 @@ void timesheet_resume(struct timesheet *timesheet, const struct resume_event *ev
 	if (!event->ended)
 		return;
 	/* Less than a period or so has gone by on the CPU since its last sample there. */
-	emit(timesheet, thread, &thread->last_run, STATE_RUNNING, event->time, times->running);
+	emit(timesheet, thread, &thread->last_run, STATE_RUNNING, SHARED, event->time, times->running);
 	vec_free(&thread->bearers);
 	hashmap_remove(&timesheet->threads, &times->tid);
 }

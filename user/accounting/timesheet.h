@@ -14,6 +14,8 @@ struct timesheet {
 	void *context;
 	struct hashmap threads;
 	struct gil_ledger ledger;
+	u16 timer; /* The two streams. */
+	u16 scheduler;
 };
 
 void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample_fn *visit, void *context);

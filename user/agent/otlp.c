@@ -103,10 +103,9 @@ static Otlp__Sample *encode_sample(struct encoder *e, const struct total *total)
 
 static Otlp__Profile *encode_profile(struct encoder *e, struct batch batch)
 {
-	static const char *const names[MODE_COUNT] = {"cpu", "off_cpu", "wall", "gil_wait"};
 	Otlp__Profile *message = ONE(e, Otlp__Profile, OTLP__PROFILE__INIT);
 
-	message->measure = measure(e, names[e->profile->info.mode], "nanoseconds");
+	message->measure = measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
 	if (!dataset_is_timed(e->dataset)) {
 		message->period_measure = message->measure;
 		message->period = (s64)e->profile->info.period;

@@ -21,7 +21,7 @@ static void encode_pprof(struct batch batch, byte_vec *pprof)
 	for (size_t i = batch.first; i < batch.end; i++) {
 		struct total total = batch.dataset->totals.items[i];
 
-		total.thread = 0;
+		total.thread = total.labels = 0;
 		total.stack = copier_stack(&copier, total.stack);
 		dataset_add_total(&own, total);
 	}
@@ -39,8 +39,9 @@ static void format_uuid(struct batch batch, char *text)
 
 static void append_series(struct batch batch, const byte_vec *pprof, byte_vec *body)
 {
-	static const char *const names[MODE_COUNT] = {"process_cpu", "off_cpu", "wall", "gil_wait"};
 	const struct profile *profile = &batch.dataset->profile;
+	const char *name =
+	        dataset_is_timed(batch.dataset) ? profile_mode(profile)->identifier : "process_cpu";
 	SCOPED(label_vec_free)
 	label_vec labels = labels_of_process(profile, batch_process(batch), batch.labels);
 	SCOPED(mem_release) Pyroscope__Label *pairs = mem_alloc(labels.len + 1, sizeof(*pairs));
@@ -53,7 +54,7 @@ static void append_series(struct batch batch, const byte_vec *pprof, byte_vec *b
 	for (size_t i = 0; i <= labels.len; i++) {
 		pyroscope__label__init(pointers[i] = &pairs[i]);
 		pairs[i].name = i ? labels.items[i - 1].name : "__name__";
-		pairs[i].value = i ? labels.items[i - 1].value : (char *)names[profile->info.mode];
+		pairs[i].value = i ? labels.items[i - 1].value : (char *)name;
 	}
 	format_uuid(batch, uuid);
 	upload.uuid = uuid;

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "agent/curl.h"
+#include "analysis/load.h"
 #include "base/account.h"
-#include "capture/capture.h"
 
 #define NOBODY 65534
 
@@ -83,7 +83,7 @@ static void send_capture(struct job *job, FILE *file)
 	struct error error;
 
 	dataset_init(&dataset, NULL, false);
-	if (capture_read(file, "a capture to send", &dataset.profile, dataset_add, &dataset, &error))
+	if (dataset_read(&dataset, file, "a capture to send", &error))
 		tell(job->socket, (struct send_report){.outcome = SEND_UNREADABLE}, "it is damaged");
 	else if (protocol_split(endpoint->protocol, &dataset, &endpoint->options->labels, post, job))
 		tell(job->socket, (struct send_report){.outcome = SEND_DONE}, "");

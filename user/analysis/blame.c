@@ -9,7 +9,7 @@ static const char *const scheduler_names[] = {
 
 static bool is_holder(const struct profile *profile, enum blame_side side)
 {
-	return profile->info.mode == MODE_GIL_WAIT && side == BLAME_HOLDER;
+	return profile_mode(profile)->shows_holder && side == BLAME_HOLDER;
 }
 
 struct blame blame_frames(const struct profile *profile, const id_vec *frames, u32 state,

@@ -18,6 +18,7 @@ void dataset_init(struct dataset *dataset, const struct filter *filter, bool kee
 void dataset_free(struct dataset *dataset)
 {
 	profile_free(&dataset->profile);
+	lens_free(&dataset->lens);
 	vec_free(&dataset->totals);
 	vec_free(&dataset->samples);
 	hashmap_free(&dataset->total_ids);
@@ -103,6 +104,7 @@ void dataset_merge(struct dataset *dataset, const struct dataset *other)
 
 		copy.thread = copier_thread(&copier, total->thread);
 		copy.stack = copier_stack(&copier, total->stack);
+		copy.labels = copier_labels(&copier, total->labels);
 		dataset_add_total(dataset, copy);
 	}
 }
@@ -129,23 +131,28 @@ void dataset_add(void *context, const struct sample *whole)
 	struct dataset *dataset = context;
 	struct sample sample = *whole;
 
+	if (!lens_apply(&dataset->lens, &dataset->profile, &sample)) {
+		dataset->in_other_modes++;
+		return;
+	}
 	if (!passes(&dataset->filter, &dataset->profile, &sample) || !clip(dataset, &sample)) {
 		dataset->filtered_out++;
 		return;
 	}
-	dataset_add_total(dataset, (struct total){.thread = sample.thread,
-	                                          .stack = sample.stack,
-	                                          .state = sample.state,
-	                                          .holds_gil = sample.holds_gil,
-	                                          .count = 1,
-	                                          .weight = sample.weight});
+	dataset_add_total(dataset, total_of(&sample));
 	if (dataset->keeps_samples)
 		vec_push(&dataset->samples, sample);
 }
 
 u64 dataset_stacks(const struct dataset *dataset)
 {
-	return dataset->count + dataset->filtered_out;
+	u64 counted = counters_get(&dataset->profile.counters, COUNTER_STACKS);
+
+	/* In a timed mode one stack makes several samples, but exports of format 1 have always counted those.
+	 */
+	return counted && dataset->profile.info.format != 1
+	               ? counted
+	               : dataset->count + dataset->filtered_out + dataset->in_other_modes;
 }
 
 bool dataset_has_several_processes(const struct dataset *dataset)

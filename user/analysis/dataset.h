@@ -1,7 +1,7 @@
 /* Captures read into memory, filtered and added up: what every export and report starts from. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/lens.h"
 
 /* Which samples count. All zeroes keeps every one. */
 struct filter {
@@ -13,20 +13,31 @@ struct filter {
 	u64 since;             /* Unix time in nanoseconds. */
 	u64 until;             /* 0 is no limit. */
 	bool gil_only;
+	bool has_mode; /* Otherwise captures are read as they were recorded. */
+	enum profile_mode mode;
 };
 
 /* The samples that differ only in time, weight and CPU. */
 struct total {
 	u32 thread;
 	u32 stack;
-	u32 state;
-	u32 holds_gil;
+	u32 labels;
+	u16 state;
+	u16 holds_gil;
 	u64 count;
 	u64 weight;
 };
 
+static inline struct total total_of(const struct sample *sample)
+{
+	return (struct total){sample->thread, sample->stack,     sample->labels,
+	                      sample->state,  sample->holds_gil, 1,
+	                      sample->weight};
+}
+
 struct dataset {
 	struct profile profile;
+	struct lens lens;
 	struct filter filter;
 	bool keeps_samples; /* Without it, memory follows the distinct stacks alone. */
 	VEC(struct total) totals;
@@ -35,6 +46,7 @@ struct dataset {
 	u64 count;
 	u64 weight;
 	u64 filtered_out;
+	u64 in_other_modes;
 };
 
 /* The filter may be NULL; what it points at must outlive the dataset. */
@@ -62,7 +74,7 @@ u64 dataset_duration(const struct dataset *dataset);
 /* Outputs count samples in cpu mode, and time in the timed modes. */
 static inline bool dataset_is_timed(const struct dataset *dataset)
 {
-	return dataset->profile.info.mode != MODE_CPU;
+	return profile_mode(&dataset->profile)->is_timed;
 }
 
 /* A "value" is samples in cpu mode, and nanoseconds in the timed modes. */

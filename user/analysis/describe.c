@@ -92,12 +92,12 @@ char *describe_recording(const struct dataset *dataset)
 	if (describe_knows_gil(dataset))
 		snprintf(rate, sizeof(rate), " at %.0f Hz", 1e9 / (double)info->period);
 	return mem_format("%s%s%s, %s in %s mode%s", date, *info->host ? " on " : "", info->host, duration,
-	                  profile_mode_name(info->mode), rate);
+	                  mode_info(info->mode)->name, rate);
 }
 
 bool describe_knows_gil(const struct dataset *dataset)
 {
-	return dataset->profile.info.mode == MODE_CPU || dataset->profile.info.mode == MODE_WALL;
+	return mode_has(profile_mode(&dataset->profile), STATE_RUNNING);
 }
 
 double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry)
@@ -121,9 +121,7 @@ static char *gil_clause(const struct dataset *dataset, const struct owner_totals
 
 char *describe_load(const struct dataset *dataset, const struct owner_totals *owners)
 {
-	static const char *const kinds[MODE_COUNT] = {"of CPU time", "off the CPU", "of wall time",
-	                                              "waiting for the GIL"};
-	const char *kind = kinds[dataset->profile.info.mode];
+	const char *kind = profile_mode(&dataset->profile)->phrase;
 	SCOPED(mem_release) char *time = describe_time((double)dataset->weight);
 	SCOPED(mem_release) char *gil = gil_clause(dataset, owners);
 

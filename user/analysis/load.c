@@ -11,6 +11,40 @@
 /* A sample that waited for unwind tables, or a span that was still open, is in the next capture. */
 #define LATENESS (2 * NS_PER_S)
 
+static int choose_mode(void *context, const char *path, struct profile_info *info, struct error *error)
+{
+	const struct dataset *dataset = context;
+	const struct profile_info *earlier = &dataset->profile.info;
+	const char *recorded = mode_info(info->mode)->name;
+	enum profile_mode wanted = dataset->filter.has_mode ? dataset->filter.mode : info->mode;
+	const char *name = mode_info(wanted)->name;
+
+	if (!mode_gives(info->mode, wanted))
+		return FAIL(error, EDOM,
+		            "%s was recorded in %s mode, which cannot be read as %s; record with 'pyebpf "
+		            "record --mode %s%s",
+		            path, recorded, name, name,
+		            wanted == MODE_WALL ? "'" : "', or with --mode wall to have every mode");
+	if (wanted != info->mode && mode_info(wanted)->shows_holder && info->format == 1)
+		return FAIL(error, EDOM,
+		            "%s is from a release whose %s mode did not keep who held the GIL; record again "
+		            "with 'pyebpf record --mode %s'",
+		            path, recorded, name);
+	if (earlier->period && earlier->mode != wanted)
+		return FAIL(error, EINVAL,
+		            "%s was recorded in %s mode and the captures before it in %s mode; choose one "
+		            "with --mode, or read them apart",
+		            path, recorded, mode_info(earlier->mode)->name);
+	info->mode = wanted;
+	return 0;
+}
+
+int dataset_read(struct dataset *dataset, FILE *file, const char *path, struct error *error)
+{
+	return capture_read(file, path, &dataset->profile,
+	                    (struct capture_visitor){choose_mode, dataset_add, dataset}, error);
+}
+
 static char *path_of(const char *directory, u64 started, const char *suffix)
 {
 	SCOPED(mem_release) char *name = capture_file_name(started, suffix);
@@ -43,7 +77,7 @@ static int load_one(struct dataset *dataset, const char *directory, struct captu
 		            strerror(errno));
 	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
 	    memcmp(magic, CAPTURE_MAGIC, sizeof(magic)) == 0)
-		result = capture_read(file, path, &dataset->profile, dataset_add, dataset, error);
+		result = dataset_read(dataset, file, path, error);
 	else if (!which.is_partial)
 		notice("warning: %s is not a capture, and is left out", path);
 	fclose(file);
@@ -73,6 +107,8 @@ static int load_directory(struct dataset *dataset, const char *directory, struct
 	const struct filter *filter = &dataset->filter;
 	const struct profile_info *info = &dataset->profile.info;
 	capture_file_vec files = {0};
+	struct error why_unfit;
+	size_t unfit = 0;
 	int result = capture_files_list(directory, &files, error);
 
 	if (!result && !files.len)
@@ -86,7 +122,17 @@ static int load_directory(struct dataset *dataset, const char *directory, struct
 			break;
 		if (i + 1 == files.len || files.items[i + 1].started + NS_PER_MS > filter->since)
 			result = load_one(dataset, directory, files.items[i], error);
+		if (result == -EDOM) {
+			unfit++;
+			why_unfit = *error;
+			result = 0;
+		}
 	}
+	if (!result && unfit && !info->period)
+		result = FAIL(error, EDOM, "%s", why_unfit.text);
+	else if (!result && unfit)
+		notice("warning: %zu of the captures cannot give that mode, and are left out: %s", unfit,
+		       why_unfit.text);
 	if (!result && (!info->period || info->ended <= filter->since ||
 	                (filter->until && info->started >= filter->until)))
 		result = fail_outside(directory, &files, error);
@@ -109,8 +155,7 @@ static int load_file(struct dataset *dataset, const char *path, struct error *er
 		            errno == EACCES ? "only the user who recorded it may read it"
 		                            : "make a capture with 'pyebpf record'");
 
-	int result = capture_read(file, is_stdin ? "standard input" : path, &dataset->profile, dataset_add,
-	                          dataset, error);
+	int result = dataset_read(dataset, file, is_stdin ? "standard input" : path, error);
 
 	if (!is_stdin)
 		fclose(file);

@@ -1,8 +1,13 @@
 /* From what the user names to a dataset. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/dataset.h"
 #include "base/error.h"
 
 /* Adds a capture, or the agent's directory of them. "-" is standard input. */
 int dataset_load(struct dataset *dataset, const char *path, struct error *error);
+
+/* Adds one capture. `path` names it in messages. */
+int dataset_read(struct dataset *dataset, FILE *file, const char *path, struct error *error);

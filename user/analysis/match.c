@@ -207,6 +207,7 @@ static void add_side(struct matcher *m, struct side *side, struct dataset *merge
 		struct total total = side->dataset->totals.items[i];
 
 		total.thread = thread;
+		total.labels = 0;
 		total.stack = copier_stack(&side->copier, side->shown.items[i]);
 		dataset_add_total(merged, total);
 	}

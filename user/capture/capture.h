@@ -6,7 +6,7 @@
 
 #define CAPTURE_MAGIC "PYEBPF\r\n"
 #define CAPTURE_MAGIC_SIZE 8
-#define CAPTURE_VERSION 1
+#define CAPTURE_VERSION 2
 #define CAPTURE_MAX_CHUNK (16U << 20)
 #define CAPTURE_DEFAULT_PATH "pyebpf.data"
 
@@ -22,11 +22,14 @@ enum capture_record {
 	RECORD_CLEAR,
 	RECORD_PROGRESS,
 	RECORD_END,
+	RECORD_STREAM,
+	RECORD_LABEL,
 	/* A sample is one of the tags from here up: the low bits hold its state and these flags. */
 	RECORD_SAMPLE = 0x80,
 	SAMPLE_STATE_MASK = 0x03,
 	SAMPLE_HOLDS_GIL = 0x04,
-	SAMPLE_HAS_WEIGHT = 0x08,
+	SAMPLE_HAS_WEIGHT = 0x08, /* Format 1. */
+	SAMPLE_IS_MEASURED = 0x10,
 };
 
 struct capture_writer;
@@ -44,11 +47,17 @@ int capture_flush(struct capture_writer *writer, u64 now, struct error *error);
 /* Flushes, and marks the capture as complete. */
 int capture_finish(struct capture_writer *writer, u64 now, struct error *error);
 
+struct capture_visitor {
+	/* Comes first, and may refuse the capture or change the mode in which it is read. May be NULL. */
+	int (*begin)(void *context, const char *path, struct profile_info *info, struct error *error);
+	sample_fn *visit;
+	void *context;
+};
+
 /*
- * Adds the capture's tables and counters to `profile`, which may hold other captures of the same mode,
- * and passes on each sample, in the file's order. That is not quite the order of time. A capture that
- * ends early is read as far as it goes, with a warning, and counted as "unfinished". `path` names the
- * file in messages.
+ * Adds the tables and counters of a capture of any format to `profile`, which may hold others, and passes on
+ * each sample, in the file's order. That is not quite the order of time. A capture that ends early is read as
+ * far as it goes, with a warning, and counted as "unfinished". `path` names the file in messages.
  */
-int capture_read(FILE *file, const char *path, struct profile *profile, sample_fn *visit, void *context,
+int capture_read(FILE *file, const char *path, struct profile *profile, struct capture_visitor visitor,
                  struct error *error);

@@ -9,10 +9,10 @@
 
 /* How many entries of each table the file holds. */
 struct written {
-	size_t strings, objects, frames, stacks, processes, threads;
+	size_t strings, objects, frames, stacks, processes, threads, labels;
 };
 
-static const struct written nothing_written = {1, 1, 1, 1, 1, 1};
+static const struct written nothing_written = {1, 1, 1, 1, 1, 1, 1};
 
 struct capture_writer {
 	const struct profile *profile;
@@ -20,6 +20,7 @@ struct capture_writer {
 	ZSTD_CCtx *zstd;
 	byte_vec chunk;
 	struct written written;
+	size_t streams_written;
 	VEC(u64) counted; /* Each counter's value at the last flush. */
 	u64 last_time_us;
 	u32 epoch;
@@ -44,26 +45,26 @@ static void write_chunk(struct capture_writer *writer)
 		writer->write_errno = errno;
 }
 
-static void end_record(struct capture_writer *writer)
+static size_t uleb_size(u64 number)
 {
-	if (writer->chunk.len >= CHUNK_TARGET)
-		write_chunk(writer);
+	return (size_t)(70 - __builtin_clzll(number | 1)) / 7;
 }
 
-/* Every record but a sample: a tag, a size, some numbers, then perhaps text. */
+/* A tag, a size, some numbers, then perhaps text, whose length is the last number. */
 static void put_record(struct capture_writer *writer, u8 tag, const u64 *numbers, size_t count,
                        const char *text)
 {
 	size_t size = strlen(text);
 
 	for (size_t i = 0; i < count; i++)
-		size += (size_t)(70 - __builtin_clzll(numbers[i] | 1)) / 7;
+		size += uleb_size(numbers[i]);
 	vec_push(&writer->chunk, tag);
 	bytes_put_uleb(&writer->chunk, size);
 	for (size_t i = 0; i < count; i++)
 		bytes_put_uleb(&writer->chunk, numbers[i]);
 	vec_append(&writer->chunk, text, strlen(text));
-	end_record(writer);
+	if (writer->chunk.len >= CHUNK_TARGET)
+		write_chunk(writer);
 }
 
 #define PUT(writer, tag, text, ...)                                                                          \
@@ -88,7 +89,7 @@ static void put_new_entries(struct capture_writer *writer)
 	while (done->frames < profile->frames.len) {
 		const struct profile_frame *f = &profile->frames.items[done->frames++];
 		PUT(writer, RECORD_FRAME, "", f->kind, f->flags, f->name, f->file, f->line, f->first_line,
-		    f->object, f->address, f->offset);
+		    f->object, f->address, f->offset, f->marker);
 	}
 	for (; done->stacks < profile->stacks.len; done->stacks++) {
 		const struct profile_stack *s = &profile->stacks.items[done->stacks];
@@ -101,7 +102,15 @@ static void put_new_entries(struct capture_writer *writer)
 	}
 	while (done->threads < profile->threads.len) {
 		const struct profile_thread *t = &profile->threads.items[done->threads++];
-		PUT(writer, RECORD_THREAD, "", t->process, t->tid, t->comm, t->python_name);
+		PUT(writer, RECORD_THREAD, "", t->process, t->tid, t->comm, t->python_name, t->task);
+	}
+	while (done->labels < profile->labels.len) {
+		const struct profile_label *l = &profile->labels.items[done->labels++];
+		PUT(writer, RECORD_LABEL, "", l->rest, l->key, l->value);
+	}
+	while (writer->streams_written < profile->streams.len) {
+		const struct profile_stream *s = &profile->streams.items[writer->streams_written++];
+		PUT(writer, RECORD_STREAM, s->name, s->unit, s->shape, s->period, strlen(s->name));
 	}
 }
 
@@ -123,7 +132,8 @@ struct capture_writer *capture_writer_new(const struct profile *profile, struct 
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
 	fwrite(CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE, 1, output->file);
 	fwrite(&version, sizeof(version), 1, output->file);
-	PUT(writer, RECORD_INFO, info->host, info->mode, info->period, info->started, info->clock_offset);
+	PUT(writer, RECORD_INFO, info->host, info->mode, info->period, info->started, info->clock_offset,
+	    strlen(info->host));
 	return writer;
 }
 
@@ -144,22 +154,30 @@ void capture_writer_free(struct capture_writer *writer)
 
 void capture_write_sample(struct capture_writer *writer, const struct sample *sample)
 {
-	bool has_weight = sample->weight != writer->profile->info.period;
+	u64 period = writer->profile->streams.items[sample->stream].period;
 	u64 time_us = sample->time / NS_PER_US;
 	s64 step = (s64)(time_us - writer->last_time_us);
+	u64 fields[] = {(u64)step << 1 ^ (step < 0 ? ~0ULL : 0),
+	                sample->thread,
+	                sample->stack,
+	                sample->cpu,
+	                sample->weight ^ period,
+	                sample->stream,
+	                sample->role,
+	                sample->related,
+	                sample->labels};
+	size_t count = COUNT(fields);
 
 	put_new_entries(writer);
 	writer->last_time_us = time_us;
-	vec_push(&writer->chunk,
-	         (u8)(RECORD_SAMPLE | sample->state | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0) |
-	              (has_weight ? SAMPLE_HAS_WEIGHT : 0)));
-	bytes_put_uleb(&writer->chunk, (u64)step << 1 ^ (step < 0 ? ~0ULL : 0));
-	bytes_put_uleb(&writer->chunk, sample->thread);
-	bytes_put_uleb(&writer->chunk, sample->stack);
-	bytes_put_uleb(&writer->chunk, sample->cpu);
-	if (has_weight)
-		bytes_put_uleb(&writer->chunk, sample->weight);
-	end_record(writer);
+	/* Zeroes at the end go without saying. The CPU is always written, so that sizes repeat and pack well.
+	 */
+	while (count > 4 && !fields[count - 1])
+		count--;
+	put_record(writer,
+	           (u8)(RECORD_SAMPLE | sample->state | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0) |
+	                (sample->is_measured ? SAMPLE_IS_MEASURED : 0)),
+	           fields, count, "");
 }
 
 static int flush_with(struct capture_writer *writer, u8 tag, u64 now, struct error *error)
@@ -169,7 +187,8 @@ static int flush_with(struct capture_writer *writer, u8 tag, u64 now, struct err
 
 		vec_cover(&writer->counted, i);
 		if (counter->value != writer->counted.items[i])
-			PUT(writer, RECORD_COUNTER, counter->name, counter->value - writer->counted.items[i]);
+			PUT(writer, RECORD_COUNTER, counter->name, counter->value - writer->counted.items[i],
+			    strlen(counter->name));
 		writer->counted.items[i] = counter->value;
 	}
 	PUT(writer, tag, "", now);

@@ -64,6 +64,15 @@ int option_choice(const struct argp_state *state, const char *option, const char
 	usage_error(state, "%s takes %s, not '%s'", option, list, value);
 }
 
+enum profile_mode option_mode(const struct argp_state *state, const char *value)
+{
+	const char *modes[MODE_COUNT + 1] = {0};
+
+	for (enum profile_mode mode = 0; mode < MODE_COUNT; mode++)
+		modes[mode] = mode_info(mode)->name;
+	return option_choice(state, "--mode", value, modes);
+}
+
 void option_pids(const struct argp_state *state, const char *option, const char *value, id_vec *pids)
 {
 	SCOPED(mem_release) char *copy = mem_string(value);

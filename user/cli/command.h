@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "profile/mode.h"
 
 /* Scripts depend on these. `record -- COMMAND` passes on the command's status instead. */
 enum exit_status {
@@ -38,5 +39,6 @@ u64 option_duration(const struct argp_state *state, const char *option, const ch
 /* The value's position in the NULL-terminated choices. */
 int option_choice(const struct argp_state *state, const char *option, const char *value,
                   const char *const *choices);
+enum profile_mode option_mode(const struct argp_state *state, const char *value);
 /* Appends "PID[,PID...]". */
 void option_pids(const struct argp_state *state, const char *option, const char *value, id_vec *pids);

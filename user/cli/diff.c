@@ -214,9 +214,10 @@ int command_diff(int argc, char **argv)
 		result = load(&after, args.captures[1], &error);
 	if (!result && before.profile.info.mode != after.profile.info.mode)
 		result = FAIL(&error, EINVAL,
-		              "%s was recorded in %s mode and %s in %s mode; record both with one --mode",
-		              args.captures[0], profile_mode_name(before.profile.info.mode), args.captures[1],
-		              profile_mode_name(after.profile.info.mode));
+		              "%s was recorded in %s mode and %s in %s mode; choose one with --mode if "
+		              "either is wall, or record both with one --mode",
+		              args.captures[0], profile_mode(&before.profile)->name, args.captures[1],
+		              profile_mode(&after.profile)->name);
 
 	int status = result ? command_status(result, &error) : compare(&args, &before, &after, &output);
 

@@ -71,8 +71,7 @@ static void take_sample(void *context, const struct sample *sample)
 	const struct profile_thread *thread = &from->threads.items[sample->thread];
 	struct candidate candidate = {*sample, from->processes.items[thread->process].pid, thread->tid, 0};
 
-	candidate.sample.thread = copier_thread(&dump->copier, sample->thread);
-	candidate.sample.stack = copier_stack(&dump->copier, sample->stack);
+	copier_sample(&dump->copier, &candidate.sample);
 	vec_push(&dump->candidates, candidate);
 }
 

@@ -110,7 +110,6 @@ const struct argp target_argp = {
 
 static error_t parse_rate(int key, char *value, struct argp_state *state)
 {
-	const char *modes[MODE_COUNT + 1] = {0};
 	struct sampler_options *options = state->input;
 
 	switch (key) {
@@ -118,9 +117,7 @@ static error_t parse_rate(int key, char *value, struct argp_state *state)
 		options->hz = (u32)option_uint(state, "-F", value, 1, SAMPLER_MAX_HZ);
 		return 0;
 	case KEY_MODE:
-		for (u32 mode = 0; mode < MODE_COUNT; mode++)
-			modes[mode] = profile_mode_name(mode);
-		options->mode = option_choice(state, "--mode", value, modes);
+		options->mode = option_mode(state, value);
 		return 0;
 	case KEY_RING_SIZE:
 		options->ring_bytes = (u32)option_uint(state, "--ring-size", value, 4, 1 << 20) << 10;

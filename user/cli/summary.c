@@ -74,7 +74,8 @@ static void forget_lighter_half(struct summary *summary)
 
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample)
 {
-	const struct profile_frame *frame = hot_frame(profile, sample->stack);
+	const struct profile_frame *frame =
+	        hot_frame(profile, profile_mode(profile)->shows_holder ? sample->related : sample->stack);
 
 	summary->samples++;
 	summary->weight += sample->weight;
@@ -150,7 +151,7 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 	if (info->mode == MODE_CPU)
 		fprintf(stderr, "at %" PRIu64 " Hz\n", (u64)(NS_PER_S / info->period));
 	else
-		fprintf(stderr, "(%s mode: %.3f s over all threads)\n", profile_mode_name(info->mode),
+		fprintf(stderr, "(%s mode: %.3f s over all threads)\n", mode_info(info->mode)->name,
 		        (double)summary->weight / NS_PER_S);
 	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);

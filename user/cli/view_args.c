@@ -13,6 +13,7 @@ enum {
 	KEY_CONTAINER,
 	KEY_TIME,
 	KEY_GIL,
+	KEY_MODE,
 };
 
 static error_t parse_view(int key, char *value, struct argp_state *state)
@@ -90,6 +91,10 @@ static error_t parse_filter(int key, char *value, struct argp_state *state)
 	case KEY_TIME:
 		parse_time_range(state, value, filter);
 		return 0;
+	case KEY_MODE:
+		filter->has_mode = true;
+		filter->mode = option_mode(state, value);
+		return 0;
 	case KEY_GIL:
 		filter->gil_only = true;
 		return 0;
@@ -101,6 +106,8 @@ static error_t parse_filter(int key, char *value, struct argp_state *state)
 const struct argp filter_argp = {
         .options =
                 (const struct argp_option[]){
+                        {"mode", KEY_MODE, "MODE", 0,
+                         "Read a wall capture as cpu, off-cpu or gil-wait (default: as it was recorded)", 0},
                         {"pid", KEY_PID, "PID[,PID...]", 0, "Only these processes", 0},
                         {"thread", KEY_THREAD, "TID|NAME", 0, "Only this thread", 0},
                         {"container", KEY_CONTAINER, "ID", 0, "Only the container whose id starts so", 0},

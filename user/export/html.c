@@ -43,7 +43,7 @@ static void add_timeline(struct page *page)
 	VEC(struct cell) cells = {0};
 
 	vec_for(sample, &dataset->samples) {
-		struct total key = {sample->thread, sample->stack, sample->state, sample->holds_gil, 0, 0};
+		struct total key = total_of(sample);
 		struct cell cell = {.total = *(u32 *)hashmap_find(&dataset->total_ids, &key) - 1};
 		bool timed = dataset_is_timed(dataset);
 		u64 at = timed ? sample->time - MIN(sample->time, sample->weight) : sample->time;

@@ -24,7 +24,7 @@ void page_init(struct page *page, struct dataset *dataset)
 	yajl_gen_config(page->json, yajl_gen_print_callback, append_text, &page->header);
 	yajl_gen_map_open(page->json);
 	json_put_bool(page->json, "timed", dataset_is_timed(dataset));
-	json_put_string(page->json, "mode", profile_mode_name(dataset->profile.info.mode));
+	json_put_string(page->json, "mode", profile_mode(&dataset->profile)->name);
 }
 
 void page_put_texts(struct page *page, const char *key, text_vec *texts)

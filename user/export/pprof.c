@@ -7,7 +7,7 @@
 #include "export/gzip.h"
 #include "export/subset.h"
 
-#define MAX_LABELS 8
+#define OWN_LABELS 8
 
 /* pprof's ids are our subsets' numbers plus one. */
 struct encoder {
@@ -65,7 +65,7 @@ static void add_labels(struct encoder *e, Pprof__Sample *sample, const struct to
 	SCOPED(mem_release) char *pid = mem_format("%u", process->pid);
 	SCOPED(mem_release) char *tid = mem_format("%u", thread->tid);
 
-	sample->labels = allocate(e, MAX_LABELS, sizeof(void *));
+	sample->labels = allocate(e, OWN_LABELS + (total->labels ? PROFILE_MAX_LABELS : 0), sizeof(void *));
 	add_label(e, sample, "pid", process->pid ? pid : "");
 	add_label(e, sample, "tid", thread->tid ? tid : "");
 	add_label(e, sample, "process", profile_string(profile, process->name));
@@ -74,6 +74,9 @@ static void add_labels(struct encoder *e, Pprof__Sample *sample, const struct to
 	add_label(e, sample, "container", profile_string(profile, process->container));
 	add_label(e, sample, "state", dataset_is_timed(e->dataset) ? states[total->state] : "");
 	add_label(e, sample, "gil", total->holds_gil ? "held" : "");
+	for (u32 id = total->labels; id; id = profile->labels.items[id].rest)
+		add_label(e, sample, profile_string(profile, profile->labels.items[id].key),
+		          profile_string(profile, profile->labels.items[id].value));
 }
 
 static bool is_inlined_into(const struct profile *profile, u32 inner, u32 outer)
@@ -207,10 +210,9 @@ static void encode_tables(struct encoder *e, Pprof__Profile *message)
 
 static void encode_header(struct encoder *e, Pprof__Profile *message)
 {
-	static const char *const names[MODE_COUNT] = {"cpu", "off_cpu", "wall", "gil_wait"};
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
-	message->period_measure = measure(e, names[e->profile->info.mode], "nanoseconds");
+	message->period_measure = measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
 	message->period = (s64)e->profile->info.period;
 	message->measures = allocate(e, 2, sizeof(void *));
 	if (!dataset_is_timed(e->dataset))

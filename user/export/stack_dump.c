@@ -10,11 +10,6 @@ static const struct profile_process *process_of(const struct profile *profile,
 	return &profile->processes.items[profile->threads.items[stack->sample.thread].process];
 }
 
-static const char *frame_name(const struct profile *profile, u32 stack)
-{
-	return profile_string(profile, profile->frames.items[profile->stacks.items[stack].frame].name);
-}
-
 /* The state has a place of its own here, so its marker goes. */
 static u32 shown_stack(struct view *view, const struct dumped_stack *dumped)
 {
@@ -25,15 +20,9 @@ static u32 shown_stack(struct view *view, const struct dumped_stack *dumped)
 	return view_stack(view, dumped->sample.thread, stack);
 }
 
-/* The innermost task marker is the task's own. The caller frees the name. */
-static char *task_name(const struct profile *profile, u32 stack)
+static const char *task_name(const struct profile *profile, const struct dumped_stack *dumped)
 {
-	while (stack && !text_starts_with(frame_name(profile, stack), "[task "))
-		stack = profile->stacks.items[stack].caller;
-
-	const char *name = stack ? frame_name(profile, stack) + strlen("[task ") : "?]";
-
-	return mem_copy(name, strlen(name) - 1);
+	return profile_string(profile, profile->threads.items[dumped->sample.thread].task);
 }
 
 static void write_text(struct view *view, const struct dumped_stack *dumped, bool starts_process, FILE *out)
@@ -55,9 +44,7 @@ static void write_text(struct view *view, const struct dumped_stack *dumped, boo
 		        : dumped->sample.state == STATE_GIL_WAIT ? ", waits for the GIL"
 		                                                 : "");
 	} else {
-		SCOPED(mem_release) char *name = task_name(profile, stack);
-
-		fprintf(out, "\nTask \"%s\": suspended\n", name);
+		fprintf(out, "\nTask \"%s\": suspended\n", task_name(profile, dumped));
 	}
 	for (; stack; stack = profile->stacks.items[stack].caller) {
 		SCOPED(mem_release)
@@ -103,9 +90,7 @@ static void put_stack(yajl_gen json, struct view *view, const struct dumped_stac
 		json_put_bool(json, "holds_gil", dumped->sample.holds_gil);
 		json_put_bool(json, "waits_for_gil", dumped->sample.state == STATE_GIL_WAIT);
 	} else {
-		SCOPED(mem_release) char *name = task_name(profile, stack);
-
-		json_put_string(json, "name", name);
+		json_put_string(json, "name", task_name(profile, dumped));
 	}
 	put_frames(json, profile, stack);
 	yajl_gen_map_close(json);

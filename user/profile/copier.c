@@ -66,5 +66,31 @@ u32 copier_thread(struct copier *copier, u32 id)
 	thread.process = profile_add_process(copier->to, process);
 	thread.comm = copier_string(copier, thread.comm);
 	thread.python_name = copier_string(copier, thread.python_name);
+	thread.task = copier_string(copier, thread.task);
 	return profile_add_thread(copier->to, thread);
+}
+
+u32 copier_labels(struct copier *copier, u32 id)
+{
+	u32 copy = 0;
+
+	for (; id; id = copier->from->labels.items[id].rest)
+		vec_push(&copier->pending, id);
+	while (copier->pending.len) {
+		struct profile_label label =
+		        copier->from->labels.items[copier->pending.items[--copier->pending.len]];
+
+		copy = profile_add_label(copier->to,
+		                         (struct profile_label){copy, copier_string(copier, label.key),
+		                                                copier_string(copier, label.value)});
+	}
+	return copy;
+}
+
+void copier_sample(struct copier *copier, struct sample *sample)
+{
+	sample->thread = copier_thread(copier, sample->thread);
+	sample->stack = copier_stack(copier, sample->stack);
+	sample->related = copier_stack(copier, sample->related);
+	sample->labels = copier_labels(copier, sample->labels);
 }

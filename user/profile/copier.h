@@ -21,4 +21,8 @@ void copier_free(struct copier *copier);
 u32 copier_string(struct copier *copier, u32 id);
 u32 copier_frame(struct copier *copier, u32 id);
 u32 copier_stack(struct copier *copier, u32 id);
+u32 copier_labels(struct copier *copier, u32 id);
 u32 copier_thread(struct copier *copier, u32 id);
+
+/* Replaces the ids of the tables. Its stream stays as it is. */
+void copier_sample(struct copier *copier, struct sample *sample);

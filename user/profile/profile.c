@@ -29,6 +29,7 @@ static void add_empty_entries(struct profile *profile)
 	vec_push(&profile->stacks, (struct profile_stack){0});
 	profile_add_process(profile, (struct profile_process){0});
 	profile_add_thread(profile, (struct profile_thread){0});
+	vec_push(&profile->labels, (struct profile_label){0});
 }
 
 void profile_free(struct profile *profile)
@@ -37,6 +38,8 @@ void profile_free(struct profile *profile)
 		free(*text);
 	profile->string_bytes = 0;
 	vec_free(&profile->counters);
+	vec_free(&profile->streams);
+	TABLE_FREE(&profile->labels);
 	TABLE_FREE(&profile->strings);
 	TABLE_FREE(&profile->objects);
 	TABLE_FREE(&profile->frames);
@@ -54,6 +57,7 @@ void profile_init(struct profile *profile)
 	        .stacks.ids = HASHMAP(struct profile_stack, u32),
 	        .processes.ids = HASHMAP(struct profile_process, u32),
 	        .threads.ids = HASHMAP(struct profile_thread, u32),
+	        .labels.ids = HASHMAP(struct profile_label, u32),
 	        .epoch = 1,
 	};
 	add_empty_entries(profile);
@@ -66,13 +70,14 @@ void profile_restart(struct profile *profile, struct profile *old)
 	profile->info = old->info;
 	profile->epoch = old->epoch + 1;
 	vec_append(&profile->counters, old->counters.items, old->counters.len);
+	vec_append(&profile->streams, old->streams.items, old->streams.len);
 }
 
 size_t profile_size(const struct profile *profile)
 {
 	return profile->string_bytes + TABLE_SIZE(&profile->strings) + TABLE_SIZE(&profile->objects) +
 	       TABLE_SIZE(&profile->frames) + TABLE_SIZE(&profile->stacks) + TABLE_SIZE(&profile->processes) +
-	       TABLE_SIZE(&profile->threads);
+	       TABLE_SIZE(&profile->threads) + TABLE_SIZE(&profile->labels);
 }
 
 u32 profile_add_bytes(struct profile *profile, const char *text, size_t size)
@@ -141,6 +146,34 @@ u32 profile_add_thread(struct profile *profile, struct profile_thread thread)
 	return INTERN(&profile->threads, thread);
 }
 
+u32 profile_add_label(struct profile *profile, struct profile_label label)
+{
+	return INTERN(&profile->labels, label);
+}
+
+u16 profile_add_stream(struct profile *profile, struct profile_stream stream)
+{
+	vec_for(known, &profile->streams)
+		if (memcmp(known, &stream, sizeof(stream)) == 0)
+			return (u16)(known - profile->streams.items);
+	vec_push(&profile->streams, stream);
+	return (u16)(profile->streams.len - 1);
+}
+
+/* In a timed mode a tick stands for all that its thread has run since the last one. */
+u16 profile_add_timer(struct profile *profile, u64 period, enum profile_mode mode)
+{
+	return profile_add_stream(
+	        profile,
+	        (struct profile_stream){period, UNIT_TIME,
+	                                mode_info(mode)->is_timed ? SHAPE_SPANS : SHAPE_POINTS, "cpu-clock"});
+}
+
+u16 profile_add_scheduler(struct profile *profile)
+{
+	return profile_add_stream(profile, (struct profile_stream){0, UNIT_TIME, SHAPE_SPANS, "scheduler"});
+}
+
 void profile_unfold(const struct profile *profile, u32 stack, id_vec *frames)
 {
 	size_t depth = 0;
@@ -182,11 +215,4 @@ char *profile_frame_text(const struct profile *profile, u32 id)
 		return mem_format("%s (%s %s:%u)", name, profile_object_name(profile, frame), file,
 		                  frame->line);
 	return mem_format("%s (%s)", name, profile_object_name(profile, frame));
-}
-
-const char *profile_mode_name(u32 mode)
-{
-	static const char *const names[MODE_COUNT] = {"cpu", "off-cpu", "wall", "gil-wait"};
-
-	return names[mode];
 }

@@ -1,22 +1,19 @@
 /*
- * The one sample model. A profile is a set of tables in which equal entries share one id; samples refer
- * to them and are not stored here. Id 0 of every table is the empty entry. Adding to a table moves its
- * entries, but a string's text stays where it is.
+ * The one sample model. A sample says that an owner (a thread or a task) spent some amount of something in a
+ * stack; its stream says of what. Samples repeat themselves endlessly, so all but their numbers is kept in
+ * the tables of a profile, in which equal entries share one id. The samples themselves pass by, and are not
+ * stored here.
+ *
+ * Id 0 of every table is the empty entry. Adding to a table moves its entries, but a string's text stays
+ * where it is.
  */
 #pragma once
 
 #include "base/hashmap.h"
 #include "profile/markers.h"
+#include "profile/mode.h"
 
 /* The values of these enums are part of the capture format. */
-
-enum profile_mode {
-	MODE_CPU,
-	MODE_OFF_CPU,
-	MODE_WALL,
-	MODE_GIL_WAIT,
-	MODE_COUNT,
-};
 
 enum frame_kind {
 	FRAME_MARKER, /* Not code: "[truncated]", "[gc]", a process, a thread. */
@@ -41,11 +38,22 @@ enum object_role {
 	OBJECT_ROLE_COUNT,
 };
 
-enum sample_state {
-	STATE_RUNNING,
-	STATE_RUNNABLE, /* Waiting for a CPU. */
-	STATE_SLEEPING,
-	STATE_GIL_WAIT,
+enum stream_unit {
+	UNIT_TIME, /* Nanoseconds. */
+	UNIT_COUNT,
+	UNIT_BYTES,
+};
+
+enum stream_shape {
+	SHAPE_POINTS, /* A sample stands for an amount at its time. */
+	SHAPE_SPANS,  /* For a stretch as long as its weight, which ends at its time. */
+	SHAPE_GAUGE,  /* It has no stack, and its weight is a level, such as a process's memory. */
+};
+
+/* What a second stack is to the sample's own. */
+enum related_role {
+	ROLE_NONE,
+	ROLE_GIL_HOLDER,
 };
 
 /* Every u32 that is named for a piece of text is a string id. No struct has hidden padding. */
@@ -93,16 +101,38 @@ struct profile_thread {
 	u32 tid;
 	u32 comm;
 	u32 python_name;
+	u32 task; /* If not empty, the owner is this suspended task of the thread. */
+};
+
+/* A list of keys and values, built as stacks are: `rest` has a smaller id. */
+struct profile_label {
+	u32 rest;
+	u32 key;
+	u32 value;
+};
+
+/* One source of samples. Unlike the tables, streams stay when the profile is cleared. */
+struct profile_stream {
+	u64 period; /* How much of the unit passes between two samples; 0 if nothing is left out. */
+	u32 unit;
+	u32 shape;
+	char name[48];
 };
 
 struct sample {
-	u64 time;   /* Unix time in nanoseconds. A sample in a timed mode ends then. */
-	u64 weight; /* Nanoseconds. In cpu mode always the period. */
+	u64 time;   /* Unix time in nanoseconds. */
+	u64 weight; /* In the stream's unit. */
 	u32 thread;
-	u32 stack;
+	u32 stack;   /* A thread that is not running ends it with a marker of its state. */
+	u32 related; /* Another stack, or 0 if that is not known. */
+	u32 labels;
+	u16 stream;
 	u16 cpu;
 	u8 state;
+	u8 role;
 	bool holds_gil;
+	bool is_measured; /* The owner spent just this span in this stack. Otherwise the weight is an
+	                     estimate. */
 };
 
 typedef void sample_fn(void *context, const struct sample *sample);
@@ -113,6 +143,7 @@ struct profile_info {
 	u64 clock_offset; /* Unix time less CLOCK_MONOTONIC. */
 	u64 period;       /* Nanoseconds between CPU samples. */
 	u32 mode;
+	u32 format; /* The oldest capture format among its sources; 0 while it is being recorded. */
 	char host[65];
 };
 
@@ -127,12 +158,14 @@ struct profile_info {
 struct profile {
 	struct profile_info info;
 	counter_vec counters;
+	VEC(struct profile_stream) streams;
 	PROFILE_TABLE(char *) strings;
 	PROFILE_TABLE(struct profile_object) objects;
 	PROFILE_TABLE(struct profile_frame) frames;
 	PROFILE_TABLE(struct profile_stack) stacks;
 	PROFILE_TABLE(struct profile_process) processes;
 	PROFILE_TABLE(struct profile_thread) threads;
+	PROFILE_TABLE(struct profile_label) labels;
 	size_t string_bytes;
 	u32 epoch; /* Rises when the tables are cleared: ids from an earlier epoch are void. */
 };
@@ -140,10 +173,13 @@ struct profile {
 /* Longer text is cut, and ends in "...". */
 #define PROFILE_MAX_STRING 16384
 #define PROFILE_MAX_DEPTH 8192
+#define PROFILE_MAX_LABELS 32
+#define PROFILE_MAX_STREAMS 1024
 
 void profile_init(struct profile *profile);
 void profile_free(struct profile *profile);
-/* Goes on with empty tables, and the same info and counters. The caller frees `old`, which gets the rest. */
+/* Goes on with empty tables, and the same info, streams and counters. The caller frees `old`, which gets the
+ * rest. */
 void profile_restart(struct profile *profile, struct profile *old);
 /* Roughly the bytes that the tables hold. */
 size_t profile_size(const struct profile *profile);
@@ -158,6 +194,16 @@ u32 profile_add_marker(struct profile *profile, enum marker_kind kind, const cha
 u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame);
 u32 profile_add_process(struct profile *profile, struct profile_process process);
 u32 profile_add_thread(struct profile *profile, struct profile_thread thread);
+u32 profile_add_label(struct profile *profile, struct profile_label label);
+u16 profile_add_stream(struct profile *profile, struct profile_stream stream);
+/* The two streams of time: the timer's ticks, and what the scheduler reports. */
+u16 profile_add_timer(struct profile *profile, u64 period, enum profile_mode mode);
+u16 profile_add_scheduler(struct profile *profile);
+
+static inline const struct mode *profile_mode(const struct profile *profile)
+{
+	return mode_info(profile->info.mode);
+}
 
 static inline const char *profile_string(const struct profile *profile, u32 id)
 {
@@ -179,6 +225,3 @@ const char *profile_thread_name(const struct profile *profile, u32 thread);
 const char *profile_object_name(const struct profile *profile, const struct profile_frame *frame);
 /* "qualname (path:line)", "symbol (object)" or "symbol_[k]". The caller frees it. */
 NEVER_NULL char *profile_frame_text(const struct profile *profile, u32 frame);
-
-/* As --mode spells it. */
-const char *profile_mode_name(u32 mode);

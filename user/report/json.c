@@ -41,7 +41,7 @@ static void put_recording(yajl_gen json, const struct dataset *dataset)
 {
 	const struct profile *profile = &dataset->profile;
 
-	json_put_string(json, "mode", profile_mode_name(profile->info.mode));
+	json_put_string(json, "mode", profile_mode(profile)->name);
 	json_put_string(json, "host", profile->info.host);
 	json_put_int(json, "start_ns", (s64)dataset_start(dataset));
 	json_put_int(json, "duration_ns", (s64)dataset_duration(dataset));
@@ -159,7 +159,7 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only)
 	put_owners(json, dataset, &owners.processes, false);
 	put_owners(json, dataset, &owners.threads, true);
 	put_functions(json, "functions", stats, only);
-	if (dataset->profile.info.mode == MODE_GIL_WAIT && !only) {
+	if (profile_mode(&dataset->profile)->shows_holder && !only) {
 		SCOPED(stats_free) struct stats waiters;
 
 		stats_init(&waiters, dataset,

@@ -26,7 +26,7 @@ static const char *why_empty(const struct dataset *dataset)
 {
 	if (dataset->filtered_out)
 		return "No sample passes the filters.";
-	if (dataset->profile.info.mode == MODE_GIL_WAIT)
+	if (profile_mode(&dataset->profile)->shows_holder)
 		return "No thread waited for the GIL.";
 	if (dataset->profile.info.mode == MODE_CPU)
 		return "The target used no CPU time. To see what it waits for, record with --mode wall.";
@@ -83,7 +83,7 @@ static void add_waiters(struct sheet *sheet, const struct stats *holders,
 void report_overview(struct sheet *sheet, const struct stats *stats, const struct report_options *options)
 {
 	struct dataset *dataset = stats->dataset;
-	bool gil_wait = dataset->profile.info.mode == MODE_GIL_WAIT;
+	bool gil_wait = profile_mode(&dataset->profile)->shows_holder;
 	SCOPED(owner_totals_free) struct owner_totals owners;
 
 	owner_totals_init(&owners, dataset);

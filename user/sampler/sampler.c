@@ -65,7 +65,7 @@ static s64 time_namespace_offset(void)
 
 static bool is_timed(const struct sampler *s)
 {
-	return s->options->mode != MODE_CPU;
+	return mode_info(s->options->mode)->is_timed;
 }
 
 static struct programs_options programs_options_for(const struct sampler *s)
@@ -253,7 +253,8 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	watch(s, job_queue_fd(s->modules.kernel_jobs), EPOLLET);
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
-	return perf_events_open(&s->events, options->mode == MODE_OFF_CPU ? 0 : s->profile.info.period,
+	return perf_events_open(&s->events,
+	                        mode_info(options->mode)->sees_running ? s->profile.info.period : 0,
 	                        programs_timer_program(s->programs), s->epoll, error);
 }
 

@@ -25,8 +25,13 @@ static void list_task(struct listing *l, u64 task)
 	resolve_stack(l->resolver, l->target,
 	              raw_sample_of((const void *)record.items, (struct stack_copy){0}), l->now, true,
 	              &resolved);
-	l->visit(l->context,
-	         &(struct sample){.thread = l->thread, .stack = resolved.stack, .state = STATE_SLEEPING});
+	struct profile *profile = l->resolver->profile;
+	struct profile_thread owner = profile->threads.items[l->thread];
+
+	owner.task = resolved.task ? resolved.task : profile_add_string(profile, "?");
+	l->visit(l->context, &(struct sample){.thread = profile_add_thread(profile, owner),
+	                                      .stack = resolved.stack,
+	                                      .state = STATE_SLEEPING});
 }
 
 /* A circular list, whose nodes start with their link to the next. */

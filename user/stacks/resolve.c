@@ -114,10 +114,12 @@ static u32 task_marker(struct resolver *r, const struct target *target, const un
 	const struct py_code *code = code_cache_find(&target->codes, entry->python.value);
 	SCOPED(mem_release)
 	char *name = entry->python.kind == PY_TASK_NUMBERED
-	                     ? mem_format("[task Task-%" PRIu64 "]", (u64)entry->python.value)
-	                     : mem_format("[task %s]", code && code->name ? code->name : "?");
+	                     ? mem_format("Task-%" PRIu64, (u64)entry->python.value)
+	                     : mem_string(code && code->name ? code->name : "?");
+	SCOPED(mem_release) char *text = mem_format("[task %s]", name);
 
-	return profile_add_marker(r->profile, MARKER_TASK, name);
+	r->task = r->task ? r->task : profile_add_string(r->profile, name);
+	return profile_add_marker(r->profile, MARKER_TASK, text);
 }
 
 static void name_python(struct resolver *r, const struct target *target, const struct runtime *runtime,
@@ -289,7 +291,7 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
 		r->last_frames.len = 0;
 	}
-	r->cuts.len = 0;
+	r->cuts.len = r->task = 0;
 
 	size_t chain_count = name_chains(r, target, &sample, chains);
 	struct native_summary native = name_native(r, target, &sample, now);
@@ -319,6 +321,7 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 	result->stack = intern(r, &sample, root);
 	if (r->frames.lines.chains.len)
 		result->stack = native_lines_apply(&r->frames.lines, r->profile, result->stack);
+	result->task = r->task;
 	result->cut = first_cut_shown(r, root);
 	return true;
 }

@@ -20,12 +20,14 @@ struct resolver {
 	id_vec last_stacks;
 	u32 epoch;
 	u32 gc_marker;
+	u32 task;
 	id_vec cuts; /* The markers of what went wrong with this sample, in the order in which it was found.
 	              */
 };
 
 struct resolution {
 	u32 stack;
+	u32 task; /* The name of the innermost asyncio task, or 0. */
 	enum marker_kind
 	        cut; /* The first reason that the stack shows for a gap; MARKER_OTHER if it is whole. */
 	struct anchor_search

@@ -10,7 +10,6 @@
 #define KEEP_ENDED NS_PER_S
 #define TIME_TO_RELOCATE (2 * NS_PER_S)
 #define RESCAN_DELAY (10 * NS_PER_S)
-#define MAX_TARGETS 65536
 #define MAX_WARNINGS 16
 /* Of names and line tables, in each of a cache's two generations. */
 #define MAX_CODE_BYTES_EACH (2U << 20)
@@ -78,7 +77,7 @@ static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
 	const struct selection *selection = tracker->options.selection;
 	struct target *earlier = newest(tracker, pid);
 
-	if (!earlier && tracker->by_pid.len >= MAX_TARGETS) {
+	if (!earlier && tracker->by_pid.len >= TRACKER_MAX_PROCESSES) {
 		counters_add(tracker->counters, COUNTER_FULL_PROCESSES, 1);
 		return NULL;
 	}

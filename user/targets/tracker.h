@@ -10,6 +10,8 @@
 #include "targets/selection.h"
 #include "targets/target.h"
 
+#define TRACKER_MAX_PROCESSES 65536
+
 struct tracker_options {
 	const struct selection *selection;
 	bool wants_tasks; /* A Python that cannot show its tasks, or its GIL, then gets a warning. */

@@ -158,7 +158,7 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 
 		sheet_add(sheet, STYLE_PLAIN,
 		          mem_format(", the last %s in %s mode", duration,
-		                     profile_mode_name(window->profile.info.mode)));
+		                     profile_mode(&window->profile)->name));
 	}
 	sheet_new_line(sheet);
 	if (window->count)

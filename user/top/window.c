@@ -13,6 +13,7 @@ void window_free(struct window *window)
 		slice_free(*slice);
 	vec_free(&window->slices);
 	vec_free(&window->counted);
+	lens_free(&window->lens);
 }
 
 static struct window_slice *slice_at(struct window *window, u64 second)
@@ -38,24 +39,27 @@ static void add_part(struct window *window, u64 second, struct sample sample, u6
 {
 	struct window_slice *slice = slice_at(window, second);
 
-	dataset_add_total(&slice->dataset, (struct total){copier_thread(&slice->copier, sample.thread),
-	                                                  copier_stack(&slice->copier, sample.stack),
-	                                                  sample.state, sample.holds_gil, 1, weight});
+	copier_sample(&slice->copier, &sample);
+	sample.weight = weight;
+	dataset_add_total(&slice->dataset, total_of(&sample));
 }
 
-void window_add(struct window *window, const struct sample *sample)
+void window_add(struct window *window, const struct sample *recorded)
 {
-	u64 end = sample->time - MIN(sample->time, window->source->info.started);
+	struct sample sample = *recorded;
+	u64 end = sample.time - MIN(sample.time, window->source->info.started);
 
-	if (window->source->info.mode == MODE_CPU) {
+	if (!lens_apply(&window->lens, window->source, &sample))
+		return;
+	if (!profile_mode(window->source)->is_timed) {
 		if (end / NS_PER_S >= window->first)
-			add_part(window, end / NS_PER_S, *sample, sample->weight);
+			add_part(window, end / NS_PER_S, sample, sample.weight);
 		return;
 	}
-	for (u64 at = MAX(end - MIN(end, sample->weight), window->first * NS_PER_S); at < end;) {
+	for (u64 at = MAX(end - MIN(end, sample.weight), window->first * NS_PER_S); at < end;) {
 		u64 part = MIN(end - at, NS_PER_S - at % NS_PER_S);
 
-		add_part(window, at / NS_PER_S, *sample, part);
+		add_part(window, at / NS_PER_S, sample, part);
 		at += part;
 	}
 }

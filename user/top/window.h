@@ -11,7 +11,8 @@ struct window_slice {
 };
 
 struct window {
-	const struct profile *source;
+	struct profile *source;
+	struct lens lens;
 	VEC(struct window_slice *) slices;
 	VEC(u64) counted; /* Each counter's value when it was last read. */
 	u64 first;        /* Earlier seconds have been dropped. */
