@@ -1,0 +1,43 @@
+"""One thread computes in two functions, one sleeps in two, and one keeps waiting for the GIL."""
+
+import random
+import threading
+import time
+
+
+def spin(seconds):
+    end = time.thread_time() + seconds * random.uniform(0.5, 1.5)
+    while time.thread_time() < end:
+        sum(range(300))
+
+
+def heavy():
+    spin(0.03)
+
+
+def light():
+    spin(0.01)
+
+
+def long_nap():
+    time.sleep(0.2)
+
+
+def short_nap():
+    time.sleep(0.05)
+
+
+def poll():
+    time.sleep(0.001)
+
+
+def repeat(*functions):
+    while True:
+        for function in functions:
+            function()
+
+
+threading.Thread(target=repeat, args=(long_nap, short_nap), daemon=True).start()
+threading.Thread(target=repeat, args=(poll,), daemon=True).start()
+print(flush=True)
+repeat(heavy, light)
