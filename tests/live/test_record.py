@@ -26,8 +26,21 @@ def target():
 
 
 def recorder(target, capture, *flags, **options):
+    # Under nohup it would inherit an ignored SIGHUP, and rightly go on ignoring it.
     process = subprocess.Popen(
-        [PYEBPF, "record", "-p", str(target.pid), "-F", "499", "-o", capture, *flags],
+        [
+            "env",
+            "--default-signal",
+            PYEBPF,
+            "record",
+            "-p",
+            str(target.pid),
+            "-F",
+            "499",
+            "-o",
+            capture,
+            *flags,
+        ],
         **{"stderr": subprocess.PIPE, **options},
     )
     while not capture.exists():
