@@ -10,6 +10,7 @@ import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -154,7 +155,10 @@ def replay(python: interpreters.Interpreter, *arguments: str | Path) -> list[str
 @pytest.mark.parametrize("build", BUILDS)
 def test_every_instruction_has_a_true_or_marked_stack(build: str) -> None:
     python = interpreters.require(build)
-    stretches = replay(python, PROGRAM, *SCENARIOS)
+    # Stepping is slow and takes one CPU, so each half of the scenarios has a process of its own.
+    with ThreadPoolExecutor() as pool:
+        halves = pool.map(lambda half: replay(python, PROGRAM, *half), (SCENARIOS[:3], SCENARIOS[3:]))
+    stretches = [stretch for half in halves for stretch in half]
     verdicts = {scenario: Counter[str]() for scenario in SCENARIOS}
     wrong: dict[str, str] = {}
     for scenario, stretch in zip([s for s in SCENARIOS for _ in ("cold", "warm")], stretches, strict=True):
