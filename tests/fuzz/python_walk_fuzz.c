@@ -10,6 +10,41 @@
 /* No step reads more than a frame, its code object and three strings, and the steps are counted. */
 #define MAX_READS (64ULL * MAX_PYTHON_ENTRIES)
 
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned seed);
+
+/* Some word that is the address of memory in the snapshot, or NULL. */
+static u8 *pick_pointer(u8 *data, size_t size, unsigned *seed)
+{
+	for (int tries = 0; tries < 100; tries++) {
+		u8 *word = data + (size_t)rand_r(seed) % (size / 8) * 8;
+		u64 value;
+
+		memcpy(&value, word, sizeof(value));
+		for (size_t at = sizeof(struct snapshot_head); at + 8 <= size;
+		     at += sizeof(struct snapshot_line)) {
+			struct snapshot_line line;
+
+			memcpy(&line.address, data + at, sizeof(line.address));
+			if (word != data + at && value - line.address < sizeof(line.bytes))
+				return word;
+		}
+	}
+	return NULL;
+}
+
+/* Changed bytes seldom make a pointer that leads anywhere. Loops and stale links take one that does. */
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned seed)
+{
+	u8 *from = seed % 2 && size >= 8 ? pick_pointer(data, size, &seed) : NULL;
+	u8 *to = from ? pick_pointer(data, size, &seed) : NULL;
+
+	if (!to)
+		return LLVMFuzzerMutate(data, size, max_size);
+	memmove(to, from, 8);
+	return size;
+}
+
 static bool was_sent(const struct snapshot_result *result, u64 tag)
 {
 	vec_for(sent, &result->tags)
