@@ -165,7 +165,8 @@ static char *fill_in(const struct counter_kind *kind, u64 value, u64 stacks)
 	return text;
 }
 
-static char *list_cuts(const counter_vec *counters, u64 cuts, u64 stacks)
+/* Scripts read pprof's comments, so the reasons there are spelt as the counters are. */
+static char *list_cuts(const counter_vec *counters, u64 cuts, u64 stacks, bool for_pprof)
 {
 	char *text = text_counted(cuts, "stack");
 	const char *separator = ":";
@@ -178,6 +179,8 @@ static char *list_cuts(const counter_vec *counters, u64 cuts, u64 stacks)
 		            counter->value);
 		separator = ",";
 	}
+	for (char *gap = text; !for_pprof && (gap = strchr(gap, '_'));)
+		*gap = ' ';
 	return text;
 }
 
@@ -192,7 +195,7 @@ void counters_warn(const counter_vec *counters, u64 stacks, bool for_pprof, text
 			vec_push(warnings, fill_in(&kinds[id], value, stacks));
 	}
 	if (cuts)
-		vec_push(warnings, list_cuts(counters, cuts, stacks));
+		vec_push(warnings, list_cuts(counters, cuts, stacks, for_pprof));
 }
 
 void counters_put_json(yajl_gen json, const counter_vec *counters, u64 stacks)
