@@ -201,7 +201,7 @@ def test_a_hundred_thousand_stacks(page: Page, tmp_path: Path) -> None:
     page.open(export(planted.large().write(tmp_path / "x.data"), "x.html"))
     page.press("2")
     assert page.frame_at(0.5, 0) == "all · 100.0% (100 s, 100,000 samples)"
-    page.drag(0.101, 0.349)
+    page.drag(0.1005, 0.3495)
     assert page.text("#selection") == "10 s to 35 s: 25.0 s, 25,000 samples"
 
 

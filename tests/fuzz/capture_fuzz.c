@@ -76,6 +76,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	dataset_init(&dataset, &(struct filter){.has_mode = size % 8 < MODE_COUNT, .mode = size % MODE_COUNT},
 	             true);
+	dataset.keeps_bins = true;
 	if (dataset_read(&dataset, file, "input", &error) == 0)
 		show(&dataset, data[0]);
 	fclose(file);

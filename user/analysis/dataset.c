@@ -22,6 +22,7 @@ void dataset_free(struct dataset *dataset)
 	vec_free(&dataset->totals);
 	vec_free(&dataset->samples);
 	hashmap_free(&dataset->total_ids);
+	time_bins_free(&dataset->bins);
 }
 
 static bool thread_matches(const struct profile *profile, const struct profile_thread *thread,
@@ -109,9 +110,15 @@ void dataset_merge(struct dataset *dataset, const struct dataset *other)
 	}
 }
 
+static u32 position_of(const struct dataset *dataset, struct total total)
+{
+	return *(u32 *)hashmap_find(&dataset->total_ids, &total) - 1;
+}
+
 void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks)
 {
 	size_t count = dataset->totals.len;
+	id_vec positions = {0};
 
 	/* The totals are added again in place: there can only be fewer. */
 	hashmap_free(&dataset->total_ids);
@@ -121,7 +128,10 @@ void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks)
 
 		total.stack = stacks->items[total.stack];
 		dataset_add_total(dataset, total);
+		vec_push(&positions, position_of(dataset, total));
 	}
+	time_bins_renumber(&dataset->bins, &positions);
+	vec_free(&positions);
 	vec_for(sample, &dataset->samples)
 		sample->stack = stacks->items[sample->stack];
 }
@@ -142,6 +152,11 @@ void dataset_add(void *context, const struct sample *whole)
 	dataset_add_total(dataset, total_of(&sample));
 	if (dataset->keeps_samples)
 		vec_push(&dataset->samples, sample);
+	if (dataset->keeps_bins) {
+		time_bins_start(&dataset->bins, dataset_start(dataset), dataset->profile.info.period);
+		time_bins_add(&dataset->bins, position_of(dataset, total_of(&sample)), &sample,
+		              dataset_is_timed(dataset));
+	}
 }
 
 u64 dataset_stacks(const struct dataset *dataset)

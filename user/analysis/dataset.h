@@ -1,6 +1,7 @@
 /* Captures read into memory, filtered and added up: what every export and report starts from. */
 #pragma once
 
+#include "analysis/time_bins.h"
 #include "profile/lens.h"
 
 /* Which samples count. All zeroes keeps every one. */
@@ -47,6 +48,9 @@ struct dataset {
 	u64 weight;
 	u64 filtered_out;
 	u64 in_other_modes;
+	bool keeps_bins; /* Set it before the first sample. */
+	struct time_bins bins;
+	bool is_history; /* It was read from an agent's directory. */
 };
 
 /* The filter may be NULL; what it points at must outlive the dataset. */

@@ -111,6 +111,7 @@ static int load_directory(struct dataset *dataset, const char *directory, struct
 	size_t unfit = 0;
 	int result = capture_files_list(directory, &files, error);
 
+	dataset->is_history = true;
 	if (!result && !files.len)
 		result = FAIL(
 		        error, ENOENT,

@@ -43,6 +43,7 @@ int format_export(const struct format *format, const char *capture, const struct
 	SCOPED(dataset_free) struct dataset dataset;
 
 	dataset_init(&dataset, filter, format->needs_samples);
+	dataset.keeps_bins = format->needs_bins;
 	if (format->is_binary && isatty(fileno(output->file)))
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",
 		            format->name, output->path);

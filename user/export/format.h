@@ -8,6 +8,7 @@ struct format {
 	const char *name;
 	const char *suffixes[4]; /* File names that select it. */
 	bool needs_samples;      /* It shows time, so the totals are not enough. */
+	bool needs_bins;         /* It shows time, but only coarsely. */
 	bool is_binary;
 	/* Write errors are left in ferror(out). */
 	void (*write)(struct dataset *dataset, struct view_options options, FILE *out);

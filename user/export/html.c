@@ -1,75 +1,58 @@
 /* The page for one recording: all three choices of frames, the threads, and a timeline. */
+#include <limits.h>
+#include <time.h>
+
 #include "export/format.h"
 #include "export/page.h"
 
-#define MOST_BINS 600
-/* With fewer samples in a bin, the timeline shows the rhythm of sampling and not the load. */
-#define FEWEST_PERIODS 8
+/* A longer timeline reads better in times of day. */
+#define LONGEST_IN_SECONDS (600 * NS_PER_S)
 
-struct cell {
-	u32 total;
-	u32 bin;
-	u64 value;
-};
-
-/* 1, 2 or 5 times a power of ten, so that a selection has round ends. */
-static u64 bin_width(const struct dataset *dataset)
+/* The local time's offset from UTC, in each bin where it changes: a history may span a change of the clocks.
+ */
+static void put_zones(yajl_gen json, u64 start, u64 duration, u64 width)
 {
-	double least = MAX((double)dataset_duration(dataset) / MOST_BINS,
-	                   FEWEST_PERIODS * (double)MIN(dataset->profile.info.period, NS_PER_S));
-	u64 width = NS_PER_MS;
+	long offset = LONG_MAX;
 
-	for (int step = 0; (double)width < least; step++)
-		width = step % 3 == 1 ? width / 2 * 5 : width * 2;
-	return width;
-}
+	json_put_array(json, "zones");
+	for (u64 bin = 0; bin <= duration / width; bin++) {
+		time_t at = (time_t)((start + bin * width) / NS_PER_S);
+		struct tm local;
 
-static int by_total(const void *left, const void *right)
-{
-	const struct cell *a = left;
-	const struct cell *b = right;
-
-	return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(a->bin, b->bin);
+		if (!localtime_r(&at, &local) || local.tm_gmtoff == offset)
+			continue;
+		offset = local.tm_gmtoff;
+		yajl_gen_map_open(json);
+		json_put_real(json, "from", (double)(bin * width), 0);
+		json_put_int(json, "offset", offset);
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
 }
 
 static void add_timeline(struct page *page)
 {
-	const struct dataset *dataset = page->dataset;
+	struct dataset *dataset = page->dataset;
 	u64 start = dataset_start(dataset);
-	u64 width = bin_width(dataset);
-	u64 last = (dataset_duration(dataset) - 1) / width;
-	SCOPED(hashmap_free)
-	struct hashmap sums = {.key_size = offsetof(struct cell, value), .value_size = sizeof(struct cell)};
-	VEC(struct cell) cells = {0};
+	u64 duration = dataset_duration(dataset);
+	time_cell_vec cells = {0};
 
-	vec_for(sample, &dataset->samples) {
-		struct total key = total_of(sample);
-		struct cell cell = {.total = *(u32 *)hashmap_find(&dataset->total_ids, &key) - 1};
-		bool timed = dataset_is_timed(dataset);
-		u64 at = timed ? sample->time - MIN(sample->time, sample->weight) : sample->time;
+	time_bins_start(&dataset->bins, start, dataset->profile.info.period);
 
-		/* A span is shared among the bins it crosses. The outer ones take what lies beyond them. */
-		cell.bin = (u32)MIN((at - MIN(at, start)) / width, last);
-		for (u64 left = timed ? sample->weight : 1; left; cell.bin++) {
-			u64 part = cell.bin == last ? left : MIN(left, start + (cell.bin + 1) * width - at);
-			struct cell *sum = hashmap_put(&sums, &cell);
+	u64 lead = time_bins_list(&dataset->bins, start, duration, &cells);
 
-			*sum = (struct cell){cell.total, cell.bin, sum->value + part};
-			at += part;
-			left -= part;
-		}
-	}
-	hashmap_for(struct cell, sum, &sums)
-		vec_push(&cells, *sum);
-	vec_sort(&cells, by_total);
 	vec_for(cell, &cells)
-		page_add_cell(page, cell->total, cell->bin, cell->value);
+		page_add_cell(page, cell->total, (u32)cell->bin, cell->value);
 	vec_free(&cells);
 
 	json_put_map(page->json, "timeline");
 	json_put_int(page->json, "from", (s64)dataset->filter.from);
-	json_put_int(page->json, "duration", (s64)dataset_duration(dataset));
-	json_put_int(page->json, "binWidth", (s64)width);
+	json_put_int(page->json, "duration", (s64)duration);
+	json_put_int(page->json, "binWidth", (s64)dataset->bins.width);
+	json_put_int(page->json, "lead", (s64)lead);
+	json_put_real(page->json, "started", (double)start / NS_PER_MS, 3);
+	json_put_bool(page->json, "byClock", dataset->is_history || duration > LONGEST_IN_SECONDS);
+	put_zones(page->json, start, duration, dataset->bins.width);
 	yajl_gen_map_close(page->json);
 }
 
@@ -135,4 +118,4 @@ static void write_html(struct dataset *dataset, struct view_options options, FIL
 }
 
 const struct format format_html = {
-        .name = "html", .suffixes = {".html", ".htm"}, .needs_samples = true, .write = write_html};
+        .name = "html", .suffixes = {".html", ".htm"}, .needs_bins = true, .write = write_html};
