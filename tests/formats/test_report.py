@@ -40,7 +40,7 @@ def test_the_default_report(shop: Path) -> None:
     ]
     assert rows(text, "Native and kernel")[1] == ["33.0%", "3.30 s", "33.0%", "deflate", "libz.so.1", "pack"]
     assert [row[:2] for row in rows(text, "Python call tree")[:4]] == [
-        ["70.0%", "+ <module>"],
+        ["70.0%", "+ <module app>"],
         ["70.0%", "handle"],
         ["50.0%", "+ Page.render"],
         ["20.0%", "+ parse"],
@@ -64,7 +64,7 @@ def test_lines_sorting_and_threads(shop: Path) -> None:
     by_line = rows(run("report", shop, "--lines").stdout, "Python functions")
     assert (by_line[0][0], by_line[0][-1]) == ("30.0%", "/srv/app.py:22")
     by_total = rows(run("report", shop, "--sort", "total", "-n", 2).stdout, "Python functions")
-    assert {row[-2] for row in by_total[:2]} == {"<module>", "handle"} and "4 more" in by_total[2][0]
+    assert {row[-2] for row in by_total[:2]} == {"<module app>", "handle"} and "4 more" in by_total[2][0]
     assert rows(run("report", shop, "--threads").stdout, "Threads")[1][-1] == "Thread-1 (worker)"
 
 

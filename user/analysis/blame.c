@@ -27,7 +27,7 @@ struct blame blame_frames(const struct profile *profile, const id_vec *frames, u
 		u32 id = frames->items[i - 1];
 		const struct profile_frame *frame = &profile->frames.items[id];
 
-		if (frame->kind == FRAME_PYTHON)
+		if (frame->kind == FRAME_PYTHON || frame->marker == MARKER_NO_PYTHON)
 			blame.python = id;
 		else if (!blame.leaf && frame->kind != FRAME_MARKER &&
 		         !(blocked && frame->kind == FRAME_KERNEL &&
@@ -45,6 +45,69 @@ static bool is_interpreter(const struct profile *profile, const struct profile_f
 	/* In a host program only the names tell its code from CPython's. */
 	return role == OBJECT_INTERPRETER ||
 	       (role == OBJECT_EMBEDDER && (text_starts_with(name, "Py") || text_starts_with(name, "_Py")));
+}
+
+/* A preloaded allocator takes the place of the C library's, and works for whoever calls it. */
+static bool is_libc(const struct profile *profile, const struct profile_frame *frame)
+{
+	static const char *const allocators[] = {"lib*malloc*.so*", "libhoard*", "libscudo*", "libmesh.so*",
+	                                         NULL};
+
+	return profile->objects.items[frame->object].role == OBJECT_LIBC ||
+	       text_matches_any(profile_object_name(profile, frame), allocators);
+}
+
+/* How well a frame beneath mine tells what my line asked for. */
+enum telling {
+	TELLS_NOTHING,
+	TELLS_SYSTEM_CALL,
+	TELLS_BUILT_IN,
+	TELLS_OBJECT,
+	TELLS_EXTENSION,
+	TELLS_ALL,
+};
+
+static enum telling telling(const struct profile *profile, const struct profile_frame *frame, bool is_first,
+                            bool in_kernel)
+{
+	const char *name = profile_string(profile, frame->name);
+	bool is_named = !(frame->flags & FRAME_UNNAMED);
+
+	if (frame->kind == FRAME_PYTHON || frame->marker == MARKER_GC)
+		return TELLS_ALL;
+	if (frame->kind != FRAME_NATIVE)
+		return TELLS_NOTHING;
+	if (is_libc(profile, frame))
+		return is_named && in_kernel ? TELLS_SYSTEM_CALL : TELLS_NOTHING;
+	if (!is_interpreter(profile, frame))
+		return is_named ? TELLS_EXTENSION : TELLS_OBJECT;
+	/* CPython's API is how any line runs. What else a line calls directly is a built-in, such as
+	 * list_sort. */
+	return is_named && is_first && !text_starts_with(name + (*name == '_'), "Py") ? TELLS_BUILT_IN
+	                                                                              : TELLS_NOTHING;
+}
+
+struct blame_mine blame_mine(const struct profile *profile, const u32 *frames, size_t count)
+{
+	struct blame_mine blame = {0};
+	enum telling best = TELLS_NOTHING;
+	size_t below = count;
+	bool in_kernel = false;
+
+	for (; below && !origin_is_mine(profile, frames[below - 1]); below--)
+		in_kernel |= profile->frames.items[frames[below - 1]].kind == FRAME_KERNEL;
+	if (!below)
+		return blame;
+	blame.line = frames[below - 1];
+	for (size_t at = below; at < count && best != TELLS_ALL; at++) {
+		enum telling tells =
+		        telling(profile, &profile->frames.items[frames[at]], at == below, in_kernel);
+
+		if (tells > best)
+			blame.call = frames[at];
+		best = MAX(best, tells);
+	}
+	return blame;
 }
 
 /* A holder may itself be off the CPU. The sample's state is the waiter's, so only the stack tells. */
@@ -90,7 +153,7 @@ enum cost blame_cost(const struct profile *profile, const id_vec *frames, u32 st
 			continue;
 		if (is_interpreter(profile, frame))
 			interpreting = true;
-		else if (profile->objects.items[frame->object].role != OBJECT_LIBC &&
+		else if (!is_libc(profile, frame) &&
 		         !text_starts_with(profile_string(profile, frame->name), "py::"))
 			return COST_NATIVE;
 	}

@@ -21,6 +21,7 @@ void dataset_free(struct dataset *dataset)
 	lens_free(&dataset->lens);
 	vec_free(&dataset->totals);
 	vec_free(&dataset->samples);
+	vec_free(&dataset->roles);
 	hashmap_free(&dataset->total_ids);
 	time_bins_free(&dataset->bins);
 }
@@ -136,6 +137,26 @@ void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks)
 		sample->stack = stacks->items[sample->stack];
 }
 
+void dataset_drop(struct dataset *dataset, const byte_vec *dropped)
+{
+	id_vec positions = {0};
+	size_t kept = 0;
+
+	vec_for(sample, &dataset->samples)
+		if (!dropped->items[position_of(dataset, total_of(sample))])
+			dataset->samples.items[kept++] = *sample;
+	dataset->samples.len = kept;
+	hashmap_free(&dataset->total_ids);
+	dataset->totals.len = dataset->count = dataset->weight = 0;
+	for (size_t i = 0; i < dropped->len; i++) {
+		vec_push(&positions, dropped->items[i] ? TIME_BINS_DROPPED : (u32)dataset->totals.len);
+		if (!dropped->items[i])
+			dataset_add_total(dataset, dataset->totals.items[i]);
+	}
+	time_bins_renumber(&dataset->bins, &positions);
+	vec_free(&positions);
+}
+
 void dataset_add(void *context, const struct sample *whole)
 {
 	struct dataset *dataset = context;
@@ -167,7 +188,8 @@ u64 dataset_stacks(const struct dataset *dataset)
 	 */
 	return counted && dataset->profile.info.format != 1
 	               ? counted
-	               : dataset->count + dataset->filtered_out + dataset->in_other_modes;
+	               : dataset->count + dataset->filtered_out + dataset->in_other_modes +
+	                         dataset->idle.count;
 }
 
 bool dataset_has_several_processes(const struct dataset *dataset)

@@ -36,6 +36,30 @@ static inline struct total total_of(const struct sample *sample)
 	                      sample->weight};
 }
 
+/* What an idle thread waits as. See idle.h. */
+enum idle_kind {
+	IDLE_NOT,
+	IDLE_EVENT_LOOP,
+	IDLE_SERVER,
+	IDLE_WORKER,
+	IDLE_SUPERVISOR,
+	IDLE_KIND_COUNT,
+};
+
+struct idle_totals {
+	u64 count;
+	u64 weight;
+	u64 by_kind[IDLE_KIND_COUNT];
+	size_t threads;
+};
+
+/* A larger one overrules a smaller: a forked worker's stacks have its master's frames too. */
+enum process_role {
+	PROCESS_PLAIN,
+	PROCESS_MASTER,
+	PROCESS_WORKER,
+};
+
 struct dataset {
 	struct profile profile;
 	struct lens lens;
@@ -51,6 +75,10 @@ struct dataset {
 	bool keeps_bins; /* Set it before the first sample. */
 	struct time_bins bins;
 	bool is_history; /* It was read from an agent's directory. */
+	/* The rest is filled in by reading.h. Neither weight is part of the dataset's. */
+	u64 out_of_focus;
+	struct idle_totals idle;
+	byte_vec roles; /* The enum process_role of each process id. */
 };
 
 /* The filter may be NULL; what it points at must outlive the dataset. */
@@ -66,6 +94,8 @@ void dataset_merge(struct dataset *dataset, const struct dataset *other);
 
 /* `stacks` holds the replacement of each stack id that has samples. */
 void dataset_replace_stacks(struct dataset *dataset, const id_vec *stacks);
+/* Removes the totals, and their samples, whose positions in `dropped` are not 0. */
+void dataset_drop(struct dataset *dataset, const byte_vec *dropped);
 
 /* How many stacks the counters speak of. Filters do not apply to counters. */
 u64 dataset_stacks(const struct dataset *dataset);

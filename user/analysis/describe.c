@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "analysis/idle.h"
+#include "analysis/origin.h"
 #include "base/text.h"
 
 char *describe_time(double nanoseconds)
@@ -24,6 +26,11 @@ char *describe_value(const struct dataset *dataset, u64 value)
 	return dataset_is_timed(dataset) ? describe_time((double)value) : text_counted(value, "sample");
 }
 
+char *describe_amount(const struct dataset *dataset, u64 value)
+{
+	return describe_time(dataset_time_of(dataset, value));
+}
+
 char *describe_place(const struct profile *profile, u32 id)
 {
 	const struct profile_frame *frame = &profile->frames.items[id];
@@ -35,6 +42,52 @@ char *describe_place(const struct profile *profile, u32 id)
 	if (frame->kind == FRAME_KERNEL)
 		return mem_string("kernel");
 	return mem_string(frame->kind == FRAME_NATIVE ? profile_object_name(profile, frame) : "");
+}
+
+char *describe_function(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+	const char *name = profile_string(profile, frame->name);
+	const char *file = profile_string(profile, frame->file);
+
+	if (frame->kind == FRAME_PYTHON && strcmp(name, "<module>") == 0) {
+		SCOPED(mem_release) char *module = origin_module(file);
+
+		return *module && *module != '<' ? mem_format("<module %s>", module) : mem_string(name);
+	}
+	return frame->flags & NOTE_NAMESAKE ? mem_format("%s@%u", name, frame->first_line) : mem_string(name);
+}
+
+char *describe_frame(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+	SCOPED(mem_release) char *name = describe_function(profile, id);
+	SCOPED(mem_release) char *text = profile_frame_text(profile, id);
+
+	return mem_format("%s%s", name, text + strlen(profile_string(profile, frame->name)));
+}
+
+char *describe_call(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+	const char *file = profile_string(profile, frame->file);
+	const char *name = profile_string(profile, frame->name);
+	const char *object = profile_object_name(profile, frame);
+	const char *local = strstr(name, "<locals>.");
+
+	if (frame->kind == FRAME_NATIVE && frame->flags & FRAME_UNNAMED)
+		return mem_string(object);
+	if (frame->kind == FRAME_NATIVE && profile->objects.items[frame->object].role == OBJECT_OTHER &&
+	    *object)
+		return mem_format("%s (%.*s)", name, (int)strcspn(object, "."), object);
+	if (frame->kind != FRAME_PYTHON || text_starts_with(name, "import "))
+		return mem_string(name);
+
+	SCOPED(mem_release) char *package = origin_package(file);
+
+	for (; local; local = strstr(name, "<locals>."))
+		name = local + strlen("<locals>.");
+	return mem_format("%s (%s)", name, package);
 }
 
 char *describe_name(const struct profile *profile, u32 id)
@@ -60,7 +113,7 @@ char *describe_subject(const struct dataset *dataset, const struct owner_totals 
 	const struct profile *profile = &dataset->profile;
 
 	if (!owners->processes.len)
-		return mem_string("No samples");
+		return mem_string(dataset->idle.count ? "Only idle threads" : "No samples");
 
 	const struct profile_process *first = owner_process(profile, owners->processes.items);
 	SCOPED(mem_release) char *name = owner_process_name(profile, owners->processes.items);
@@ -135,6 +188,29 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 
 	return mem_format("%s %s (%.2f cores) in %s%s", time, kind,
 	                  (double)dataset->weight / (double)dataset_duration(dataset), samples, gil);
+}
+
+char *describe_left_out(const struct dataset *dataset)
+{
+	const struct idle_totals *idle = &dataset->idle;
+	char *text = mem_string("");
+
+	if (idle->weight) {
+		SCOPED(mem_release) char *time = describe_time((double)idle->weight);
+		SCOPED(mem_release) char *threads = text_counted(idle->threads, "thread");
+		int named = 0;
+
+		text_append(&text, "Idle, and left out: %s in %s", time, threads);
+		for (enum idle_kind kind = 0; kind < IDLE_KIND_COUNT; kind++)
+			if (idle->by_kind[kind])
+				text_append(&text, "%s%s", named++ ? ", " : " (", idle_name(kind));
+		text_append(&text, "); see --show-idle");
+	}
+	if (dataset->out_of_focus)
+		text_append(&text, "%s--focus keeps %.1f%% of the time", *text ? ". " : "",
+		            percent_of(dataset->weight + idle->weight,
+		                       dataset->weight + idle->weight + dataset->out_of_focus));
+	return text;
 }
 
 void describe_warnings(const struct dataset *dataset, text_vec *warnings)

@@ -7,9 +7,17 @@
 NEVER_NULL char *describe_time(double nanoseconds);
 /* "1,234 samples", or a time in the timed modes. */
 NEVER_NULL char *describe_value(const struct dataset *dataset, u64 value);
+/* The time that a value stands for. */
+NEVER_NULL char *describe_amount(const struct dataset *dataset, u64 value);
 /* "app.py:12" with the whole path, or the object of a native frame that has no line. May be empty. */
 NEVER_NULL char *describe_place(const struct profile *profile, u32 frame);
-/* The name, with its line if it has one: "handle:12". */
+/* The name for people: "<module shop.cart>" for "<module>", and "forward@12" for one of two in a file. */
+NEVER_NULL char *describe_function(const struct profile *profile, u32 frame);
+/* That, with its file or object: "handle (/srv/app.py)". */
+NEVER_NULL char *describe_frame(const struct profile *profile, u32 frame);
+/* A function that my code calls, with its package or object: "QuerySet.get (django)". */
+NEVER_NULL char *describe_call(const struct profile *profile, u32 frame);
+/* The name as it was recorded, with its line if it has one: "handle:12". */
 NEVER_NULL char *describe_name(const struct profile *profile, u32 frame);
 /* The start of the id, as container tools show it. */
 NEVER_NULL char *describe_container(const struct profile *profile, const struct profile_process *process);
@@ -20,6 +28,8 @@ NEVER_NULL char *describe_subject(const struct dataset *dataset, const struct ow
 NEVER_NULL char *describe_recording(const struct dataset *dataset);
 /* How much: the time, how many cores that is, and how long the GIL was held. */
 NEVER_NULL char *describe_load(const struct dataset *dataset, const struct owner_totals *owners);
+/* The time that is left out of the percentages, since it is idle or out of focus. May be empty. */
+NEVER_NULL char *describe_left_out(const struct dataset *dataset);
 /* Appends a sentence for each reason to distrust the numbers: lost samples, throttling, cut stacks. */
 void describe_warnings(const struct dataset *dataset, text_vec *warnings);
 

@@ -33,8 +33,11 @@ static void gather(const struct dataset *dataset, bool as_threads, owner_total_v
 	vec_for(total, &dataset->totals) {
 		struct identity key = identify(profile, total->thread, as_threads);
 		struct owner_total *entry = hashmap_put(&sums, &key);
+		u32 process = profile->threads.items[total->thread].process;
 
 		entry->thread = MAX(entry->thread, total->thread);
+		if (process < dataset->roles.len)
+			entry->role = MAX(entry->role, dataset->roles.items[process]);
 		entry->value += dataset_value(dataset, total);
 		entry->running += total->state == STATE_RUNNING ? total->weight : 0;
 		entry->gil += total->holds_gil ? total->weight : 0;
@@ -82,4 +85,11 @@ char *owner_process_name(const struct profile *profile, const struct owner_total
 	const char *script = profile_string(profile, process->script);
 
 	return *script && strcmp(name, script) != 0 ? mem_format("%s %s", name, script) : mem_string(name);
+}
+
+const char *owner_role_suffix(const struct owner_total *entry)
+{
+	static const char *const suffixes[] = {"", " (master)", " (worker)"};
+
+	return suffixes[entry->role];
 }

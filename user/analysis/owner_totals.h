@@ -6,6 +6,7 @@
 struct owner_total {
 	u32 thread;  /* The latest id; a process is that thread's. */
 	u32 process; /* Of a thread: its process's position in `processes`. */
+	enum process_role role;
 	u64 value;
 	u64 running; /* Nanoseconds, as is `gil`. */
 	u64 gil;
@@ -30,3 +31,5 @@ static inline const struct profile_process *owner_process(const struct profile *
 
 /* "gunicorn app.py". The caller frees it. */
 NEVER_NULL char *owner_process_name(const struct profile *profile, const struct owner_total *entry);
+/* " (master)", " (worker)" or "". */
+const char *owner_role_suffix(const struct owner_total *entry);

@@ -1,5 +1,6 @@
 #include "analysis/stats.h"
 
+#include "analysis/describe.h"
 #include "base/text.h"
 
 /* Rows while they are being added up. */
@@ -94,7 +95,7 @@ static void add_stack(struct builder *b, const struct total *total)
 
 	stats->whole += value;
 	stats->costs[cost] += value;
-	vec_push(&stats->stacks, (struct stats_stack){shown, value});
+	vec_push(&stats->stacks, (struct stats_stack){shown, cost, value});
 
 	u32 serial = (u32)stats->stacks.len;
 	u32 python = blame.python ? blame.python : b->no_python;
@@ -137,11 +138,11 @@ static void finish(struct builder *b)
 	vec_sort(&stats->lines, stats_by_self);
 	vec_for(line, &stats->lines) {
 		struct stats_row *function = row_of(&b->functions, function_of(stats, line->frame));
+		const struct profile_frame *frame = &stats->dataset->profile.frames.items[line->frame];
 
 		line->function = function->frame;
 		line->hot_line = line->frame;
-		line->is_python = line->frame == b->no_python ||
-		                  stats->dataset->profile.frames.items[line->frame].kind == FRAME_PYTHON;
+		line->is_python = frame->kind == FRAME_PYTHON || frame->marker == MARKER_NO_PYTHON;
 		function->is_python = line->is_python;
 		if (!function->hot_line)
 			function->hot_line = line->frame;
@@ -241,8 +242,10 @@ void stats_callers(const struct stats *stats, u32 function, const id_vec *chain,
 }
 
 /* 0 is no match; a closer match is larger. */
-static int closeness(const struct profile *profile, const struct profile_frame *frame, const char *wanted)
+static int closeness(const struct profile *profile, u32 id, const char *wanted)
 {
+	const struct profile_frame *frame = &profile->frames.items[id];
+	SCOPED(mem_release) char *shown = describe_function(profile, id);
 	const char *name = profile_string(profile, frame->name);
 	const char *file = profile_string(profile, frame->file);
 	const char *colon = strrchr(wanted, ':');
@@ -254,9 +257,9 @@ static int closeness(const struct profile *profile, const struct profile_frame *
 		if (text_ends_with(file, ending))
 			wanted = colon + 1;
 	}
-	if (strcmp(name, wanted) == 0)
+	if (strcmp(name, wanted) == 0 || strcmp(shown, wanted) == 0)
 		return 3;
-	return dot && strcmp(dot + 1, wanted) == 0 ? 2 : strstr(name, wanted) != NULL;
+	return dot && strcmp(dot + 1, wanted) == 0 ? 2 : strstr(shown, wanted) != NULL;
 }
 
 void stats_find(const struct stats *stats, const char *name, stats_rows *found)
@@ -267,7 +270,7 @@ void stats_find(const struct stats *stats, const char *name, stats_rows *found)
 
 	found->len = 0;
 	vec_for(row, &stats->functions) {
-		int match = closeness(profile, &profile->frames.items[row->frame], wanted);
+		int match = closeness(profile, row->frame, wanted);
 
 		if (match > best)
 			found->len = 0;

@@ -32,6 +32,7 @@ typedef VEC(struct stats_row) stats_rows;
 
 struct stats_stack {
 	u32 stack; /* By line. */
+	enum cost cost;
 	u64 value;
 };
 

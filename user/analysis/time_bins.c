@@ -95,7 +95,8 @@ void time_bins_renumber(struct time_bins *bins, const id_vec *positions)
 	bins->cells = no_cells();
 	hashmap_for(struct time_cell, cell, &old) {
 		cell->total = positions->items[cell->total];
-		add_cell(&bins->cells, *cell);
+		if (cell->total != TIME_BINS_DROPPED)
+			add_cell(&bins->cells, *cell);
 	}
 }
 

@@ -6,6 +6,9 @@
 
 #include "profile/profile.h"
 
+/* The new position of a total that is gone. */
+#define TIME_BINS_DROPPED UINT32_MAX
+
 struct time_cell {
 	u32 total; /* A position in the dataset's totals. */
 	s32 bin;   /* Negative before the origin, since captures may come in any order. */

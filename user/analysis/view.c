@@ -1,5 +1,7 @@
 #include "analysis/view.h"
 
+#include "analysis/blame.h"
+
 struct shown_key {
 	u32 thread;
 	u32 stack;
@@ -63,6 +65,49 @@ static void keep_python(const struct profile *profile, id_vec *frames)
 	frames->len = kept;
 }
 
+static void drop_hidden(const struct profile *profile, id_vec *frames)
+{
+	size_t kept = 0;
+
+	vec_for(id, frames)
+		if (!(profile->frames.items[*id].flags & NOTE_HIDDEN))
+			frames->items[kept++] = *id;
+	frames->len = kept;
+}
+
+/* Appends what FRAMES_MINE shows of one thread's frames. */
+static void add_mine(struct profile *profile, const u32 *frames, size_t count, id_vec *kept)
+{
+	struct blame_mine own = blame_mine(profile, frames, count);
+	size_t innermost = count;
+
+	while (innermost && !origin_is_mine(profile, frames[innermost - 1]))
+		innermost--;
+	if (!own.line && count)
+		vec_push(kept, profile_add_marker(profile, MARKER_NO_PYTHON, OUTSIDE_MY_CODE));
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_frame *frame = &profile->frames.items[frames[i]];
+		bool is_call = i >= innermost && frames[i] == own.call;
+
+		if (is_call || origin_of(frame) == ORIGIN_MINE ||
+		    (frame->kind == FRAME_MARKER && !frame->object && frame->marker != MARKER_NO_PYTHON))
+			vec_push(kept, frames[i]);
+		if (is_call)
+			own.call = 0;
+	}
+}
+
+static void keep_mine(struct profile *profile, id_vec *frames)
+{
+	size_t split = call_glue_holder_start(profile, frames);
+	id_vec kept = {0};
+
+	add_mine(profile, frames->items, split, &kept);
+	add_mine(profile, frames->items + split, frames->len - split, &kept);
+	vec_free(frames);
+	*frames = kept;
+}
+
 static u32 grouped(struct profile *profile, u32 id, enum view_granularity granularity)
 {
 	struct profile_frame frame = profile->frames.items[id];
@@ -107,13 +152,21 @@ u32 view_stack(struct view *view, u32 thread, u32 stack)
 	profile_unfold(view->profile, stack, frames);
 	if (view->options.frames == FRAMES_PYTHON)
 		keep_python(view->profile, frames);
-	else if (view->options.frames == FRAMES_MIXED)
+	else if (view->options.frames != FRAMES_ALL)
 		call_glue_strip(&view->glue, view->profile, frames);
+
+	bool hid_all = frames->len != 0;
+
+	drop_hidden(view->profile, frames);
+	if (view->options.frames == FRAMES_MINE)
+		keep_mine(view->profile, frames);
 
 	*shown = roots(view, thread);
 	vec_for(id, frames)
 		*shown = profile_add_stack(view->profile, *shown, shown_frame(view, *id));
-	if (!frames->len)
+	if (!frames->len && hid_all)
+		*shown = push_marker(view->profile, *shown, MARKER_NO_PYTHON, "[hidden]");
+	else if (!frames->len)
 		*shown = push_marker(view->profile, *shown,
 		                     view->options.frames == FRAMES_PYTHON ? MARKER_NO_PYTHON : MARKER_OTHER,
 		                     NULL);

@@ -6,11 +6,15 @@
 
 #include "analysis/call_glue.h"
 #include "analysis/dataset.h"
+#include "analysis/pattern.h"
+
+#define OUTSIDE_MY_CODE "[outside my code]"
 
 enum view_frames {
 	FRAMES_MIXED,
 	FRAMES_PYTHON,
 	FRAMES_ALL,
+	FRAMES_MINE, /* My frames, and the one call beneath the innermost. Origins must be marked. */
 };
 
 enum view_granularity {
@@ -25,7 +29,11 @@ struct view_options {
 	enum view_granularity granularity;
 	bool process_roots;
 	bool thread_roots;
-	bool native_lines; /* Not for the view: whoever makes the dataset adds them. */
+	/* The rest is not for the view, but for whoever makes the dataset: see native_lines.h and reading.h.
+	 */
+	bool native_lines;
+	bool show_idle;
+	struct patterns mine, focus, hide;
 };
 
 struct view {

@@ -1,6 +1,7 @@
 #include "report/report.h"
 #include "analysis/load.h"
 #include "analysis/native_lines.h"
+#include "analysis/reading.h"
 #include "capture/capture.h"
 #include "cli/view_args.h"
 
@@ -121,6 +122,10 @@ static int report(const struct report_args *args, struct dataset *dataset, FILE 
 	SCOPED(stats_free) struct stats stats;
 	stats_rows found = {0};
 
+	reading_select(dataset, &args->report.view);
+	reading_warn(&dataset->profile, &args->report.view);
+	if (!args->json)
+		reading_simplify(dataset, &args->report.view);
 	stats_init(&stats, dataset, (struct stats_options){.frames = args->report.view.frames});
 	if (name)
 		stats_find(&stats, name, &found);
@@ -130,7 +135,7 @@ static int report(const struct report_args *args, struct dataset *dataset, FILE 
 		            "lists those that do",
 		            name, args->capture);
 	if (args->json)
-		report_json(out, &stats, name ? &found : NULL);
+		report_json(out, &stats, name ? &found : NULL, &args->report.view);
 	else if (name)
 		add_matches(&sheet, &stats, &found, &args->report);
 	else

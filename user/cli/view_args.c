@@ -14,12 +14,34 @@ enum {
 	KEY_TIME,
 	KEY_GIL,
 	KEY_MODE,
+	KEY_MINE,
+	KEY_FOCUS,
+	KEY_HIDE,
+	KEY_SHOW_IDLE,
 };
+
+static void add_pattern(const struct argp_state *state, const char *option, const char *value,
+                        struct patterns *patterns)
+{
+	size_t count = 0;
+
+	while (patterns->items[count])
+		count++;
+	if (!*value)
+		usage_error(state, "%s needs a pattern that is not empty, such as a package's name", option);
+	if (count == MOST_PATTERNS)
+		usage_error(state, "%s is given more than %d times; cover several names with *", option,
+		            MOST_PATTERNS);
+	patterns->items[count] = value;
+}
 
 static error_t parse_view(int key, char *value, struct argp_state *state)
 {
-	static const char *const frames[] = {
-	        [FRAMES_MIXED] = "mixed", [FRAMES_PYTHON] = "python", [FRAMES_ALL] = "all", NULL};
+	static const char *const frames[] = {[FRAMES_MIXED] = "mixed",
+	                                     [FRAMES_PYTHON] = "python",
+	                                     [FRAMES_ALL] = "all",
+	                                     [FRAMES_MINE] = "mine",
+	                                     NULL};
 	static const char *const granularities[] = {"line", "function", NULL};
 	struct view_options *options = state->input;
 
@@ -34,6 +56,18 @@ static error_t parse_view(int key, char *value, struct argp_state *state)
 	case KEY_NATIVE_LINES:
 		options->native_lines = true;
 		return 0;
+	case KEY_MINE:
+		add_pattern(state, "--mine", value, &options->mine);
+		return 0;
+	case KEY_FOCUS:
+		add_pattern(state, "--focus", value, &options->focus);
+		return 0;
+	case KEY_HIDE:
+		add_pattern(state, "--hide", value, &options->hide);
+		return 0;
+	case KEY_SHOW_IDLE:
+		options->show_idle = true;
+		return 0;
 	case KEY_THREADS:
 		options->thread_roots = true;
 		return 0;
@@ -46,7 +80,14 @@ const struct argp view_argp = {
         .options =
                 (const struct argp_option[]){
                         {"frames", KEY_FRAMES, "WHICH", 0,
-                         "python, mixed (the default: hides the interpreter's call glue) or all", 0},
+                         "mine, python, mixed (the default: hides the interpreter's call glue) or all", 0},
+                        {"mine", KEY_MINE, "PATTERN", 0, "Count this installed package or path as my code",
+                         0},
+                        {"focus", KEY_FOCUS, "PATTERN", 0,
+                         "Only stacks through this function, file or package", 0},
+                        {"hide", KEY_HIDE, "PATTERN", 0, "Leave such frames out; their callers get the time",
+                         0},
+                        {"show-idle", KEY_SHOW_IDLE, NULL, 0, "Count threads that wait for work, too", 0},
                         {"granularity", KEY_GRANULARITY, "UNIT", 0, "Group frames by line or by function", 0},
                         {"threads", KEY_THREADS, NULL, 0, "Keep the threads apart", 0},
                         {"native-lines", KEY_NATIVE_LINES, NULL, 0,

@@ -5,6 +5,7 @@
 
 #include "analysis/load.h"
 #include "analysis/native_lines.h"
+#include "analysis/reading.h"
 #include "base/text.h"
 
 static const struct format *const formats[] = {&format_html,       &format_svg,     &format_pprof,
@@ -52,10 +53,14 @@ int format_export(const struct format *format, const char *capture, const struct
 
 	if (result)
 		return result;
-	if (!dataset.count && dataset.filtered_out)
-		notice("warning: none of the %" PRIu64 " samples passes the filters", dataset.filtered_out);
 	if (options.native_lines)
 		native_lines_add(&dataset);
+	reading_select(&dataset, &options);
+	reading_warn(&dataset.profile, &options);
+	if (!dataset.count && dataset.filtered_out)
+		notice("warning: none of the %" PRIu64 " samples passes the filters", dataset.filtered_out);
+	if (format->is_for_people)
+		reading_simplify(&dataset, &options);
 	options.process_roots = dataset_has_several_processes(&dataset);
 	format->write(&dataset, options, output->file);
 	return output_publish(output, false, error);

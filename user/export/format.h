@@ -10,6 +10,7 @@ struct format {
 	bool needs_samples;      /* It shows time, so the totals are not enough. */
 	bool needs_bins;         /* It shows time, but only coarsely. */
 	bool is_binary;
+	bool is_for_people; /* Its dataset has been through reading_simplify(). */
 	/* Write errors are left in ferror(out). */
 	void (*write)(struct dataset *dataset, struct view_options options, FILE *out);
 };

@@ -3,7 +3,9 @@
 
 #include "analysis/calltree.h"
 #include "analysis/describe.h"
+#include "analysis/origin.h"
 #include "base/columns.h"
+#include "base/text.h"
 #include "export/format.h"
 
 #define WIDTH 1200
@@ -13,12 +15,19 @@
 #define GLYPH 6.7 /* The width of a character at the font size below. */
 #define NARROWEST 0.2
 
-/* As on the HTML page. */
+/* The colours are those of enum frame_kind, and one more. */
+#define KIND_MINE FRAME_KIND_COUNT
+#define KIND_COUNT (KIND_MINE + 1)
+
 static const struct {
 	const char *name;
 	int hue;
 	int saturation;
-} kinds[FRAME_KIND_COUNT] = {{"other", 220, 8}, {"Python", 208, 70}, {"native", 140, 42}, {"kernel", 30, 88}};
+} kinds[KIND_COUNT] = {{"other", 220, 8},
+                       {"library", 208, 30},
+                       {"native", 140, 42},
+                       {"kernel", 30, 88},
+                       {"my code", 208, 100}};
 
 struct box {
 	u32 node;
@@ -82,17 +91,20 @@ static void write_box(FILE *out, const struct dataset *dataset, const struct cal
 	const struct profile *profile = &dataset->profile;
 	u32 frame = profile->stacks.items[box->node].frame;
 	u64 total = tree->nodes.items[box->node].total;
-	SCOPED(mem_release) char *label = box->node ? profile_frame_text(profile, frame) : mem_string("all");
-	SCOPED(mem_release) char *name = box->node ? describe_name(profile, frame) : mem_string("all");
+	SCOPED(mem_release) char *label = box->node ? describe_frame(profile, frame) : mem_string("all");
+	SCOPED(mem_release) char *name = box->node ? describe_function(profile, frame) : mem_string("all");
 	SCOPED(mem_release) char *value = describe_value(dataset, total);
 	u32 y = HEADER + box->depth * ROW;
 
+	if (profile->frames.items[frame].line)
+		text_append(&name, ":%u", profile->frames.items[frame].line);
 	fputs("<g><title>", out);
 	put_escaped(out, label);
 	fprintf(out, " (%s, %.2f%%)</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" ", value,
 	        percent_of(total, tree->nodes.items[0].total), box->x, y,
 	        box->width > 2 ? box->width - 0.5 : box->width, ROW - 1);
-	put_fill(out, profile->frames.items[frame].kind, (unsigned)XXH3_64bits(name, strlen(name)));
+	put_fill(out, origin_is_mine(profile, frame) ? KIND_MINE : profile->frames.items[frame].kind,
+	         (unsigned)XXH3_64bits(name, strlen(name)));
 	fputs("/>", out);
 	if (box->width > 6 + 4 * GLYPH) {
 		SCOPED(mem_release)
@@ -121,8 +133,8 @@ static void write_header(FILE *out, const struct dataset *dataset)
 	write_line(out, 22, "font-size=\"15\" font-weight=\"bold\"", describe_subject(dataset, &owners));
 	write_line(out, 39, "fill=\"#555\"", describe_recording(dataset));
 	write_line(out, 54, "fill=\"#555\"", describe_load(dataset, &owners));
-	for (u32 kind = FRAME_PYTHON; kind < FRAME_KIND_COUNT; kind++) {
-		u32 x = WIDTH - (FRAME_KIND_COUNT - kind) * 72;
+	for (u32 kind = FRAME_PYTHON; kind < KIND_COUNT; kind++) {
+		u32 x = WIDTH - (KIND_COUNT - kind) * 78;
 
 		fprintf(out, "<rect x=\"%u\" y=\"44\" width=\"12\" height=\"12\" ", x);
 		put_fill(out, kind, 0);
@@ -141,6 +153,8 @@ static void write_svg(struct dataset *dataset, struct view_options options, FILE
 	calltree_init(&tree, dataset, options, ORDER_BY_NAME);
 	lay_out(&tree, &boxes);
 	describe_warnings(dataset, &warnings);
+	if (dataset->idle.count || dataset->out_of_focus)
+		vec_push(&warnings, describe_left_out(dataset));
 
 	u32 bottom = HEADER + (vec_last(&boxes).depth + 1) * ROW;
 	u32 height = bottom + (u32)warnings.len * ROW + MARGIN;
@@ -160,4 +174,5 @@ static void write_svg(struct dataset *dataset, struct view_options options, FILE
 	vec_free(&boxes);
 }
 
-const struct format format_svg = {.name = "svg", .suffixes = {".svg"}, .write = write_svg};
+const struct format format_svg = {
+        .name = "svg", .suffixes = {".svg"}, .is_for_people = true, .write = write_svg};

@@ -1,6 +1,7 @@
 /* --json, for report and diff. Scripts depend on these names. */
 #include <math.h>
 
+#include "analysis/reading.h"
 #include "base/text.h"
 #include "report/report.h"
 
@@ -27,6 +28,11 @@ static void put_frame(yajl_gen json, const struct profile *profile, u32 id)
 	put_text_or_null(json, "file", profile_string(profile, frame->file));
 	put_line(json, "line", frame->line ? frame->line : frame->first_line);
 	put_text_or_null(json, "object", profile_string(profile, profile->objects.items[frame->object].path));
+
+	SCOPED(mem_release) char *package = origin_package(profile_string(profile, frame->file));
+
+	json_put_string(json, "origin", origin_name(origin_of(frame)));
+	json_put_string(json, "package", origin_of(frame) > ORIGIN_MINE ? package : NULL);
 }
 
 static void put_costs(yajl_gen json, const u64 *costs)
@@ -144,7 +150,55 @@ static void put_functions(yajl_gen json, const char *key, const struct stats *st
 	vec_free(&lines);
 }
 
-void report_json(FILE *out, const struct stats *stats, const stats_rows *only)
+static void put_mine_rows(yajl_gen json, const char *key, const struct profile *profile,
+                          const mine_rows *rows)
+{
+	json_put_array(json, key);
+	vec_for(row, rows) {
+		SCOPED(mem_release) char *call = describe_call(profile, row->call);
+
+		yajl_gen_map_open(json);
+		put_frame(json, profile, row->frame);
+		json_put_int(json, "charged", (s64)row->value);
+		json_put_int(json, "waiting", (s64)row->waiting);
+		json_put_int(json, "total", (s64)row->total);
+		put_text_or_null(json, "mostly_in", call);
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
+}
+
+/* The figures at the head of the text report. */
+static void put_mine(yajl_gen json, struct dataset *dataset, const struct view_options *view)
+{
+	SCOPED(stats_free) struct stats stats;
+	SCOPED(mine_free) struct mine mine;
+
+	reading_simplify(dataset, view);
+	stats_init(&stats, dataset, (struct stats_options){.frames = view->frames});
+	mine_init(&mine, &stats);
+	json_put_map(json, "mine");
+	json_put_int(json, "total", (s64)stats.whole);
+	json_put_int(json, "idle", (s64)dataset->idle.weight);
+	json_put_int(json, "outside", (s64)mine.outside.value);
+	put_mine_rows(json, "functions", &dataset->profile, &mine.functions);
+	put_mine_rows(json, "lines", &dataset->profile, &mine.lines);
+	json_put_array(json, "packages");
+	vec_for(row, &mine.packages) {
+		yajl_gen_map_open(json);
+		put_text_or_null(json, "name", profile_string(&dataset->profile, row->name));
+		json_put_string(json, "origin", origin_name(row->origin));
+		json_put_int(json, "self", (s64)row->self);
+		json_put_int(json, "waiting", (s64)row->waiting);
+		json_put_int(json, "total", (s64)row->total);
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
+	yajl_gen_map_close(json);
+}
+
+void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
+                 const struct view_options *view)
 {
 	struct dataset *dataset = stats->dataset;
 	SCOPED(owner_totals_free) struct owner_totals owners;
@@ -166,6 +220,8 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only)
 		           (struct stats_options){.frames = stats->options.frames, .side = BLAME_WAITER});
 		put_functions(json, "waiters", &waiters, NULL);
 	}
+	if (!only)
+		put_mine(json, dataset, view);
 	yajl_gen_map_close(json);
 	json_close(json);
 }

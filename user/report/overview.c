@@ -2,17 +2,19 @@
 
 #define FEW_SAMPLES 100
 
-static void add_summary(struct sheet *sheet, const struct stats *stats, const struct owner_totals *owners)
+static void add_summary(struct sheet *sheet, const struct dataset *dataset, const struct owner_totals *owners)
 {
-	const struct dataset *dataset = stats->dataset;
-	SCOPED(text_vec_free) text_vec warnings = {0};
-
 	sheet_paragraph(sheet, STYLE_STRONG, describe_subject(dataset, owners));
 	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(dataset));
-	if (dataset->count) {
+	if (dataset->count)
 		sheet_paragraph(sheet, STYLE_PLAIN, describe_load(dataset, owners));
-		sheet_paragraph(sheet, STYLE_PLAIN, section_costs(stats));
-	}
+	sheet_paragraph(sheet, STYLE_PLAIN, describe_left_out(dataset));
+}
+
+static void add_warnings(struct sheet *sheet, const struct dataset *dataset)
+{
+	SCOPED(text_vec_free) text_vec warnings = {0};
+
 	describe_warnings(dataset, &warnings);
 	if (dataset->count && dataset->count < FEW_SAMPLES && !dataset_is_timed(dataset))
 		vec_push(&warnings,
@@ -24,6 +26,8 @@ static void add_summary(struct sheet *sheet, const struct stats *stats, const st
 
 static const char *why_empty(const struct dataset *dataset)
 {
+	if (dataset->idle.count)
+		return "Every thread was waiting for work. Record under load, or add --show-idle.";
 	if (dataset->filtered_out)
 		return "No sample passes the filters.";
 	if (profile_mode(&dataset->profile)->shows_holder)
@@ -70,6 +74,57 @@ static void add_functions(struct sheet *sheet, const struct stats *stats,
 	vec_free(&rows);
 }
 
+/* Returns whether any time is charged to my code. */
+static bool add_mine(struct sheet *sheet, const struct stats *stats, const struct mine *mine,
+                     const struct report_options *options, const char *title)
+{
+	bool by_line = options->view.granularity == BY_LINE;
+	size_t limit = options->limit - options->limit / 3;
+	mine_rows rows = {0};
+
+	vec_for(row, by_line ? &mine->lines : &mine->functions)
+		if (row->value || options->by_total)
+			vec_push(&rows, *row);
+	if (options->by_total)
+		vec_sort(&rows, mine_by_total);
+
+	size_t count = rows.len;
+
+	rows.len = MIN(count, limit);
+	if (count && mine->outside.value)
+		vec_push(&rows, mine->outside);
+	if (count) {
+		sheet_heading(sheet, title);
+		section_mine(sheet, stats, &rows, by_line ? NULL : &mine->lines);
+		add_remainder(sheet, count, limit);
+	}
+	vec_free(&rows);
+	return count;
+}
+
+static void add_whose_time(struct sheet *sheet, const struct stats *stats,
+                           const struct report_options *options)
+{
+	bool gil_wait = profile_mode(&stats->dataset->profile)->shows_holder;
+	size_t limit = options->limit - options->limit / 2;
+	SCOPED(mine_free) struct mine mine;
+
+	mine_init(&mine, stats);
+	if (!add_mine(sheet, stats, &mine, options,
+	              gil_wait ? "My code that held the GIL, by the waiting it caused"
+	                       : "My code (with the library, native and kernel code that it calls)")) {
+		sheet_new_line(sheet);
+		sheet_paragraph(sheet, STYLE_PLAIN,
+		                mem_string("No sample has code of mine. If it is an installed package, name "
+		                           "it with --mine."));
+	}
+	add_warnings(sheet, stats->dataset);
+	sheet_heading(sheet, "Packages");
+	section_packages(sheet, stats, &mine, limit);
+	add_remainder(sheet, mine.packages.len, limit);
+	sheet_paragraph(sheet, STYLE_PLAIN, section_costs(stats));
+}
+
 static void add_waiters(struct sheet *sheet, const struct stats *holders,
                         const struct report_options *options)
 {
@@ -77,6 +132,11 @@ static void add_waiters(struct sheet *sheet, const struct stats *holders,
 
 	stats_init(&waiters, holders->dataset,
 	           (struct stats_options){.frames = holders->options.frames, .side = BLAME_WAITER});
+
+	SCOPED(mine_free) struct mine mine;
+
+	mine_init(&mine, &waiters);
+	add_mine(sheet, &waiters, &mine, options, "My code that waited for the GIL");
 	add_functions(sheet, &waiters, options, true, "Python functions that waited for the GIL");
 }
 
@@ -87,11 +147,15 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 	SCOPED(owner_totals_free) struct owner_totals owners;
 
 	owner_totals_init(&owners, dataset);
-	add_summary(sheet, stats, &owners);
+	add_summary(sheet, dataset, &owners);
 	if (!dataset->count) {
+		add_warnings(sheet, dataset);
 		sheet_heading(sheet, why_empty(dataset));
 		return;
 	}
+	add_whose_time(sheet, stats, options);
+	if (!gil_wait)
+		report_call_tree(sheet, dataset, options->view.frames);
 	if (owners.processes.len > 1)
 		add_owners(sheet, dataset, &owners.processes, false, options->limit - options->limit / 2);
 	if (options->view.thread_roots)
@@ -106,10 +170,8 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 		                       : "Native and kernel functions");
 	if (gil_wait)
 		add_waiters(sheet, stats, options);
-	else
-		report_call_tree(sheet, dataset);
 	sheet_new_line(sheet);
-	sheet_paragraph(
-	        sheet, STYLE_FAINT,
-	        mem_string("More: --annotate NAME, --callers NAME, --lines; 'pyebpf export -o flame.html'"));
+	sheet_paragraph(sheet, STYLE_FAINT,
+	                mem_string("More: --annotate NAME, --callers NAME, --focus NAME; 'pyebpf export -o "
+	                           "flame.html'"));
 }

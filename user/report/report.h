@@ -14,10 +14,10 @@ struct report_options {
 	const char *source_dir; /* Where to look for sources that are not at their recorded paths, or NULL. */
 };
 
-/* The summary, the hottest functions and the call tree. */
+/* The summary, my code, the packages, the call tree and the hottest functions. */
 void report_overview(struct sheet *sheet, const struct stats *stats, const struct report_options *options);
 /* Where the time branches, from the root down. */
-void report_call_tree(struct sheet *sheet, struct dataset *dataset);
+void report_call_tree(struct sheet *sheet, struct dataset *dataset, enum view_frames frames);
 /* The paths that lead to a function, from it up. */
 void report_callers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function);
 /* A function's source with each line's time, or its lines alone if the source cannot be read. */
@@ -25,6 +25,10 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
                      const char *source_dir);
 void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit);
 
-/* `only` is some of the functions, which then get their callers; NULL is all. */
-void report_json(FILE *out, const struct stats *stats, const stats_rows *only);
+/*
+ * `only` is some of the functions, which then get their callers; NULL is all. The stats are of every sample
+ * as it was recorded; afterwards their dataset is as reading_simplify() leaves it.
+ */
+void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
+                 const struct view_options *view);
 void report_diff_json(FILE *out, const struct diff *diff);

@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 enum style style_of(const struct profile *profile, u32 frame)
 {
 	static const enum style styles[FRAME_KIND_COUNT] = {STYLE_PLAIN, STYLE_PYTHON, STYLE_NATIVE,
 	                                                    STYLE_KERNEL};
 
-	return styles[profile->frames.items[frame].kind];
+	return origin_is_mine(profile, frame) ? STYLE_MINE : styles[profile->frames.items[frame].kind];
 }
 
 /* What the mode can produce is shown even at zero, so that the columns keep their places. */
@@ -70,14 +72,19 @@ static void add_times(struct table *table, const struct stats *stats, const stru
 {
 	table_percent(table, STYLE_STRONG, row->self, stats->whole);
 	table_cell(table, row->self ? STYLE_PLAIN : STYLE_FAINT,
-	           row->self ? describe_time(dataset_time_of(stats->dataset, row->self)) : mem_string("-"));
+	           row->self ? describe_amount(stats->dataset, row->self) : mem_string("-"));
 	table_percent(table, STYLE_PLAIN, row->total, stats->whole);
 }
 
-static void add_name(struct table *table, const struct profile *profile, u32 frame)
+void section_name(struct table *table, const struct profile *profile, u32 frame)
 {
-	table_cell(table, style_of(profile, frame),
-	           mem_string(profile_string(profile, profile->frames.items[frame].name)));
+	table_cell(table, style_of(profile, frame), describe_function(profile, frame));
+}
+
+void section_place(struct table *table, const struct profile *profile, u32 frame)
+{
+	table_cell(table, origin_is_mine(profile, frame) ? STYLE_PLAIN : STYLE_FAINT,
+	           describe_place(profile, frame));
 }
 
 void section_python(struct sheet *sheet, const struct stats *stats, const stats_rows *rows)
@@ -104,8 +111,8 @@ void section_python(struct sheet *sheet, const struct stats *stats, const stats_
 		for (size_t i = 0; i < COUNT(order); i++)
 			if (shows_cost(stats, order[i]))
 				table_percent(&table, STYLE_PLAIN, row->costs[order[i]], stats->whole);
-		add_name(&table, profile, row->frame);
-		table_cell(&table, STYLE_PLAIN, describe_place(profile, row->hot_line));
+		section_name(&table, profile, row->frame);
+		section_place(&table, profile, row->hot_line);
 	}
 	table_finish(&table, sheet);
 }
@@ -121,9 +128,9 @@ void section_native(struct sheet *sheet, const struct stats *stats, const stats_
 	table_column(&table, "MOSTLY FOR", COLUMN_NAME);
 	vec_for(row, rows) {
 		add_times(&table, stats, row);
-		add_name(&table, profile, row->frame);
-		table_cell(&table, STYLE_PLAIN, describe_place(profile, row->hot_line));
-		add_name(&table, profile, row->owner);
+		section_name(&table, profile, row->frame);
+		section_place(&table, profile, row->hot_line);
+		section_name(&table, profile, row->owner);
 	}
 	table_finish(&table, sheet);
 }
@@ -140,8 +147,8 @@ void section_callers(struct sheet *sheet, const struct stats *stats, const stats
 	vec_for(row, rows) {
 		table_percent(&table, STYLE_STRONG, row->total, total);
 		table_percent(&table, STYLE_PLAIN, row->total, stats->whole);
-		add_name(&table, profile, row->frame);
-		table_cell(&table, STYLE_PLAIN, describe_place(profile, row->frame));
+		section_name(&table, profile, row->frame);
+		section_place(&table, profile, row->frame);
 	}
 	table_finish(&table, sheet);
 }
@@ -172,7 +179,7 @@ void section_owners(struct sheet *sheet, const struct dataset *dataset, const ow
 		const struct profile_process *process = owner_process(profile, entry);
 
 		table_percent(&table, STYLE_STRONG, entry->value, dataset_whole(dataset));
-		table_cell(&table, STYLE_PLAIN, describe_time(dataset_time_of(dataset, entry->value)));
+		table_cell(&table, STYLE_PLAIN, describe_amount(dataset, entry->value));
 		if (running) {
 			table_percent(&table, STYLE_PLAIN, entry->running, dataset_duration(dataset));
 			table_percent(&table, STYLE_PLAIN, MIN(entry->gil, dataset_duration(dataset)),
@@ -184,9 +191,12 @@ void section_owners(struct sheet *sheet, const struct dataset *dataset, const ow
 		                      : mem_string(profile_string(profile, process->python)));
 		if (containers)
 			table_cell(&table, STYLE_PLAIN, describe_container(profile, process));
-		table_cell(&table, STYLE_PLAIN,
-		           as_threads ? mem_string(profile_thread_name(profile, entry->thread))
-		                      : owner_process_name(profile, entry));
+
+		char *name = as_threads ? mem_string(profile_thread_name(profile, entry->thread))
+		                        : owner_process_name(profile, entry);
+
+		text_append(&name, "%s", as_threads ? "" : owner_role_suffix(entry));
+		table_cell(&table, STYLE_PLAIN, name);
 	}
 	table_finish(&table, sheet);
 }

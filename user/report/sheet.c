@@ -82,8 +82,9 @@ size_t sheet_width_of(FILE *out)
 void sheet_print(const struct sheet *sheet, FILE *out)
 {
 	static const char *const codes[STYLE_COUNT] = {
-	        [STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",    [STYLE_PYTHON] = "36", [STYLE_NATIVE] = "32",
-	        [STYLE_KERNEL] = "33", [STYLE_WARNING] = "35", [STYLE_SLOWER] = "31", [STYLE_FASTER] = "34",
+	        [STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",   [STYLE_PYTHON] = "36",
+	        [STYLE_NATIVE] = "32", [STYLE_KERNEL] = "33", [STYLE_WARNING] = "35",
+	        [STYLE_SLOWER] = "31", [STYLE_FASTER] = "34", [STYLE_MINE] = "1;36",
 	};
 	const char *refusal = getenv("NO_COLOR");
 	const char *terminal = getenv("TERM");

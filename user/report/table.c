@@ -2,15 +2,17 @@
 
 #include "analysis/describe.h"
 #include "base/columns.h"
+#include "base/text.h"
+#include "report/shorten.h"
 
 #define GAP 2
-#define ROOM_FOR_TEXT 18
+#define ROOM_FOR_TEXT 26
 /* Without a limit, one long C++ name would push every row's next column off the screen. */
 #define MOST_PADDING 60
 
 void table_column(struct table *table, const char *title, enum column_kind kind)
 {
-	vec_push(&table->columns, (struct column){title, kind, strlen(title)});
+	vec_push(&table->columns, (struct column){title, kind, strlen(title), strlen(title)});
 }
 
 void table_cell(struct table *table, enum style style, char *text)
@@ -31,75 +33,92 @@ static bool is_text(const struct column *column)
 	return column->kind != COLUMN_NUMBER && column->kind != COLUMN_EXTRA;
 }
 
-/* Where Python keeps its libraries is the same on every row, and says nothing. */
-static const char *within_library(const char *path)
+/* A remark in a column of names, such as "12 more", runs on into the empty cell after it. */
+static bool runs_on(const struct table *table, const struct span *cells, size_t index)
 {
-	const char *packages = strstr(path, "-packages/");
-	const char *library = strstr(path, "/lib/python");
-
-	if (packages)
-		return strchr(packages, '/') + 1;
-	library = library ? strchr(library + strlen("/lib/"), '/') : NULL;
-	return library ? library + 1 : path;
+	return table->columns.items[index].kind == COLUMN_NAME && cells[index].style == STYLE_FAINT &&
+	       index + 1 < table->columns.len && !*cells[index + 1].text;
 }
 
-static const char *shown_text(const struct column *column, const struct span *cell, const struct sheet *sheet)
+static char *fitted(const struct column *column, const char *text, size_t width)
 {
-	return sheet->width && column->kind == COLUMN_PATH ? within_library(cell->text) : cell->text;
+	if (column->kind == COLUMN_PATH)
+		return shorten_path(text, width);
+	return column->kind == COLUMN_NAME ? shorten_name(text, width) : columns_fit(text, width, CUT_END);
 }
 
 static void measure(struct table *table, const struct sheet *sheet)
 {
 	for (size_t i = 0; i < table->cells.len; i++) {
-		struct column *column = &table->columns.items[i % table->columns.len];
-		size_t width = columns_of(shown_text(column, &table->cells.items[i], sheet));
+		size_t index = i % table->columns.len;
+		struct column *column = &table->columns.items[index];
+		const char *text = table->cells.items[i].text;
+		SCOPED(mem_release)
+		char *whole = sheet->width ? fitted(column, text, SIZE_MAX) : mem_string(text);
+		SCOPED(mem_release)
+		char *brief = column->kind == COLUMN_NAME   ? shorten_brackets(text)
+		              : column->kind == COLUMN_PATH ? mem_string(text_basename(text))
+		                                            : mem_string(text);
+		size_t borrowed = sheet->width && runs_on(table, &table->cells.items[i - index], index)
+		                          ? strlen(column[1].title) + GAP
+		                          : 0;
 
-		column->width = MAX(column->width, width);
+		column->width = MAX(column->width, columns_of(whole) - MIN(columns_of(whole), borrowed));
+		column->brief = MAX(column->brief, columns_of(brief) - MIN(columns_of(brief), borrowed));
 	}
 }
 
-static size_t width_with(const struct table *table, size_t text_limit)
+/* With each text in its brief form and within `limit`, and `extra` more columns for each that can use them.
+ */
+static size_t width_of(const struct column *column, size_t limit, size_t extra)
+{
+	return is_text(column) ? MIN(column->width, MIN(column->brief, limit) + extra) : column->width;
+}
+
+static size_t width_with(const struct table *table, size_t limit, size_t extra)
 {
 	size_t width = 0;
 
 	vec_for(column, &table->columns)
 		if (column->width)
-			width += (width ? GAP : 0) +
-			         (is_text(column) ? MIN(column->width, text_limit) : column->width);
+			width += (width ? GAP : 0) + width_of(column, limit, extra);
 	return width;
 }
 
 static void fit(struct table *table, size_t width)
 {
-	size_t limit = width ? width : MOST_PADDING;
+	size_t limit = width;
+	size_t extra = 0;
 
-	for (size_t i = table->columns.len; width && i-- && width_with(table, ROOM_FOR_TEXT) > width;)
+	for (size_t i = table->columns.len; i-- && width_with(table, ROOM_FOR_TEXT, 0) > width;)
 		if (table->columns.items[i].kind == COLUMN_EXTRA)
 			table->columns.items[i].width = 0;
-	while (width && limit > 4 && width_with(table, limit) > width)
+	while (limit > 4 && width_with(table, limit, 0) > width)
 		limit--;
+	while (extra < width && width_with(table, limit, extra + 1) <= width)
+		extra++;
 	vec_for(column, &table->columns)
-		if (is_text(column))
-			column->width = MIN(column->width, limit);
+		column->width = width_of(column, limit, extra);
 }
 
 static void add_row(const struct table *table, const struct span *cells, struct sheet *sheet)
 {
-	static const enum columns_cut cuts[] = {
-	        [COLUMN_NAME] = CUT_MIDDLE, [COLUMN_SOURCE] = CUT_END, [COLUMN_PATH] = CUT_START};
 	int owed = 0; /* Spaces are added only before text, so that no line ends in them. */
 
 	sheet_new_line(sheet);
-	vec_for(column, &table->columns) {
-		const struct span *cell = &cells[column - table->columns.items];
+	for (size_t i = 0; i < table->columns.len; i++) {
+		const struct column *column = &table->columns.items[i];
+		const struct span *cell = &cells[i];
+		size_t width = column->width;
 
-		if (!column->width)
+		if (!width)
 			continue;
+		if (runs_on(table, cells, i))
+			width += GAP + table->columns.items[++i].width;
 
 		SCOPED(mem_release)
-		char *text = columns_fit(shown_text(column, cell, sheet),
-		                         sheet->width ? column->width : SIZE_MAX, cuts[column->kind]);
-		int padding = (int)(column->width - MIN(column->width, columns_of(text)));
+		char *text = sheet->width ? fitted(column, cell->text, width) : mem_string(cell->text);
+		int padding = (int)(width - MIN(width, columns_of(text)));
 
 		owed += is_text(column) ? 0 : padding;
 		if (*text) {
@@ -117,7 +136,11 @@ void table_finish(struct table *table, struct sheet *sheet)
 	if (!table->columns.len)
 		return;
 	measure(table, sheet);
-	fit(table, sheet->width);
+	if (sheet->width)
+		fit(table, sheet->width);
+	else
+		vec_for(column, &table->columns)
+			column->width = MIN(column->width, MOST_PADDING);
 	vec_for(column, &table->columns)
 		titles[column - table->columns.items] = (struct span){(char *)column->title, STYLE_FAINT};
 	add_row(table, titles, sheet);

@@ -6,15 +6,16 @@
 enum column_kind {
 	COLUMN_NUMBER, /* To the right, and never cut. */
 	COLUMN_EXTRA,  /* A number that is left out, last first, when names would have too little room. */
-	COLUMN_NAME,   /* Loses its middle. */
+	COLUMN_NAME,   /* See shorten.h. */
 	COLUMN_SOURCE, /* Loses its end. */
-	COLUMN_PATH,   /* Loses its start; within a width, always the directory of Python's libraries. */
+	COLUMN_PATH,   /* See shorten.h. */
 };
 
 struct column {
 	const char *title;
 	enum column_kind kind;
 	size_t width;
+	size_t brief; /* Without directories and what is in brackets, which are the first to go. */
 };
 
 struct table {

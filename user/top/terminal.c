@@ -108,7 +108,8 @@ static void prepare_farewell(void)
 
 static void prepare_colours(void)
 {
-	static const short colours[STYLE_COUNT] = {[STYLE_PYTHON] = COLOR_CYAN,
+	static const short colours[STYLE_COUNT] = {[STYLE_MINE] = COLOR_CYAN,
+	                                           [STYLE_PYTHON] = COLOR_CYAN,
 	                                           [STYLE_NATIVE] = COLOR_GREEN,
 	                                           [STYLE_KERNEL] = COLOR_YELLOW,
 	                                           [STYLE_WARNING] = COLOR_MAGENTA};
@@ -213,9 +214,9 @@ void terminal_draw(size_t row, const sheet_line *line, bool selected)
 	if (move((int)row, 0) == ERR)
 		return;
 	vec_for(span, line) {
-		attr_t weight = span->style == STYLE_STRONG  ? A_BOLD
-		                : span->style == STYLE_FAINT ? A_DIM
-		                                             : A_NORMAL;
+		attr_t weight = span->style == STYLE_STRONG || span->style == STYLE_MINE ? A_BOLD
+		                : span->style == STYLE_FAINT                             ? A_DIM
+		                                                                         : A_NORMAL;
 
 		attr_set(weight, (short)span->style, NULL);
 		addstr(span->text);

@@ -1,0 +1,22 @@
+/*
+ * The step between loading a dataset and showing it. Afterwards each frame's flags say whose code it is (see
+ * origin.h), and the dataset holds only the samples that count, so that every view gives the same figures.
+ */
+#pragma once
+
+#include "analysis/view.h"
+
+/* Notes each frame's origin, and whether it is hidden, focused or a namesake. Changes no stack. */
+void reading_mark(struct profile *profile, const struct view_options *options);
+/* Only the last of those. */
+void reading_mark_namesakes(struct profile *profile);
+/* Whether a marked profile's stack passes --focus. */
+bool reading_in_focus(const struct profile *profile, const struct view_options *options, u32 stack);
+
+/* For programs: marks the frames and applies --focus. Without options that ask for it, nothing is lost. */
+void reading_select(struct dataset *dataset, const struct view_options *options);
+/* For people, after reading_select(): tidies the stacks (tidy.h), and sets idle threads apart (idle.h). */
+void reading_simplify(struct dataset *dataset, const struct view_options *options);
+
+/* Warns on standard error of each pattern that matches no frame. */
+void reading_warn(const struct profile *profile, const struct view_options *options);

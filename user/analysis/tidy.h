@@ -1,0 +1,14 @@
+/*
+ * Rewrites stacks as a person thinks of them.
+ *
+ * - A forked worker's stack starts with the frames that its parent had at the fork. They never run in the
+ *   worker, and become one "[forked worker]".
+ * - Each run of importlib's frames becomes one "import NAME".
+ * - Time without Python frames is named, if it is the interpreter's start-up or exit.
+ */
+#pragma once
+
+#include "analysis/dataset.h"
+
+/* Also finds each process's role. Origins must be marked. */
+void tidy_stacks(struct dataset *dataset, bool folds_imports);
