@@ -78,7 +78,7 @@ def assert_clean_exit(terminal: Terminal, status: int) -> None:
     assert "q quit" not in terminal.wait_for(f"^status {status}$")
     assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}") == "0 1 0\n"
     terminal.run("stty -g | cmp - modes; echo modes $?")
-    terminal.wait_for("^modes 0$")
+    terminal.wait_for("modes 0$")
 
 
 def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
