@@ -2,8 +2,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from formats import planted
+from formats import planted, planted_site
 from support.browser import Browser
+from support.firefox import Firefox
+from support.page import Page
 from support.tmux import Terminal
 
 
@@ -32,6 +34,26 @@ def browser() -> Iterator[Browser]:
     browser = Browser()
     yield browser
     browser.close()
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Firefox]:
+    firefox = Firefox(tmp_path_factory.mktemp("firefox"))
+    yield firefox
+    firefox.close()
+
+
+@pytest.fixture
+def page(request: pytest.FixtureRequest) -> Iterator[Page]:
+    """In Chromium, or in each browser for a test marked `in_both_browsers`."""
+    browser = request.getfixturevalue("firefox" if getattr(request, "param", "") == "firefox" else "browser")
+    yield Page(browser)
+    assert browser("problems") == []
+
+
+@pytest.fixture
+def site(tmp_path: Path) -> Path:
+    return planted_site.site().write(tmp_path / "site.data")
 
 
 @pytest.fixture

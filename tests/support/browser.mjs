@@ -14,27 +14,29 @@ const browser = await chromium.launch({
   executablePath,
   args: ["--disable-quic", "--enable-unsafe-swiftshader"],
 });
-let page = await browser.newPage();
+const viewport = { width: 1232, height: 720 };
+const page = await browser.newPage({ viewport, offline: true });
+page.setDefaultTimeout(20_000);
+let opened = "";
 /** @type {string[]} */
 let problems = [];
+page.on("pageerror", (error) => problems.push(`error: ${error}`));
+page.on("console", (message) => message.type() === "error" && problems.push(`console: ${message.text()}`));
+page.on("request", (request) => request.url() !== opened && problems.push(`request: ${request.url()}`));
+page.on("dialog", (dialog) => {
+  problems.push(`dialog: ${dialog.message()}`);
+  dialog.dismiss();
+});
 
 /** @type {Record<string, (argument: string) => unknown>} */
 const commands = {
   async open(url) {
-    await page.close();
-    page = await browser.newPage({ viewport: { width: 1232, height: 720 }, offline: true });
-    page.setDefaultTimeout(20_000);
+    // A URL that differs from the last only in its fragment would not be loaded again.
+    if (url.includes("#")) await page.goto("about:blank");
+    await page.setViewportSize(viewport);
+    await page.mouse.move(0, 0);
+    [opened] = url.split("#");
     problems = [];
-    page.on("pageerror", (error) => problems.push(`error: ${error}`));
-    page.on(
-      "console",
-      (message) => message.type() === "error" && problems.push(`console: ${message.text()}`),
-    );
-    page.on("request", (request) => request.url() !== url && problems.push(`request: ${request.url()}`));
-    page.on("dialog", (dialog) => {
-      problems.push(`dialog: ${dialog.message()}`);
-      dialog.dismiss();
-    });
     await page.goto(url);
   },
   problems: () => problems,
@@ -50,7 +52,9 @@ for await (const line of createInterface({ input: process.stdin })) {
   const owner = name in commands ? commands : method ? Reflect.get(page, name) : page;
   try {
     const result = await owner[method ?? name](...args);
-    console.log(JSON.stringify({ result: /^(waitFor|screenshot)/.test(name) ? null : (result ?? null) }));
+    console.log(
+      JSON.stringify({ result: /^(waitFor|screenshot|reload)/.test(name) ? null : (result ?? null) }),
+    );
   } catch (error) {
     console.log(JSON.stringify({ error: `${error}\n${problems.join("\n")}` }));
   }

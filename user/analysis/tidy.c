@@ -216,3 +216,14 @@ void tidy_stacks(struct dataset *dataset, bool folds_imports)
 	vec_free(&t.imports);
 	vec_free(&t.frames);
 }
+
+void tidy_fold_imports(struct dataset *dataset, id_vec *stacks)
+{
+	struct tidier t = {.profile = &dataset->profile, .folds_imports = true};
+
+	vec_for(total, &dataset->totals)
+		vec_push(stacks, tidied(&t, total->stack, false));
+	vec_free(&t.signs);
+	vec_free(&t.imports);
+	vec_free(&t.frames);
+}

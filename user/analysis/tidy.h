@@ -12,3 +12,5 @@
 
 /* Also finds each process's role. Origins must be marked. */
 void tidy_stacks(struct dataset *dataset, bool folds_imports);
+/* For a dataset that was tidied without folding: appends each total's stack as folding would have left it. */
+void tidy_fold_imports(struct dataset *dataset, id_vec *stacks);

@@ -6,7 +6,8 @@ OBJECTS += $(BUILD)/generated/pprof.pb-c.o
 
 PAGE := user/export/page
 # Each after those that it imports.
-PAGE_SCRIPTS := $(addprefix $(PAGE)/,dom.js payload.js text.js model.js tree.js flame.js timeline.js table.js main.js)
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom colours text payload choices paths search span zoom model tree rows \
+	verdict columns flame graph calls table timeline headline status controls main)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/export/%.proto
 	$(call say,PROTO,$<)

@@ -1,7 +1,9 @@
-/* The page for one recording: all three choices of frames, the threads, and a timeline. */
+/* The page for one recording: every choice of frames, the threads, and a timeline. */
 #include <limits.h>
 #include <time.h>
 
+#include "analysis/idle.h"
+#include "analysis/reading.h"
 #include "export/format.h"
 #include "export/page.h"
 
@@ -59,24 +61,30 @@ static void add_timeline(struct page *page)
 static void put_owners(struct page *page, const struct owner_totals *owners)
 {
 	const struct profile *profile = &page->dataset->profile;
-	text_vec processes = {0};
 
+	json_put_array(page->json, "processes");
 	vec_for(entry, &owners->processes) {
-		SCOPED(mem_release) char *name = owner_process_name(profile, entry);
 		const struct profile_process *process = owner_process(profile, entry);
+		SCOPED(mem_release) char *program = owner_process_name(profile, entry);
 		SCOPED(mem_release) char *container = describe_container(profile, process);
-
-		vec_push(&processes,
-		         mem_format("%u %s%s%s", process->pid, name, *container ? " in " : "", container));
-	}
-	page_put_texts(page, "processes", &processes);
-	json_put_array(page->json, "threads");
-	vec_for(entry, &owners->threads) {
 		SCOPED(mem_release)
-		char *name = mem_format("%u %s", profile->threads.items[entry->thread].tid,
-		                        profile_thread_name(profile, entry->thread));
+		char *name = mem_format("%u %s%s%s%s", process->pid, program, owner_role_suffix(entry),
+		                        *container ? " in " : "", container);
 
 		yajl_gen_map_open(page->json);
+		json_put_int(page->json, "id", process->pid);
+		json_put_string(page->json, "name", name);
+		yajl_gen_map_close(page->json);
+	}
+	yajl_gen_array_close(page->json);
+	json_put_array(page->json, "threads");
+	vec_for(entry, &owners->threads) {
+		u32 tid = profile->threads.items[entry->thread].tid;
+		SCOPED(mem_release)
+		char *name = mem_format("%u %s", tid, profile_thread_name(profile, entry->thread));
+
+		yajl_gen_map_open(page->json);
+		json_put_int(page->json, "id", tid);
 		json_put_string(page->json, "name", name);
 		json_put_int(page->json, "process", entry->process);
 		yajl_gen_map_close(page->json);
@@ -84,37 +92,67 @@ static void put_owners(struct page *page, const struct owner_totals *owners)
 	yajl_gen_array_close(page->json);
 }
 
+static void put_facts(struct page *page, const struct view_options *options)
+{
+	text_vec texts = {0};
+
+	vec_push(&texts, describe_recording(page->dataset));
+	if (page->dataset->out_of_focus)
+		vec_push(&texts, describe_left_out(page->dataset));
+	page_describe_patterns(options, &texts);
+	page_put_texts(page, "facts", &texts);
+	describe_warnings(page->dataset, &texts);
+	page_put_texts(page, "warnings", &texts);
+}
+
+/* The title and the load, as `report` gives them without and with --show-idle. Drops the idle totals. */
+static void put_summary(struct page *page, const struct owner_totals *owners, const byte_vec *idle,
+                        bool show_idle)
+{
+	struct dataset *dataset = page->dataset;
+	SCOPED(owner_totals_free) struct owner_totals busy;
+	SCOPED(mem_release) char *title = describe_subject(dataset, owners);
+	char *whole_load = describe_load(dataset, owners);
+	text_vec loads = {0};
+
+	dataset_drop(dataset, idle);
+	owner_totals_init(&busy, dataset);
+	if (dataset->count && !show_idle) {
+		free(title);
+		title = describe_subject(dataset, &busy);
+	}
+	json_put_string(page->json, "title", title);
+	vec_push(&loads, describe_load(dataset, &busy));
+	vec_push(&loads, whole_load);
+	page_put_texts(page, "loads", &loads);
+}
+
 static void write_html(struct dataset *dataset, struct view_options options, FILE *out)
 {
+	static const enum view_frames choices[] = {FRAMES_MINE, FRAMES_PYTHON, FRAMES_MIXED, FRAMES_ALL};
 	SCOPED(owner_totals_free) struct owner_totals owners;
-	struct view_options views[FRAMES_ALL + 1];
-	text_vec texts = {0};
+	struct view_options views[COUNT(choices)];
+	byte_vec idle = {0};
 	struct page page;
 
+	/* The page can show idle time and every frame, so neither is removed here. */
+	reading_simplify(dataset, &(struct view_options){.frames = FRAMES_ALL, .show_idle = true});
+	idle_classify(dataset, &idle);
 	owner_totals_init(&owners, dataset);
-	page_init(&page, dataset);
-
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &owners);
-
-	json_put_string(page.json, "title", subject);
-	vec_push(&texts, describe_recording(dataset));
-	vec_push(&texts, describe_load(dataset, &owners));
-	page_put_texts(&page, "facts", &texts);
-	describe_warnings(dataset, &texts);
-	page_put_texts(&page, "warnings", &texts);
+	page_init(&page, dataset, &options);
+	put_facts(&page, &options);
 	json_put_real(page.json, "unit", dataset_time_of(dataset, dataset_whole(dataset) != 0), 3);
-	json_put_int(page.json, "view", options.frames);
-	json_put_bool(page.json, "byLine", options.granularity == BY_LINE);
 	put_owners(&page, &owners);
 
 	/* Workers that run the same code read best as one graph, and the page can pick out a process. */
 	for (size_t i = 0; i < COUNT(views); i++)
-		views[i] = (struct view_options){.frames = (enum view_frames)i,
-		                                 .granularity = BY_LINE,
-		                                 .thread_roots = options.thread_roots};
-	page_add_totals(&page, &owners, views, COUNT(views));
+		views[i] = (struct view_options){
+		        .frames = choices[i], .granularity = BY_LINE, .thread_roots = options.thread_roots};
+	page_add_totals(&page, &owners, &idle, views, COUNT(views));
 	add_timeline(&page);
+	put_summary(&page, &owners, &idle, options.show_idle);
 	page_finish(&page, out);
+	vec_free(&idle);
 }
 
 const struct format format_html = {

@@ -3,6 +3,11 @@
 
 #include "export/page.h"
 
+struct margins {
+	double self;
+	double total;
+};
+
 static void put_header(struct page *page, const struct diff *diff)
 {
 	text_vec texts = {0};
@@ -11,36 +16,85 @@ static void put_header(struct page *page, const struct diff *diff)
 	vec_push(&texts, diff_describe_side("Before", diff->before));
 	vec_push(&texts, diff_describe_side("After", diff->after));
 	vec_push(&texts, diff_describe_scale(diff));
+	page_describe_patterns(&diff->options.view, &texts);
 	page_put_texts(page, "facts", &texts);
 	diff_describe_warnings(diff, &texts);
 	page_put_texts(page, "warnings", &texts);
 	page_put_texts(page, "processes", &texts);
 	page_put_texts(page, "threads", &texts);
 	json_put_int(page->json, "unit", 1);
-	json_put_int(page->json, "view", 0);
-	json_put_bool(page->json, "byLine", diff->options.view.granularity == BY_LINE);
-	json_put_map(page->json, "noise");
-	json_put_real(page->json, "before", diff->noise.before, 3);
-	json_put_real(page->json, "after", diff->noise.after, 3);
-	json_put_real(page->json, "relative", diff->noise.relative, 12);
-	json_put_real(page->json, "deviations", diff->noise.deviations, 2);
-	json_put_real(page->json, "least", diff->noise.least, 0);
-	json_put_real(page->json, "nativeSlower", diff->noise.native_limit[VERDICT_SLOWER], 0);
-	json_put_real(page->json, "nativeFaster", diff->noise.native_limit[VERDICT_FASTER], 0);
+}
+
+/* A margin on the same side of the change as the verdict, whatever decided that, and however cells round. */
+static double margin_of(const struct diff_change *change)
+{
+	double size = fabs(change->after - change->before);
+
+	if (change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER)
+		return MIN(change->margin, 0.999 * size);
+	return MAX(change->margin, 1.001 * size);
+}
+
+/* The diff has rows for either functions or lines. A line takes its function's margins, a function the sum.
+ */
+static void put_margins(struct page *page, const char *key, const id_vec *frames,
+                        const struct hashmap *margins)
+{
+	json_put_array(page->json, key);
+	vec_for(id, frames) {
+		const struct margins *found = hashmap_find(margins, id);
+
+		if (!found)
+			found = hashmap_find(margins, &(u32){view_function(&page->dataset->profile, *id)});
+		yajl_gen_map_open(page->json);
+		json_put_real(page->json, "self", found ? found->self : INFINITY, 0);
+		json_put_real(page->json, "total", found ? found->total : INFINITY, 0);
+		yajl_gen_map_close(page->json);
+	}
+	yajl_gen_array_close(page->json);
+}
+
+static void put_verdicts(struct page *page, const struct diff *diff)
+{
+	SCOPED(hashmap_free) struct hashmap margins = HASHMAP(u32, struct margins);
+	text_vec texts = {0};
+
+	vec_for(row, &diff->rows) {
+		u32 frames[] = {row->frame, view_function(&page->dataset->profile, row->frame)};
+
+		for (size_t i = 0; i < (frames[0] == frames[1] ? 1U : 2U); i++) {
+			struct margins *sum = hashmap_put(&margins, &frames[i]);
+
+			sum->self += margin_of(&row->self);
+			sum->total += margin_of(&row->total);
+		}
+	}
+	json_put_map(page->json, "diff");
+
+	const struct diff_change *change;
+	const struct diff_row *worst = diff_regression(diff, 0, &change);
+
+	if (worst)
+		vec_push(&texts, diff_describe_regression(diff, worst, change));
+	page_put_texts(page, "headline", &texts);
+	put_margins(page, "functions", &page->functions.ids, &margins);
+	put_margins(page, "lines", &page->frames.ids, &margins);
 	yajl_gen_map_close(page->json);
 }
 
 void page_write_diff(struct diff *diff, FILE *out)
 {
+	/* The merged stacks already have just the frames that were asked for. */
+	struct view_options view = {.frames = FRAMES_ALL, .granularity = diff->options.view.granularity};
 	struct dataset *merged = &diff->merged;
 	SCOPED(owner_totals_free) struct owner_totals owners;
 	struct page page;
 
 	owner_totals_init(&owners, merged);
-	page_init(&page, merged);
+	page_init(&page, merged, &view);
 	put_header(&page, diff);
-	page_add_totals(&page, &owners, &(struct view_options){.frames = FRAMES_ALL, .granularity = BY_LINE},
-	                1);
+	view.granularity = BY_LINE;
+	page_add_totals(&page, &owners, &(byte_vec){0}, &view, 1);
 	for (size_t i = 0; i < merged->totals.len; i++) {
 		const struct total *total = &merged->totals.items[i];
 		bool after = merged->profile.threads.items[total->thread].tid == MATCH_AFTER;
@@ -48,5 +102,6 @@ void page_write_diff(struct diff *diff, FILE *out)
 		page_add_cell(&page, i, after,
 		              (u64)llround((double)total->weight * (after ? diff->scale : 1)));
 	}
+	put_verdicts(&page, diff);
 	page_finish(&page, out);
 }

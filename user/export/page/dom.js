@@ -45,32 +45,56 @@ export function prepareCanvas(canvas) {
   return context;
 }
 
-/** @param {string} name A variable of page.css. */
-export function themeColour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+/**
+ * A button that reads as text.
+ * @param {string} mark See redraw().
+ * @param {() => void} action
+ * @param {...(string | Node)} children
+ */
+export function link(mark, action, ...children) {
+  const button = make("button", "link", ...children);
+  button.dataset.mark = mark;
+  button.addEventListener("click", (event) => {
+    event.stopPropagation();
+    action();
+  });
+  return button;
 }
 
 /**
- * @param {number} hue
- * @param {number} saturation
- * @param {number} depth How far from the background, from 0 to about 30.
+ * Replaces an element's children. The keyboard's focus passes to the new one with the same `data-mark`.
+ * @param {HTMLElement} parent
+ * @param {...(string | Node)} children
  */
-export function tint(hue, saturation, depth) {
-  return document.documentElement.classList.contains("dark")
-    ? `hsl(${hue} ${saturation * 0.75}% ${22 + depth * 0.75}%)`
-    : `hsl(${hue} ${saturation}% ${92 - depth}%)`;
+export function redraw(parent, ...children) {
+  const focused = document.activeElement;
+  const mark = focused instanceof HTMLElement && parent.contains(focused) && focused.dataset.mark;
+  parent.replaceChildren(...children);
+  for (const element of mark ? parent.querySelectorAll("[data-mark]") : []) {
+    if (element instanceof HTMLElement && element.dataset.mark === mark)
+      element.focus({ preventScroll: true });
+  }
 }
 
 /**
- * @param {number} kind A FunctionInfo's.
- * @param {number} [shade] From 0 to 9.
+ * A path that is cut at its start if it does not fit.
+ * @param {string} text
  */
-export function kindColour(kind, shade = 9) {
-  const [hue, saturation] = [
-    [220, 8],
-    [208, 70],
-    [140, 42],
-    [30, 88],
-  ][kind];
-  return tint(hue, saturation, 11 + shade);
+export function pathElement(text) {
+  return Object.assign(make("span", "path", make("bdi", "", text)), { title: text });
+}
+
+/**
+ * Fills the footer. Where it is narrow the place gives way first, and the figures never do.
+ * @param {string} figures
+ * @param {string} [name]
+ * @param {string} [place]
+ */
+export function showDetail(figures, name = "", place = "") {
+  const parts = [
+    name && make("strong", "", name),
+    place && pathElement(place),
+    make("span", "figures", figures),
+  ];
+  find("detail", HTMLElement).replaceChildren(...parts.filter(Boolean));
 }

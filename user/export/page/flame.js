@@ -1,197 +1,244 @@
-// The flame graph, root on top. Its canvas covers only what is scrolled into view.
+// A flame graph, root on top. Its canvas covers only what is scrolled into view.
 
-import { find, kindColour, make, prepareCanvas, themeColour, tint } from "./dom.js";
-import { changeText, percentText, timeText, valueText, verdictOf } from "./text.js";
-import { Tree } from "./tree.js";
+import { LOOK_MINE, LOOK_OTHER, lookColour, matchColour, themeColour, verdictColour } from "./colours.js";
+import { find, make, pathElement, prepareCanvas, showDetail } from "./dom.js";
+import { changeText, percentText, timeText, valueText } from "./text.js";
+import { VERDICT_WORDS, verdictOf } from "./verdict.js";
 
 /** @import { Model } from "./model.js" */
-/** @import { TreeNode } from "./tree.js" */
-/** @typedef {{node: TreeNode, x: number, width: number}} Box */
-
-const ROW = 18;
-const TRUNK = 0.75;
-const NARROWEST = 0.7;
-const HINT = "Click a frame to zoom in, and scroll for more of the stacks. Press ? for the keys.";
-
-export const matchColour = () => tint(305, 85, 24);
+/** @import { Tree, TreeNode } from "./tree.js" */
 
 /**
- * @param {string} verdict
- * @param {number} [strength] From 0 to 1.
+ * @typedef {{node: TreeNode, x: number, width: number}} Box
+ *
+ * @typedef {object} Scene
+ * @property {Tree} tree
+ * @property {TreeNode} focus The frame that was zoomed to, or the root.
+ * @property {number} subject The function that the root stands for, or -1 for all samples.
  */
-export function verdictColour(verdict, strength = 0.6) {
-  return verdict === "noise" ? tint(220, 6, 5) : tint(verdict === "slower" ? 2 : 215, 88, 10 + 20 * strength);
-}
+
+const ROW = 18;
+const ROWS_ABOVE = 4;
+// As parts of the whole width.
+const TRUNK = 0.75;
+const NOTABLE = 0.05;
+// In pixels.
+const NARROWEST = 0.7;
 
 export class Flame {
-  /** @param {Model} model */
-  constructor(model) {
+  /**
+   * @param {Model} model
+   * @param {string} id Of an empty element.
+   * @param {string} hint
+   * @param {(node: TreeNode) => void} pick
+   */
+  constructor(model, id, hint, pick) {
     this.model = model;
-    this.element = find("flame", HTMLElement);
-    this.canvas = find("flame-canvas", HTMLCanvasElement);
+    this.hint = hint;
+    this.element = find(id, HTMLElement);
+    this.canvas = make("canvas", "");
+    this.extent = this.element.appendChild(make("div", "", this.canvas));
     this.tooltip = find("tooltip", HTMLElement);
-    /** @type {Map<string, Tree>} */
-    this.trees = new Map();
-    this.tree = this.grow(false);
-    this.zoomed = this.tree.root;
-    /** @type {TreeNode} What the user last zoomed to, which a narrow range may not hold. */
-    this.wanted = this.zoomed;
-    /** @type {TreeNode | null} Under the pointer, or reached by the keys. */
-    this.current = null;
+    /** @type {Scene | null} */
+    this.scene = null;
+    /** @type {TreeNode | null} Where the keys are. */
+    this.cursor = null;
+    /** @type {TreeNode | null} */
+    this.hovered = null;
     /** @type {Box[][]} */
     this.rows = [];
+    /** @param {TreeNode} node */
+    this.pick = (node) => {
+      this.cursor = node;
+      pick(node);
+    };
 
     this.element.addEventListener("scroll", () => this.paint());
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.canvas.addEventListener("pointermove", (event) => this.hover(event));
     this.canvas.addEventListener("pointerleave", () => this.point(null));
-    this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event) ?? this.zoomed));
+    this.canvas.addEventListener("click", (event) => {
+      const node = this.nodeAt(event);
+      if (node) this.pick(node);
+    });
   }
 
-  /** @param {boolean} inverted */
-  grow(inverted) {
-    const shape = String([this.model.view, this.model.byLine, inverted]);
-    const tree = this.trees.get(shape) ?? new Tree(this.model, inverted);
-    this.trees.set(shape, tree);
-    tree.weigh();
-    return tree;
-  }
-
-  /** @param {boolean} inverted */
-  rebuild(inverted) {
-    const turned = inverted !== this.tree.inverted;
-    const shown = this.rows.length ? this.tree : null;
-    this.tree = this.grow(inverted);
-    if (turned) this.wanted = this.tree.root;
-    this.zoomed = this.tree.counterpart(this.wanted);
-    this.current = null;
+  /** @param {Scene} scene */
+  show(scene) {
+    const { tree, focus } = scene;
+    const moved = focus !== this.scene?.focus;
+    const wasPicked = focus === this.cursor && focus.parent;
+    if (this.cursor?.tree !== tree || !this.cursor.width || (moved && !wasPicked))
+      this.cursor = focus.parent ? focus : null;
+    this.scene = scene;
     this.layOut();
-    if (this.tree !== shown) this.skipTrunk();
+    if (moved && wasPicked) this.scrollTo(focus);
+    else if (moved) this.skipTrunk(focus);
     this.point(null);
   }
 
-  /** A server's stacks all start with the same twenty calls, which would fill the screen. */
-  skipTrunk() {
+  /**
+   * A server's stacks all start with the same thirty calls, which would fill the screen. So the graph opens at
+   * the zoom, or at the frame of mine that has the most time, or where it first branches.
+   * @param {TreeNode} focus
+   */
+  skipTrunk(focus) {
     const { clientWidth, clientHeight } = this.element;
-    let { depth } = this.zoomed;
-    while (this.rows[depth + 1]?.some(({ width }) => width > TRUNK * clientWidth)) depth++;
-    this.element.scrollTop = depth * ROW > clientHeight / 2 ? (depth - 3) * ROW : 0;
+    const inTrunk = !focus.parent && !focus.tree.largestFirst;
+    const mine = inTrunk ? this.hottestOfMine() : undefined;
+    let { depth } = mine ?? focus;
+    while (inTrunk && !mine && this.rows[depth + 1]?.some(({ width }) => width > TRUNK * clientWidth))
+      depth++;
+    this.element.scrollTop = depth * ROW > clientHeight / 2 ? (depth - ROWS_ABOVE) * ROW : 0;
   }
 
-  /** @param {TreeNode} node */
-  zoom(node) {
-    this.zoomed = this.wanted = this.current = node;
-    this.layOut();
-    if (node.parent) this.reveal(node);
-    else this.skipTrunk();
+  /** Among the frames that are drawn, by its width without that of the frames of mine beneath it. */
+  hottestOfMine() {
+    /** @type {Map<TreeNode, number>} */
+    const widths = new Map();
+    for (const { node, width } of this.rows.flat()) {
+      if (this.describe(node).look !== LOOK_MINE) continue;
+      widths.set(node, width);
+      let above = node.parent;
+      while (above && !widths.has(above)) above = above.parent;
+      if (above) widths.set(above, (widths.get(above) ?? 0) - width);
+    }
+    const [node, width] = [...widths].sort((a, b) => b[1] - a[1])[0] ?? [];
+    return width > NOTABLE * this.element.clientWidth ? node : undefined;
   }
 
   layOut() {
-    const width = this.element.clientWidth;
-    const scale = width / this.zoomed.value;
-    this.rows = [];
-    for (let node = /** @type {TreeNode | null} */ (this.zoomed); node; node = node.parent) {
-      this.rows[node.depth] = [{ node, x: 0, width }];
-    }
-    for (let depth = this.zoomed.depth; this.rows[depth]; depth++) {
+    if (!this.scene) return;
+    const { root } = this.scene.tree;
+    const { clientWidth, clientHeight } = this.element;
+    const scale = clientWidth / root.width;
+    // A match is drawn when the keys are on it, however narrow.
+    const needed = new Set(this.cursor?.path);
+    this.rows = [[{ node: root, x: 0, width: clientWidth }]];
+    for (let depth = 0; this.rows[depth]; depth++) {
       for (const box of this.rows[depth]) {
         let { x } = box;
         for (const node of box.node.children) {
-          if (node.value * scale >= NARROWEST)
-            (this.rows[depth + 1] ??= []).push({ node, x, width: node.value * scale });
-          x += node.value * scale;
+          const width = node.width * scale;
+          if (width >= NARROWEST || needed.has(node)) (this.rows[depth + 1] ??= []).push({ node, x, width });
+          x += width;
         }
       }
     }
-    const height = this.element.clientHeight;
-    find("flame-extent", HTMLElement).style.height = `${Math.max(this.rows.length * ROW, height)}px`;
-    find("reset-zoom", HTMLElement).hidden = !this.zoomed.parent;
-    this.canvas.style.height = `${height}px`;
-    // A scroll bar may have come or gone.
-    if (this.element.clientWidth < width) this.layOut();
-    else this.paint();
+    this.extent.style.height = `${Math.max(this.rows.length * ROW, clientHeight)}px`;
+    this.canvas.style.height = `${clientHeight}px`;
+    // A scroll bar may have come.
+    if (this.element.clientWidth < clientWidth) this.layOut();
   }
 
   /** @param {TreeNode} node */
-  kindOf(node) {
-    return node.parent ? this.model.header.functions[this.model.owners[node.line]].kind : 0;
+  describe(node) {
+    const { model } = this;
+    const subject = this.scene?.subject ?? -1;
+    if (node.parent) return model.describe(node.key);
+    if (subject >= 0) return model.describe(subject, false);
+    return { name: node.width ? "all" : "No samples", place: "", look: LOOK_OTHER, owner: -1 };
+  }
+
+  /** The function under the pointer or the keys, or -1. */
+  get chosenFunction() {
+    const node = this.hovered ?? this.cursor;
+    return node ? this.describe(node).owner : -1;
+  }
+
+  /** @param {TreeNode} node */
+  judge(node) {
+    const code = node.parent
+      ? { key: node.key, isLine: this.model.byLine }
+      : { key: this.describe(node).owner, isLine: false };
+    return verdictOf(this.model, code, "total", node.sum("after") - node.sum("before"));
   }
 
   /** @param {TreeNode} node */
   colourOf(node) {
-    const { header, matchingKeys: matches } = this.model;
-    if (matches?.[node.key]) return matchColour();
-    if (header.noise) {
-      const [before, after] = this.model.inOrder(node.value, node.other);
-      return verdictColour(
-        verdictOf(header.noise, this.kindOf(node), before, after),
-        Math.min(1, (2 * Math.abs(after - before)) / Math.max(before, after)),
-      );
-    }
-    return kindColour(this.kindOf(node), node.parent ? (this.model.owners[node.line] * 7) % 10 : 0);
+    const { header, matchingKeys } = this.model;
+    if (matchingKeys?.[node.key]) return matchColour();
+    if (!header.diff) return lookColour(this.describe(node).look);
+    const [before, after] = [node.sum("before"), node.sum("after")];
+    return verdictColour(
+      this.judge(node),
+      Math.min(1, (2 * Math.abs(after - before)) / Math.max(before, after)),
+    );
   }
 
-  /** @param {TreeNode} node */
-  nameOf(node) {
-    return node.parent ? this.model.describe(node.key).name : this.model.whole ? "all" : "No samples";
+  /** @param {TreeNode} node What the share in a box is of: the function whose callers these are, or all. */
+  shareOf(node) {
+    if (this.model.header.diff) return changeText(node.sum("before"), node.sum("after"));
+    return percentText(node.width, (this.scene?.subject ?? -1) < 0 ? this.model.whole : node.tree.root.width);
   }
 
   paint() {
     const context = prepareCanvas(this.canvas);
     const { scrollTop, clientHeight } = this.element;
     const ink = themeColour("ink");
-    context.font = "12px ui-monospace, Menlo, Consolas, monospace";
+    const font = "12px ui-monospace, Menlo, Consolas, monospace";
+    context.font = font;
     const glyph = context.measureText("m").width;
     const last = Math.min(this.rows.length, (scrollTop + clientHeight) / ROW);
 
     for (let depth = Math.floor(scrollTop / ROW); depth < last; depth++) {
       const y = depth * ROW - scrollTop;
-      context.globalAlpha = depth < this.zoomed.depth ? 0.55 : 1;
+      const opacity = depth < (this.scene?.focus.depth ?? 0) ? 0.55 : 1;
       for (const { node, x, width } of this.rows[depth]) {
+        context.globalAlpha = opacity;
         context.fillStyle = this.colourOf(node);
-        context.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
-        if (node === this.current) {
+        context.fillRect(x, y, width > 3 ? width - 1 : Math.max(width, NARROWEST), ROW - 1);
+        if (node === this.hovered || node === this.cursor) {
           context.strokeStyle = ink;
-          context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW - 2);
+          context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 2), ROW - 2);
         }
         const room = Math.floor((width - 7) / glyph);
         if (room < 3) continue;
-        const name = this.nameOf(node);
+        const { name, look } = this.describe(node);
+        const share = this.shareOf(node);
         context.fillStyle = ink;
+        context.font = look === LOOK_MINE ? `bold ${font}` : font;
         context.fillText(
           name.length > room ? `${name.slice(0, room - 1)}…` : name,
           x + 3,
           y + ROW / 2,
           width - 6,
         );
+        if (name.length + share.length + 2 > room || (depth > 1 && node.width === node.parent?.width))
+          continue;
+        context.font = font;
+        context.globalAlpha = 0.7 * opacity;
+        context.fillText(share, x + width - 4 - share.length * glyph, y + ROW / 2);
       }
     }
   }
 
   /** @param {TreeNode} node */
-  factsOf(node) {
-    const { header, whole } = this.model;
-    const facts = [this.nameOf(node), node.parent ? this.model.describe(node.key).place : ""];
-    if (header.noise) {
-      const [before, after] = this.model.inOrder(node.value, node.other);
-      const verdict = verdictOf(header.noise, this.kindOf(node), before, after);
-      facts.push(
-        `${timeText(before)} → ${timeText(after)}: ${changeText(before, after)}, ${verdict === "noise" ? "within noise" : verdict}`,
-      );
-    } else {
-      facts.push(`${percentText(node.value, whole)} (${valueText(header, node.value)})`);
-      if (node.depth > this.zoomed.depth && this.zoomed.parent)
-        facts.push(`${percentText(node.value, this.zoomed.value)} of ${this.nameOf(this.zoomed)}`);
+  figuresOf(node) {
+    const { header, whole, zoom } = this.model;
+    const { root } = node.tree;
+    if (header.diff) {
+      const [before, after] = [node.sum("before"), node.sum("after")];
+      const verdict = this.judge(node);
+      return `${timeText(before)} → ${timeText(after)}: ${changeText(before, after)}, ${VERDICT_WORDS[verdict]}`;
     }
-    return facts.filter(Boolean);
+    const value = node.sum("value");
+    const share = percentText(value, whole);
+    const amount = `(${valueText(header, value)})`;
+    if ((this.scene?.subject ?? -1) >= 0 && node.parent)
+      return `${percentText(value, root.width)} of ${this.describe(root).name} · ${share} of all ${amount}`;
+    if (zoom && root.width < root.sum("value") && node.depth > (this.scene?.focus.depth ?? 0))
+      return `${share} ${amount} · ${percentText(node.width, root.width)} of the zoom`;
+    return `${share} ${amount}`;
   }
 
-  /** @param {TreeNode | null} node */
-  point(node) {
+  /** @param {TreeNode | null} hovered */
+  point(hovered) {
+    const node = hovered ?? this.cursor;
+    this.hovered = hovered;
     this.tooltip.hidden = true;
-    find("detail", HTMLElement).textContent = node ? this.factsOf(node).join(" · ") : HINT;
-    if (node === this.current) return;
-    this.current = node;
+    if (node) showDetail(this.figuresOf(node), this.describe(node).name, this.describe(node).place);
+    else showDetail(this.hint);
     this.paint();
   }
 
@@ -205,10 +252,11 @@ export class Flame {
   hover(event) {
     const node = this.nodeAt(event);
     const { tooltip } = this;
-    this.point(node);
+    if (node !== this.hovered) this.point(node);
     this.canvas.style.cursor = node ? "pointer" : "";
     if (!node) return;
-    tooltip.replaceChildren(...this.factsOf(node).map((fact) => make("div", "", fact)));
+    const { name, place } = this.describe(node);
+    tooltip.replaceChildren(make("strong", "", name), pathElement(place), this.figuresOf(node));
     tooltip.hidden = false;
     tooltip.style.left = "0";
     const fitsBelow = event.clientY + tooltip.offsetHeight + 24 < innerHeight;
@@ -216,31 +264,46 @@ export class Flame {
     tooltip.style.top = `${event.clientY + (fitsBelow ? 18 : -tooltip.offsetHeight - 8)}px`;
   }
 
-  /** @param {TreeNode} node */
-  reveal(node) {
+  /** @param {TreeNode} node Comes into view, with some of what it calls. */
+  scrollTo(node) {
     const { element } = this;
     const top = node.depth * ROW;
-    element.scrollTop = Math.min(Math.max(element.scrollTop, top + ROW - element.clientHeight), top);
-    this.point(node);
+    element.scrollTop = Math.min(Math.max(element.scrollTop, top + 4 * ROW - element.clientHeight), top);
+  }
+
+  /** @param {TreeNode} node */
+  moveTo(node) {
+    this.cursor = node;
+    this.layOut();
+    this.scrollTo(node);
+    this.point(null);
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const node = this.current ?? this.zoomed;
+    if (!this.scene || event.altKey || event.metaKey) return;
+    const node = this.cursor ?? this.rows[Math.ceil(this.element.scrollTop / ROW)]?.reduce(widerBox).node;
+    if (!node) return;
     const row = this.rows[node.depth] ?? [];
     const position = row.findIndex((box) => box.node === node);
-    const below = (this.rows[node.depth + 1] ?? []).filter((box) => box.node.parent === node);
     /** @type {Record<string, TreeNode | null | undefined>} */
     const targets = {
       ArrowUp: node.parent,
-      ArrowDown: below.sort((a, b) => b.width - a.width)[0]?.node,
+      ArrowDown: node.children.sort((a, b) => b.width - a.width)[0],
       ArrowLeft: row[position - 1]?.node,
       ArrowRight: row[position + 1]?.node,
     };
-    if (event.altKey || event.metaKey) return;
-    if (event.key === "Enter") this.zoom(node);
-    else if (event.key in targets) this.reveal(targets[event.key] ?? node);
+    if (event.key === "Enter") this.pick(node);
+    else if (event.key in targets) this.moveTo(targets[event.key] ?? node);
     else return;
     event.preventDefault();
   }
+}
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ */
+function widerBox(a, b) {
+  return b.width > a.width ? b : a;
 }

@@ -1,212 +1,163 @@
-// Wires the controls to the model and the views.
+// Wires the choices to the model and the tabs, and the keys to the choices.
 
-import { find, kindColour, make, swatch } from "./dom.js";
-import { Flame, matchColour, verdictColour } from "./flame.js";
-import { COSTS, Model } from "./model.js";
+import { CallsTab } from "./calls.js";
+import { Address } from "./choices.js";
+import { Controls } from "./controls.js";
+import { find, make } from "./dom.js";
+import { GraphTab } from "./graph.js";
+import { renderHeadline } from "./headline.js";
+import { Model } from "./model.js";
 import { readPayload } from "./payload.js";
-import { FunctionTable } from "./table.js";
-import { percentText, valueText } from "./text.js";
-import { costColour, secondsText, Timeline } from "./timeline.js";
+import { renderStatus } from "./status.js";
+import { TableTab } from "./table.js";
+import { Timeline } from "./timeline.js";
+
+/** @import { Choose } from "./choices.js" */
+/** @import { Payload } from "./payload.js" */
 
 class Page {
-  /** @param {Model} model */
-  constructor(model) {
-    const { header } = model;
-    this.model = model;
-    this.tab = "down";
-    this.pending = false;
-    this.search = find("search", HTMLInputElement);
-    this.flame = new Flame(model);
-    this.table = new FunctionTable(model);
-    this.timeline = header.timeline && new Timeline(model, header.timeline, (range) => this.select(range));
+  /** @param {Payload} payload */
+  constructor(payload) {
+    const { header } = payload;
+    this.address = new Address(header, () => this.update());
+    /** @type {Choose} */
+    this.choose = (changes, gesture) => this.address.choose(changes, gesture);
+    this.model = new Model(payload, this.address.choices);
+    this.controls = new Controls(this.model, this.choose);
+    this.timeline = this.model.span && new Timeline(this.model, this.model.span, this.choose);
+    const graph = new GraphTab(this.model, this.choose);
+    /** @type {Record<string, GraphTab | TableTab | CallsTab>} */
+    this.tabs = {
+      down: graph,
+      up: graph,
+      table: new TableTab(this.model, this.choose),
+      calls: new CallsTab(this.model, this.choose),
+    };
+    this.darkScreen = matchMedia("(prefers-color-scheme: dark)");
+    this.pending = 0;
 
     document.title = `${header.title} · pyebpf`;
     find("title", HTMLElement).textContent = header.title;
-    find("facts", HTMLElement).append(...header.facts.map((text) => make("li", "", text)));
+    find("facts", HTMLElement).prepend(...header.facts.map((text) => make("li", "", text)));
     find("warnings", HTMLElement).append(...header.warnings.map((text) => make("li", "", text)));
-    for (const id of header.noise ? ["timeline", "frames"] : ["side"]) find(id, HTMLElement).hidden = true;
-    this.fillMenus();
     this.listen();
   }
 
-  fillMenus() {
-    const { header, process, thread } = this.model;
-    const threads = header.threads
-      .map((entry, index) => ({ ...entry, index }))
-      .filter((entry) => process < 0 || entry.process === process);
-    const menus = {
-      process: {
-        all: "All processes",
-        chosen: process,
-        entries: header.processes.map((name, index) => ({ name, index })),
-      },
-      thread: { all: "All threads", chosen: thread, entries: threads },
-    };
-    for (const [id, { all, chosen, entries }] of Object.entries(menus)) {
-      const menu = find(id, HTMLSelectElement);
-      menu.replaceChildren(new Option(all, "-1"));
-      for (const { name, index } of entries) menu.add(new Option(name, String(index)));
-      menu.value = String(chosen);
-      menu.hidden = entries.length < 2;
-    }
+  get tab() {
+    return this.tabs[this.address.choices.tab];
+  }
+
+  get isDark() {
+    const { theme } = this.address.choices;
+    return theme ? theme === "dark" : this.darkScreen.matches;
   }
 
   listen() {
-    const { model, flame } = this;
-    /** @type {(id: string, type: string, change: (value: string) => void) => void} */
-    const on = (id, type, change) =>
-      find(id, HTMLElement).addEventListener(type, ({ target }) => {
-        if (!target || !("value" in target)) return;
-        change(String(target.value));
-        this.update();
-      });
-    on("tab", "click", (value) => (this.tab = value));
-    on("frames", "click", (value) => (model.view = Number(value)));
-    on("side", "click", (value) => (model.range = [Number(value), Number(value) + 1]));
-    on("lines", "change", () => (model.byLine = !model.byLine));
-    on("thread", "change", (value) => (model.thread = Number(value)));
-    on("process", "change", (value) => {
-      [model.process, model.thread] = [Number(value), -1];
-      this.fillMenus();
-    });
-    on("reset-range", "click", () => (model.range = [0, model.binCount]));
-    on("reset-zoom", "click", () => flame.zoom(flame.tree.root));
-    on("theme", "click", () => document.documentElement.classList.toggle("dark"));
-    on("help-button", "click", () => find("help", HTMLDialogElement).showModal());
-    this.search.addEventListener("input", () => this.onSearch());
+    const clicks = {
+      "reset-range": () => this.choose({ time: "" }),
+      "reset-zoom": () => this.choose({ zoom: "" }),
+      "next-match": () => this.moveToMatch(1),
+      theme: () => this.choose({ theme: this.isDark ? "light" : "dark" }),
+      "help-button": () => find("help", HTMLDialogElement).showModal(),
+    };
+    for (const [id, action] of Object.entries(clicks))
+      find(id, HTMLElement).addEventListener("click", action);
+    this.darkScreen.addEventListener("change", () => this.update());
     addEventListener("resize", () => this.update());
     addEventListener("keydown", (event) => this.onKey(event));
-  }
-
-  /** @param {number[]} range */
-  select(range) {
-    if (String(range) === String(this.model.range)) return;
-    this.model.range = range;
-    this.update();
-  }
-
-  onSearch() {
-    try {
-      this.model.search(this.search.value);
-      this.search.setCustomValidity("");
-    } catch {
-      this.search.setCustomValidity("Not a regular expression");
+    // A key or a click acts on what is drawn, which must by then have caught up with the choices.
+    for (const type of ["keydown", "click"]) {
+      addEventListener(type, ({ target }) => target instanceof HTMLInputElement || this.catchUp(), true);
     }
-    this.update();
   }
 
-  goBack() {
-    if (document.activeElement !== this.search && this.tab !== "table" && this.flame.zoomed.parent) {
-      this.flame.zoom(this.flame.tree.root);
-    } else if (this.search.value) {
-      this.search.value = "";
-      this.onSearch();
-    } else if (this.timeline) {
-      this.select([0, this.model.binCount]);
-    }
-    this.flame.element.focus();
+  /** @param {number} step */
+  moveToMatch(step) {
+    this.catchUp();
+    if (!this.model.matches) return this.tab.focus();
+    const [position, count] = this.tab.moveToMatch(step);
+    this.catchUp();
+    find("next-match", HTMLElement).textContent = count ? `${position + 1} of ${count}` : "None here";
+  }
+
+  /** Undoes the narrowest choice. */
+  widen() {
+    const { zoom, search, tab } = this.address.choices;
+    const isTyping = document.activeElement === this.controls.search;
+    if (!isTyping && zoom && tab !== "calls") this.choose({ zoom: "" });
+    else if (isTyping || search) this.choose({ search: "" });
+    else this.choose({ time: "" });
+    this.tab.focus();
+  }
+
+  showCalls() {
+    this.catchUp();
+    const chosen = this.model.functionIds[this.tab.chosenFunction];
+    this.choose(chosen ? { tab: "calls", function: chosen } : { tab: "calls" });
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const { model } = this;
-    const typing = event.target === this.search || event.target instanceof HTMLSelectElement;
-    const click = (/** @type {string} */ id, position = -1) => {
-      const control = find(id, HTMLElement);
-      /** @type {HTMLElement} */ (control.children[position] ?? control).click();
-    };
+    const { views } = this.model.header;
+    const { search } = this.controls;
+    const typing = event.target === search || event.target instanceof HTMLSelectElement;
+    const click = (/** @type {string} */ id) =>
+      find(id, HTMLElement).offsetParent && find(id, HTMLElement).click();
     /** @type {Record<string, () => void>} */
     const actions = {
-      Escape: () => this.goBack(),
-      "/": () => this.search.select(),
+      Escape: () => this.widen(),
+      "/": () => (search.focus(), search.select()),
       "?": () => click("help-button"),
-      1: () => click("tab", 0),
-      2: () => click("tab", 1),
-      3: () => click("tab", 2),
-      f: () => model.header.viewCount > 1 && click("frames", [2, 1, 0][model.view]),
+      ...Object.fromEntries(
+        Object.keys(this.tabs).map((tab, index) => [index + 1, () => this.choose({ tab })]),
+      ),
+      c: () => this.showCalls(),
+      n: () => this.moveToMatch(1),
+      N: () => this.moveToMatch(-1),
+      f: () =>
+        this.choose({ frames: views[(views.indexOf(this.address.choices.frames) + 1) % views.length] }),
       l: () => click("lines"),
+      i: () => click("idle"),
       d: () => click("theme"),
     };
     if (event.ctrlKey || event.metaKey || event.altKey || find("help", HTMLDialogElement).open) return;
-    if (event.target === this.search && event.key === "Enter") this.flame.element.focus();
-    if (!(event.key in actions) || (typing && event.key !== "Escape")) return;
+    if (event.target === search && event.key === "Enter") this.moveToMatch(event.shiftKey ? -1 : 1);
+    else if (Object.hasOwn(actions, event.key) && (!typing || event.key === "Escape")) actions[event.key]();
+    else return;
     event.preventDefault();
-    actions[event.key]();
   }
 
   /** A drag or fast typing costs one redraw a frame. */
   update() {
-    if (this.pending) return;
-    this.pending = true;
-    requestAnimationFrame(() => {
-      this.pending = false;
-      this.render();
-    });
+    this.pending ||= requestAnimationFrame(() => this.render());
   }
 
-  /** @returns {string[][]} Colours and their meanings. */
-  legend() {
-    const { header, matches, payload } = this.model;
-    const entries = header.noise
-      ? [
-          ["slower", "Slower"],
-          ["faster", "Faster"],
-          ["noise", "Within noise"],
-        ].map(([verdict, name]) => [verdictColour(verdict), name])
-      : ["Python", "Native", "Kernel"].map((name, index) => [kindColour(index + 1), name]);
-    for (let cost = COSTS.indexOf("Runnable"); this.timeline && cost < COSTS.length; cost++) {
-      if (payload.totals.cost.includes(cost)) entries.push([costColour(cost), COSTS[cost]]);
-    }
-    return matches ? [...entries, [matchColour(), "Match"]] : entries;
-  }
-
-  renderStatus() {
-    const { model, timeline } = this;
-    const partial = timeline && model.range[1] - model.range[0] < model.binCount;
-    const span = partial
-      ? model.range.map((bin) => secondsText(timeline.span.from + timeline.timeOf(bin))).join(" to ")
-      : "";
-    const amount = valueText(model.header, model.whole);
-    find("selection", HTMLElement).textContent = partial
-      ? `${span}: ${amount}`
-      : timeline
-        ? `${amount} · drag on the timeline to select a range`
-        : `Widths show the time ${model.range[0] ? "after" : "before"}`;
-    find("reset-range", HTMLElement).hidden = !partial;
-    find("matched", HTMLElement).textContent = model.matches
-      ? `${percentText(model.matchedValue(), model.whole)} matched`
-      : this.search.validationMessage;
-    find("legend", HTMLElement).replaceChildren(
-      ...this.legend().map(([colour, name]) => make("li", "", swatch(colour), name)),
-    );
+  catchUp() {
+    if (this.pending) this.render();
   }
 
   render() {
     const { model, tab } = this;
-    for (const [id, value] of Object.entries({ tab, frames: model.view, side: model.range[0] })) {
-      for (const button of find(id, HTMLElement).querySelectorAll("button"))
-        button.ariaPressed = String(button.value === String(value));
-    }
-    find("lines", HTMLInputElement).checked = model.byLine;
-    this.flame.element.hidden = tab === "table";
-    this.table.element.hidden = tab !== "table";
-    model.weigh();
-    this.renderStatus();
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    document.documentElement.classList.toggle("dark", this.isDark);
+    model.apply(this.address.choices);
+    this.controls.render();
+    renderHeadline(model, this.choose);
+    renderStatus(model);
+    find("next-match", HTMLElement).textContent = "Next";
+    for (const each of Object.values(this.tabs)) each.element.hidden = each !== tab;
     this.timeline?.paint();
-    if (tab === "table") {
-      this.flame.point(null);
-      find("reset-zoom", HTMLElement).hidden = true;
-      this.table.rebuild();
-    } else {
-      this.flame.rebuild(tab === "up");
-      if (document.activeElement === document.body) this.flame.element.focus();
-    }
+    tab.render();
+
+    // The control that had the focus may just have been hidden or replaced.
+    const focused = document.activeElement;
+    if (focused === document.body || !focused?.getClientRects().length) tab.focus();
   }
 }
 
-document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
 try {
-  new Page(new Model(await readPayload(find("data", HTMLElement).textContent ?? ""))).render();
+  new Page(await readPayload(find("data", HTMLElement).textContent ?? "")).render();
 } catch (error) {
   find("title", HTMLElement).textContent =
     `This page cannot be shown (${error}). Export it again, or try a newer browser.`;

@@ -1,108 +1,218 @@
 // The samples that the user's choices leave, in flat arrays that are cheap to scan again at every change.
 
+import { LOOKS } from "./colours.js";
+import { pathsDown, pathsUp } from "./paths.js";
+import { findMatches, matchingTotals } from "./search.js";
+import { Span } from "./span.js";
+import { findZoom } from "./zoom.js";
+
+/** @import { Choices } from "./choices.js" */
 /** @import { Payload } from "./payload.js" */
+/** @import { Paths } from "./paths.js" */
+/** @import { Matches } from "./search.js" */
+/** @import { Weights } from "./tree.js" */
+/** @import { Zoom } from "./zoom.js" */
 
 /**
- * @typedef {object} Paths Each total's lines, root first, from start[total] up to start[total + 1].
- * @property {Int32Array} start
- * @property {Int32Array} lines
- *
- * @typedef {object} Sums By function or by line.
- * @property {Float64Array} self
- * @property {Float64Array} total
- * @property {Float64Array} costs COSTS.length for each.
+ * @typedef {object} Shape All that decides which frames a graph has.
+ * @property {string} direction "down" or "up".
+ * @property {string} frames
+ * @property {number} side A position in the header's `sides`.
+ * @property {boolean} byLine
  */
 
-export const COSTS = ["Interpreter", "Native", "Kernel", "Runnable", "Sleeping", "GIL wait"];
+/**
+ * Numbers the second and later of equal texts.
+ * @param {string[]} texts
+ */
+function distinct(texts) {
+  const seen = new Map();
+  return texts.map((text) => {
+    seen.set(text, (seen.get(text) ?? 0) + 1);
+    return seen.get(text) > 1 ? `${text} #${seen.get(text)}` : text;
+  });
+}
+
+/**
+ * @param {Float64Array} values
+ * @param {Uint8Array} [kept]
+ */
+export function within(values, kept) {
+  return kept ? values.map((value, total) => value * kept[total]) : values;
+}
+
+/** @param {Float64Array} values */
+export function sumOf(values) {
+  return values.reduce((a, b) => a + b, 0);
+}
 
 export class Model {
-  /** @param {Payload} payload */
-  constructor(payload) {
+  /**
+   * @param {Payload} payload
+   * @param {Choices} choices
+   */
+  constructor(payload, choices) {
     const { header } = payload;
     this.payload = payload;
     this.header = header;
-    this.view = header.view;
-    this.byLine = header.byLine;
-    this.process = -1;
-    this.thread = -1;
-    this.binCount = header.timeline ? Math.ceil(header.timeline.duration / header.timeline.binWidth) : 2;
-    /** The bins chosen, from one up to the other. */
-    this.range = header.noise ? [1, 2] : [0, this.binCount];
+    this.span = header.timeline && new Span(header.timeline);
     this.owners = Int32Array.from(header.lines, (line) => line.owner);
     this.identity = Int32Array.from(header.lines, (_, index) => index);
-    /** Of each total within the choices. */
-    this.values = new Float64Array(header.totalCount);
-    /** In a diff, the same for the side that is not chosen. */
-    this.others = new Float64Array(header.totalCount);
-    /** COSTS.length for each bin, whatever the range. */
-    this.activity = new Float64Array(this.binCount * COSTS.length);
-    this.whole = 0;
-    this.otherWhole = 0;
-    /** @type {Uint8Array | null} Whether each line matches the search. */
-    this.matches = null;
-    /** @type {Uint8Array | null} The same for functions, which match if one of their lines does. */
-    this.matchingFunctions = null;
-    /** @type {Paths[]} */
-    this.unfolded = [];
-  }
 
-  /** Call after changing the process, the thread or the range. */
-  weigh() {
-    const { cells, totals } = this.payload;
-    const [from, to] = this.range;
-    const chosen = this.header.threads.map((thread, index) =>
-      this.thread >= 0 ? index === this.thread : this.process < 0 || thread.process === this.process,
-    );
-    for (const array of [this.values, this.others, this.activity]) array.fill(0);
-    this.whole = this.otherWhole = 0;
-    for (let i = 0; i < cells.count; i++) {
-      const total = cells.total[i];
-      const bin = cells.bin[i];
-      if (chosen.length && !chosen[totals.thread[total]]) continue;
-      this.activity[bin * COSTS.length + totals.cost[total]] += cells.value[i];
-      if (bin >= from && bin < to) {
-        this.values[total] += cells.value[i];
-        this.whole += cells.value[i];
-      } else if (this.header.noise) {
-        this.others[total] += cells.value[i];
-        this.otherWhole += cells.value[i];
-      }
-    }
+    // What the URL calls things. Positions would mean something else after the next export.
+    this.functionIds = distinct(header.functions.map(({ name, place }) => `${name} ${place}`.trim()));
+    this.lineIds = distinct(header.lines.map(({ owner, label }) => `${this.functionIds[owner]} ${label}`));
+    this.processIds = distinct(header.processes.map(({ id }) => String(id)));
+    this.threadIds = distinct(header.threads.map(({ id }) => String(id)));
+
+    /** @type {Map<string, {key: string, value: unknown}>} */
+    this.remembered = new Map();
+    this.choices = choices;
+    /** Positions in the header, or -1 for all. */
+    this.process = -1;
+    this.thread = -1;
+    /** The bins chosen, from one up to the other. */
+    this.range = [0, 2];
+    /** @type {Zoom | null} */
+    this.zoom = null;
+    /** @type {Matches | null} */
+    this.matches = null;
+    this.badSearch = false;
+    /** @type {string[]} The choices that this profile cannot meet, and that are ignored. */
+    this.unmet = [];
+
+    /** Of each total within the filters, whatever the zoom. In a diff, its width. */
+    this.values = new Float64Array(header.totalCount);
+    /** Of each total, in a diff. */
+    this.before = new Float64Array(header.totalCount);
+    this.after = new Float64Array(header.totalCount);
+    /** LOOKS.length for each bin, whatever the range. */
+    this.activity = new Float64Array((this.span?.binCount ?? 0) * LOOKS.length);
+    /** What shares are shares of. */
+    this.whole = 0;
+    /** Within the filters, whether or not it is shown. */
+    this.idle = 0;
   }
 
   /**
-   * A diff's chosen and other values, as before and after.
+   * Keeps the latest result under each name.
    * @template T
-   * @param {T} value
-   * @param {T} other
-   * @returns {[T, T]}
+   * @param {string} name
+   * @param {unknown[]} inputs All that the result depends on.
+   * @param {() => T} compute
+   * @returns {T}
    */
-  inOrder(value, other) {
-    return this.range[0] ? [other, value] : [value, other];
+  remember(name, inputs, compute) {
+    const key = JSON.stringify(inputs);
+    if (this.remembered.get(name)?.key !== key) this.remembered.set(name, { key, value: compute() });
+    return /** @type {T} */ (this.remembered.get(name)?.value);
   }
 
-  get paths() {
-    return (this.unfolded[this.view] ??= this.unfold(this.payload.views[this.view].stack));
+  /** @param {Choices} choices */
+  apply(choices) {
+    const { span } = this;
+    const query = choices.search.trim();
+    const range = span?.decode(choices.time);
+    this.choices = choices;
+    this.process = this.processIds.indexOf(choices.process);
+    this.thread = this.threadIds.indexOf(choices.thread);
+    if (this.thread >= 0 && this.process >= 0) this.process = this.header.threads[this.thread].process;
+    this.range = range ?? [0, span?.binCount ?? 2];
+    this.zoom = this.remember("zoom", [choices.zoom], () => findZoom(this, choices.zoom));
+    this.matches = this.remember("matches", [query], () => {
+      try {
+        return query ? findMatches(this.header, query) : null;
+      } catch {
+        return null;
+      }
+    });
+    this.badSearch = query !== "" && !this.matches;
+    this.unmet = Object.entries({
+      process: choices.process && this.process < 0,
+      thread: choices.thread && this.thread < 0,
+      "time range": choices.time && !range,
+      "frame to zoom to": choices.zoom && !this.zoom,
+      function: choices.function && !this.functionIds.includes(choices.function),
+    }).flatMap(([name, isUnmet]) => (isUnmet ? [name] : []));
+    if (span) this.weigh();
+    else this.weighDiff();
+    this.whole = sumOf(this.values);
   }
 
-  /** @param {Int32Array} tips */
-  unfold(tips) {
-    const { caller, line } = this.payload.stacks;
-    const depths = new Int32Array(caller.length);
-    for (let i = 0; i < caller.length; i++) depths[i] = caller[i] < 0 ? 1 : depths[caller[i]] + 1;
-    const start = new Int32Array(tips.length + 1);
-    for (let i = 0; i < tips.length; i++) start[i + 1] = start[i] + depths[tips[i]];
-    const lines = new Int32Array(start[tips.length]);
-    for (let i = 0; i < tips.length; i++) {
-      for (let stack = tips[i], at = start[i + 1]; stack >= 0; stack = caller[stack])
-        lines[--at] = line[stack];
+  weigh() {
+    const { cells, totals } = this.payload;
+    const [from, to] = this.range;
+    const showsIdle = this.choices.idle === "yes";
+    const chosen = this.header.threads.map((thread, index) =>
+      this.thread >= 0 ? index === this.thread : this.process < 0 || thread.process === this.process,
+    );
+    this.values.fill(0);
+    this.activity.fill(0);
+    this.idle = 0;
+    for (let i = 0; i < cells.count; i++) {
+      const total = cells.total[i];
+      const inRange = cells.bin[i] >= from && cells.bin[i] < to;
+      if (!chosen[totals.thread[total]]) continue;
+      if (totals.idle[total] && inRange) this.idle += cells.value[i];
+      if (totals.idle[total] && !showsIdle) continue;
+      this.activity[cells.bin[i] * LOOKS.length + totals.look[total]] += cells.value[i];
+      if (inRange) this.values[total] += cells.value[i];
     }
-    return { start, lines };
   }
 
-  /** A key is a line or a function, as the user has chosen. This gives each line's. */
-  get keys() {
-    return this.byLine ? this.identity : this.owners;
+  weighDiff() {
+    const { cells } = this.payload;
+    const { before, after } = this;
+    const share = { before: 0, after: 1 }[this.choices.widths] ?? 0.5;
+    before.fill(0);
+    after.fill(0);
+    for (let i = 0; i < cells.count; i++) (cells.bin[i] ? after : before)[cells.total[i]] += cells.value[i];
+    this.values = before.map((value, total) => value * (1 - share) + after[total] * share);
+  }
+
+  get byLine() {
+    return this.choices.lines === "yes";
+  }
+
+  /** @returns {Shape} */
+  get shape() {
+    const { tab, frames, side } = this.choices;
+    return {
+      direction: tab === "up" ? "up" : "down",
+      frames,
+      side: this.header.sides.indexOf(side),
+      byLine: this.byLine,
+    };
+  }
+
+  /** @param {Shape} shape */
+  chargesOf({ frames, side }) {
+    return this.payload.views[this.header.views.indexOf(frames)].sides[side];
+  }
+
+  /**
+   * @param {Shape} shape
+   * @returns {Paths}
+   */
+  pathsOf(shape) {
+    const { stacks, views } = this.payload;
+    const down = this.remember(`paths ${shape.frames}`, [], () =>
+      pathsDown(stacks, views[this.header.views.indexOf(shape.frames)].stack),
+    );
+    if (shape.direction === "down") return down;
+    return this.remember("paths up", [shape.frames, shape.side], () => pathsUp(down, this.chargesOf(shape)));
+  }
+
+  /**
+   * A key is a line or a function. This gives each line's.
+   * @param {boolean} byLine
+   */
+  keysOf(byLine) {
+    return byLine ? this.identity : this.owners;
+  }
+
+  get matchingKeys() {
+    return this.byLine ? this.matches?.lines : this.matches?.functions;
   }
 
   /**
@@ -110,76 +220,40 @@ export class Model {
    * @param {boolean} [byLine]
    */
   describe(key, byLine = this.byLine) {
-    if (!byLine) return this.header.functions[key];
-    const { owner, line, place } = this.header.lines[key];
-    const { name, kind } = this.header.functions[owner];
-    return { name: line ? `${name}:${line}` : name, place, kind };
+    const owner = byLine ? this.owners[key] : key;
+    const info = { ...this.header.functions[owner], owner };
+    if (!byLine) return info;
+    const { label, place } = this.header.lines[key];
+    return { ...info, name: label ? `${info.name}:${label}` : info.name, place };
   }
 
   /**
-   * Names hold too much punctuation to be patterns unless the user asks. Throws on a bad pattern.
-   * @param {string} query
+   * The value of the stacks with a match, each counted once, whatever the zoom.
+   * @param {string} frames
    */
-  search(query) {
-    this.matches = this.matchingFunctions = null;
-    if (!query) return;
-    const source = /^\/(.+)\/$/.exec(query)?.[1] ?? query.replace(/[^\w\s]/g, "\\$&");
-    const pattern = new RegExp(source, "i");
-    const named = this.header.functions.map(({ name }) => pattern.test(name));
-    const matches = Uint8Array.from(this.header.lines, ({ owner, place }) =>
-      Number(named[owner] || pattern.test(place)),
+  matchedValue(frames) {
+    const { matches } = this;
+    if (!matches) return 0;
+    const matching = this.remember(`matching ${frames}`, [this.choices.search], () =>
+      matchingTotals(matches, this.pathsOf({ ...this.shape, direction: "down", frames })),
     );
-    const functions = new Uint8Array(named.length);
-    this.owners.forEach((owner, line) => (functions[owner] |= matches[line]));
-    [this.matches, this.matchingFunctions] = [matches, functions];
-  }
-
-  get matchingKeys() {
-    return this.byLine ? this.matches : this.matchingFunctions;
-  }
-
-  /** The value of the stacks with a match, each counted once. */
-  matchedValue() {
-    const { matches, values } = this;
-    const { start, lines } = this.paths;
-    let sum = 0;
-    for (let total = 0; matches && total < values.length; total++) {
-      let at = start[total];
-      while (at < start[total + 1] && !matches[lines[at]]) at++;
-      if (at < start[total + 1]) sum += values[total];
-    }
-    return sum;
+    return sumOf(within(this.values, matching));
   }
 
   /**
-   * As stats.c counts.
-   * @param {Int32Array} keys
-   * @param {Float64Array} values
-   * @returns {Sums}
+   * @param {Paths} paths Of the graph that is to be weighed.
+   * @param {Uint8Array} [counted] The totals that count, if not all.
+   * @param {Uint8Array} [drawn] Those of them that are drawn.
+   * @returns {Weights}
    */
-  sum(keys, values) {
-    const { begin, python, leaf } = this.payload.views[this.view];
-    const { start, lines } = this.paths;
-    const sums = {
-      self: new Float64Array(keys.length),
-      total: new Float64Array(keys.length),
-      costs: new Float64Array(keys.length * COSTS.length),
+  weightsOf(paths, counted, drawn) {
+    const value = within(this.values, counted);
+    const width = within(value, drawn);
+    return {
+      value,
+      width,
+      ...(this.matches && { matched: within(width, matchingTotals(this.matches, paths)) }),
+      ...(this.header.diff && { before: within(this.before, counted), after: within(this.after, counted) }),
     };
-    const counted = new Int32Array(keys.length).fill(-1);
-    for (let total = 0; total < values.length; total++) {
-      const value = values[total];
-      if (!value) continue;
-      for (let at = start[total] + begin[total], end = start[total + 1]; at <= end; at++) {
-        const key = keys[at < end ? lines[at] : python[total]];
-        if (counted[key] !== total) sums.total[key] += value;
-        counted[key] = total;
-      }
-      for (const line of [python[total], leaf[total]]) {
-        if (line < 0) continue;
-        sums.self[keys[line]] += value;
-        sums.costs[keys[line] * COSTS.length + this.payload.totals.cost[total]] += value;
-      }
-    }
-    return sums;
   }
 }

@@ -4,44 +4,67 @@
  * @typedef {object} FunctionInfo
  * @property {string} name
  * @property {string} place
- * @property {number} kind 0 is a marker, then Python, native and kernel.
+ * @property {string} call How it is named as what my code calls.
+ * @property {number} look A position in LOOKS.
+ * @property {number} package A position in `packages`, or -1 if it is neither Python nor stands for that.
  *
- * @typedef {object} Noise See struct diff_noise.
- * @property {number} before
- * @property {number} after
- * @property {number} relative
- * @property {number} deviations
- * @property {number} least
- * @property {number} nativeSlower
- * @property {number} nativeFaster
+ * @typedef {object} LineInfo
+ * @property {number} owner Its function.
+ * @property {string} label Its number, "?" if that is not known, or empty if such code has none.
+ * @property {string} place
+ *
+ * @typedef {object} SpanInfo Times are nanoseconds.
+ * @property {number} from How far into the recording the timeline starts.
+ * @property {number} duration
+ * @property {number} binWidth
+ * @property {number} lead How long before the timeline its first bin starts.
+ * @property {number} started Unix time in milliseconds.
+ * @property {boolean} byClock Whether to show times of day.
+ * @property {{from: number, offset: number}[]} zones Seconds east of UTC.
+ *
+ * @typedef {object} DiffInfo
+ * @property {string[]} headline
+ * @property {{self: number, total: number}[]} functions Of each: a change of no more than this is noise.
+ * @property {{self: number, total: number}[]} lines
  *
  * @typedef {object} Header
  * @property {string} title
  * @property {string[]} facts
  * @property {string[]} warnings
+ * @property {string[]} [loads] How much time there is, without and with idle threads.
  * @property {string} mode
  * @property {boolean} timed
  * @property {number} unit Nanoseconds in a value of 1.
- * @property {number} view Which of the views to start with.
+ * @property {string[]} views The choices of frames.
+ * @property {string[]} sides Who can be charged: a GIL's "holders", then in gil-wait mode its "waiters".
+ * @property {string} frames The view to start with.
  * @property {boolean} byLine
- * @property {string[]} processes
- * @property {{name: string, process: number}[]} threads
+ * @property {boolean} showsIdle
+ * @property {{id: number, name: string}[]} processes
+ * @property {{id: number, name: string, process: number}[]} threads
+ * @property {{name: string, look: number}[]} packages
  * @property {FunctionInfo[]} functions
- * @property {{owner: number, line: number, place: string}[]} lines Stacks are made of these.
- * @property {number} viewCount
+ * @property {LineInfo[]} lines Stacks are made of these.
  * @property {number} stackCount
  * @property {number} totalCount
- * @property {{from: number, duration: number, binWidth: number}} [timeline] In nanoseconds.
- * @property {Noise} [noise] Only a diff has it. Its bins are "before" and "after".
+ * @property {SpanInfo} [timeline]
+ * @property {DiffInfo} [diff] In place of a timeline. Its bins are "before" and "after".
  *
- * @typedef {object} View How one choice of frames shows each total.
- * @property {Int32Array} stack
- * @property {Int32Array} begin The depth from which frames count in the table: a GIL holder's first.
+ * @typedef {object} Charges Whom each total is charged to, as blame.h has it. A line is -1 if there is none.
+ * @property {Int32Array} cost A position in COSTS.
+ * @property {Int32Array} begin The depth of the side's first frame.
+ * @property {Int32Array} end
  * @property {Int32Array} python The line that gets the self time.
- * @property {Int32Array} leaf The native or kernel line that also gets it, or -1.
+ * @property {Int32Array} leaf The native or kernel line that also gets it.
+ * @property {Int32Array} mine The innermost line of mine.
+ * @property {Int32Array} call What that had called.
  *
  * @typedef {Awaited<ReturnType<typeof readPayload>>} Payload
  */
+
+/** In the order of blame.h's enum cost. */
+export const COSTS = ["Interpreter", "Native", "Kernel", "Runnable", "Sleeping", "GIL wait"];
+export const FIRST_WAIT = COSTS.indexOf("Runnable");
 
 /** @param {string} base64 */
 async function unpack(base64) {
@@ -76,22 +99,30 @@ export async function readPayload(base64) {
   }
 
   const column = () => new Int32Array(header.totalCount);
-  const totals = { thread: column(), cost: column() };
-  /** @type {View[]} */
-  const views = Array.from({ length: header.viewCount }, () => ({
+  const totals = { thread: column(), look: column(), idle: column() };
+  const costs = header.sides.map(column);
+  const views = header.views.map(() => ({
     stack: column(),
-    begin: column(),
-    python: column(),
-    leaf: column(),
+    /** @type {Charges[]} */
+    sides: costs.map((cost) => ({
+      cost,
+      begin: column(),
+      end: column(),
+      python: column(),
+      leaf: column(),
+      mine: column(),
+      call: column(),
+    })),
   }));
   for (let i = 0; i < header.totalCount; i++) {
-    totals.thread[i] = next();
-    totals.cost[i] = next();
+    for (const values of [totals.thread, totals.look, totals.idle, ...costs]) values[i] = next();
     for (const view of views) {
       view.stack[i] = next();
-      view.begin[i] = next();
-      view.python[i] = next();
-      view.leaf[i] = next() - 1;
+      for (const side of view.sides) {
+        side.begin[i] = next();
+        side.end[i] = next();
+        for (const lines of [side.python, side.leaf, side.mine, side.call]) lines[i] = next() - 1;
+      }
     }
   }
 

@@ -1,169 +1,100 @@
-// The sortable table of functions. A row opens to show its hottest lines.
+// The tab "Functions": one ranking at a time, within the zoom. A row opens to show its lines.
 
-import { find, kindColour, make, swatch } from "./dom.js";
-import { COSTS } from "./model.js";
-import { changeText, percentText, signedText, timeText, verdictOf } from "./text.js";
+import { lookColour } from "./colours.js";
+import { columnsOf, leadingLine } from "./columns.js";
+import { find, link, make, pathElement, redraw, showDetail, swatch } from "./dom.js";
+import { rankingOf, rowsOf } from "./rows.js";
+import { stepAmong } from "./search.js";
+import { countText } from "./text.js";
 
-/** @import { Model, Sums } from "./model.js" */
-
-/**
- * @typedef {object} Row
- * @property {number} key
- * @property {boolean} isLine
- * @property {Sums} sums
- * @property {Sums} others The other side of a diff.
- *
- * @typedef {object} Column Of numbers.
- * @property {string} title
- * @property {(row: Row) => number} value
- * @property {(value: number, row: Row) => string} text
- * @property {(row: Row) => string} [style]
- */
+/** @import { Choose } from "./choices.js" */
+/** @import { Column } from "./columns.js" */
+/** @import { Model } from "./model.js" */
+/** @import { Row } from "./rows.js" */
 
 const PAGE_ROWS = 200;
-const HOT_LINES = 10;
+const FIRST_LINES = 10;
+const SIDE_NOTES = [
+  "Code that held the GIL, by the waiting that it caused. ",
+  "Code that waited for the GIL. ",
+];
 
-/**
- * @param {Model} model
- * @returns {Column[]}
- */
-function plainColumns(model) {
-  const share = (/** @type {number} */ value) => (value ? percentText(value, model.whole) : "");
-  const costs = COSTS.map((title, cost) => ({
-    title,
-    value: (/** @type {Row} */ row) => row.sums.costs[row.key * COSTS.length + cost],
-    text: share,
-  }));
-  return [
-    { title: "Self", value: (row) => row.sums.self[row.key], text: share },
-    {
-      title: "Self time",
-      value: (row) => row.sums.self[row.key],
-      text: (value) => (value ? timeText(value * model.header.unit) : ""),
-    },
-    { title: "Total", value: (row) => row.sums.total[row.key], text: share },
-    ...costs.filter((_, cost) => model.payload.totals.cost.includes(cost)),
-  ];
-}
-
-/**
- * @param {Model} model
- * @param {import("./payload.js").Noise} noise
- * @returns {Column[]}
- */
-function diffColumns(model, noise) {
-  const self = (/** @type {Row} */ row) => model.inOrder(row.sums.self[row.key], row.others.self[row.key]);
-  const total = (/** @type {Row} */ row) => model.inOrder(row.sums.total[row.key], row.others.total[row.key]);
-  /** @type {(row: Row, times: typeof self) => string} */
-  const verdict = (row, times) => verdictOf(noise, model.describe(row.key, row.isLine).kind, ...times(row));
-  /** @type {(title: string, times: typeof self) => Column} */
-  const impact = (title, times) => ({
-    title,
-    value: (row) => (times(row)[1] - times(row)[0]) / model.inOrder(model.whole, model.otherWhole)[0],
-    text: (value, row) => `${verdict(row, times) === "noise" ? "~" : ""}${signedText(value)}`,
-    style: (row) => verdict(row, times),
-  });
-  return [
-    impact("Impact", self),
-    {
-      title: "Change",
-      value: (row) => self(row)[1] / (self(row)[0] || 1),
-      text: (_, row) => changeText(...self(row)),
-      style: (row) => verdict(row, self),
-    },
-    { title: "Self before", value: (row) => self(row)[0], text: timeText },
-    { title: "Self after", value: (row) => self(row)[1], text: timeText },
-    impact("With callees", total),
-  ];
-}
-
-export class FunctionTable {
-  /** @param {Model} model */
-  constructor(model) {
+export class TableTab {
+  /**
+   * @param {Model} model
+   * @param {Choose} choose
+   */
+  constructor(model, choose) {
     this.model = model;
-    this.element = find("table", HTMLElement);
-    this.columns = model.header.noise ? diffColumns(model, model.header.noise) : plainColumns(model);
-    /** A position among the columns, which the name and the place follow. */
-    this.sortedBy = 0;
-    this.descending = true;
+    this.choose = choose;
+    this.element = find("functions", HTMLElement);
+    this.scroller = find("table", HTMLElement);
     this.limit = PAGE_ROWS;
-    /** @type {Set<number>} Functions whose lines are shown. */
-    this.opened = new Set();
+    /** @type {Map<number, number>} How many lines each opened function shows. */
+    this.opened = new Map();
+    /** @type {Column[]} */
+    this.columns = [];
     /** @type {Row[]} */
     this.rows = [];
-    /** @type {Map<number, Row[]>} Each function's lines, hottest first. */
+    /** @type {Map<number, Row[]>} Each function's lines, the one that matters most first. */
     this.linesOf = new Map();
+    this.scroller.addEventListener("keydown", (event) => this.onKey(event));
   }
 
-  /** @param {boolean} isLine */
-  rowsOf(isLine) {
+  render() {
     const { model } = this;
-    const keys = isLine ? model.identity : model.owners;
-    const sums = model.sum(keys, model.values);
-    const others = model.sum(keys, model.others);
-    const shown = new Set(model.matches ? keys.filter((_, line) => model.matches?.[line]) : keys);
-    return [...shown]
-      .filter((key) => sums.total[key] || others.total[key])
-      .map((key) => ({ key, isLine, sums, others }));
-  }
-
-  rebuild() {
-    const { model } = this;
-    const lines = this.rowsOf(true);
-    this.rows = model.byLine ? lines : this.rowsOf(false);
+    const { matches, shape } = model;
+    const ranking = rankingOf(model);
+    const wanted = { side: shape.side, ranking, kept: model.zoom?.holds };
+    const lines = ranking.byPackage ? [] : rowsOf(model, { ...wanted, isLine: true }).sort(leadingLine);
+    const rows = shape.byLine && !ranking.byPackage ? lines : rowsOf(model, { ...wanted, isLine: false });
+    this.rows = rows.filter((row) => !matches || row.isMatch);
     this.linesOf.clear();
-    lines.sort(
-      (a, b) => b.sums.self[b.key] - a.sums.self[a.key] || b.sums.total[b.key] - a.sums.total[a.key],
-    );
     for (const row of lines) {
-      const { owner, line } = model.header.lines[row.key];
-      if (line && !this.linesOf.get(owner)?.push(row)) this.linesOf.set(owner, [row]);
+      if (model.header.lines[row.key].label && !this.linesOf.get(row.owner)?.push(row))
+        this.linesOf.set(row.owner, [row]);
     }
-    this.render();
-    find("detail", HTMLElement).textContent =
-      "A Python function's self time includes the native and kernel code that it calls. Click a row for its hot lines.";
+    this.columns = columnsOf(
+      model,
+      ranking,
+      (row) => (row.isLine ? row : this.linesOf.get(row.owner)?.[0]) ?? row,
+    );
+    this.sort();
+    this.draw();
+    const role = model.header.sides.length > 1 ? SIDE_NOTES[shape.side] : "";
+    find("ranking-note", HTMLElement).textContent = role + ranking.note;
+    showDetail(ranking.byPackage ? "" : "Click a row for its lines, or press c on it for its callers.");
   }
 
-  /** @param {Row} row */
-  placeOf(row) {
-    const hottest = (!row.isLine && this.linesOf.get(row.key)?.[0]) || row;
-    return this.model.describe(hottest.key, hottest.isLine).place;
+  get sorting() {
+    const { sort } = this.model.choices;
+    const column = this.columns.find(({ title }) => title === sort.replace(/^-/, "")) ?? this.columns[0];
+    return { column, descending: !column.kind !== sort.startsWith("-") };
   }
 
   sort() {
-    const { sortedBy, columns, model } = this;
-    /** @type {(row: Row) => number | string} */
-    const valueOf =
-      columns[sortedBy]?.value ??
-      ((row) =>
-        (sortedBy === columns.length
-          ? model.describe(row.key, row.isLine).name
-          : this.placeOf(row)
-        ).toLowerCase());
-    const direction = this.descending ? -1 : 1;
+    const { column, descending } = this.sorting;
+    const direction = descending ? -1 : 1;
     this.rows = this.rows
-      .map((row) => ({ row, value: valueOf(row), total: row.sums.total[row.key] }))
+      .map((row) => ({ row, value: column.value(row) }))
       .sort(
-        (a, b) => direction * (Number(a.value > b.value) - Number(a.value < b.value)) || b.total - a.total,
+        (a, b) =>
+          direction * (Number(a.value > b.value) - Number(a.value < b.value)) || b.row.total - a.row.total,
       )
       .map(({ row }) => row);
   }
 
-  /**
-   * @param {string} title
-   * @param {number} position
-   */
-  heading(title, position) {
-    const isNumber = position < this.columns.length;
-    const button = make("button", "", title);
-    const cell = make("th", isNumber ? "number" : "", button);
-    if (position === this.sortedBy) cell.ariaSort = this.descending ? "descending" : "ascending";
-    button.addEventListener("click", () => {
-      this.descending = position === this.sortedBy ? !this.descending : isNumber;
-      this.sortedBy = position;
-      this.render();
-      this.element.querySelectorAll("button")[position].focus();
-    });
+  /** @param {Column} column */
+  heading(column) {
+    const { column: sorted, descending } = this.sorting;
+    const reverse = column === sorted && !this.model.choices.sort.startsWith("-");
+    const button = link(
+      column.title,
+      () => this.choose({ sort: `${reverse ? "-" : ""}${column.title}` }),
+      column.title,
+    );
+    const cell = make("th", column.kind ?? "number", button);
+    if (column === sorted) cell.ariaSort = descending ? "descending" : "ascending";
     return cell;
   }
 
@@ -172,63 +103,124 @@ export class FunctionTable {
    * @param {...(string | Node)} label
    */
   rowElement(row, ...label) {
-    const cells = this.columns.map(({ value, text, style }) =>
-      make("td", `number ${style?.(row) ?? ""}`, text(value(row), row)),
-    );
-    const name = make("td", "name", ...label);
-    const place = make("td", "place", make("bdi", "", this.placeOf(row)));
-    for (const cell of [name, place]) cell.title = cell.textContent ?? "";
-    return make("tr", "", ...cells, name, place);
+    const cells = this.columns.map(({ kind, text, style }) => {
+      if (!kind) return make("td", `number ${style?.(row) ?? ""}`, text(row));
+      const content = kind === "name" ? label : [kind === "place" ? pathElement(text(row)) : text(row)];
+      return Object.assign(make("td", kind, ...content), { title: text(row) });
+    });
+    return make("tr", "", ...cells);
+  }
+
+  /**
+   * @param {string} mark
+   * @param {string} text
+   * @param {() => void} action
+   */
+  linkRow(mark, text, action) {
+    const cell = Object.assign(make("td", "", link(mark, action, text)), { colSpan: this.columns.length });
+    return make("tr", "more", cell);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number} count Of its lines to show.
+   * @param {boolean} isOpen
+   */
+  open(row, count, isOpen) {
+    if (isOpen) this.opened.set(row.owner, count);
+    else this.opened.delete(row.owner);
+    this.draw();
+    this.focusOn(row);
   }
 
   /** @param {Row} row */
   group(row) {
-    const { name, kind } = this.model.describe(row.key, row.isLine);
-    const element = this.rowElement(row, swatch(kindColour(kind)), name);
+    const { model } = this;
+    const element = this.rowElement(row, swatch(lookColour(row.look)), row.name);
     const group = make("tbody", "", element);
-    const lines = row.isLine ? undefined : this.linesOf.get(row.key);
-    if (!lines) return group;
+    const showCalls = () => this.choose({ tab: "calls", function: model.functionIds[row.owner] });
+    Object.assign(element.dataset, { mark: `row ${row.key}`, owner: row.owner });
+    element.tabIndex = -1;
+    if (row.owner < 0) return group;
 
-    const refresh = () => {
-      const shown = this.opened.has(row.key) ? lines.slice(0, HOT_LINES) : [];
-      element.ariaExpanded = String(shown.length > 0);
-      while (element.nextSibling) element.nextSibling.remove();
-      for (const line of shown) {
-        group.appendChild(this.rowElement(line, `line ${this.model.header.lines[line.key].line}`)).className =
-          "line";
-      }
-    };
-    element.tabIndex = 0;
-    element.addEventListener("keydown", (event) => event.key === "Enter" && element.click());
-    element.addEventListener("click", () => {
-      if (!this.opened.delete(row.key)) this.opened.add(row.key);
-      refresh();
-    });
-    refresh();
+    const count = this.opened.get(row.owner);
+    const lines = (!row.isLine && this.linesOf.get(row.owner)) || [];
+    element.classList.add("active");
+    element.addEventListener("click", row.isLine ? showCalls : () => this.open(row, FIRST_LINES, !count));
+    if (row.isLine) return group;
+    element.ariaExpanded = String(Boolean(count));
+    if (!count) return group;
+    for (const line of lines.slice(0, count))
+      group.appendChild(this.rowElement(line, `line ${model.header.lines[line.key].label}`)).className =
+        "line";
+    if (lines.length > count) {
+      const text = `Show ${countText(lines.length - count, "more line")}`;
+      group.append(this.linkRow(`lines ${row.key}`, text, () => this.open(row, Infinity, true)));
+    }
+    group.append(this.linkRow(`calls ${row.key}`, "Callers and callees", showCalls));
     return group;
   }
 
-  render() {
-    const titles = [
-      ...this.columns.map((column) => column.title),
-      "Function",
-      this.model.byLine ? "Line" : "Hottest line",
-    ];
-    const head = make("thead", "", make("tr", "", ...titles.map((title, i) => this.heading(title, i))));
-    this.sort();
-    this.element.replaceChildren(
-      make("table", "", head, ...this.rows.slice(0, this.limit).map((row) => this.group(row))),
-    );
-    if (this.rows.length <= this.limit) return;
-    const more = make(
-      "button",
-      "",
-      `Show more (${(this.rows.length - this.limit).toLocaleString("en")} left)`,
-    );
-    more.addEventListener("click", () => {
-      this.limit *= 2;
-      this.render();
-    });
-    this.element.append(more);
+  draw() {
+    const { rows, limit } = this;
+    const head = make("thead", "", make("tr", "", ...this.columns.map((column) => this.heading(column))));
+    const table = make("table", "", head, ...rows.slice(0, limit).map((row) => this.group(row)));
+    if (rows.length > limit) {
+      const text = `Show more (${(rows.length - limit).toLocaleString("en")} left)`;
+      table.append(
+        make(
+          "tfoot",
+          "",
+          this.linkRow("more", text, () => this.focusOn(rows[limit])),
+        ),
+      );
+    }
+    const why = this.model.matches
+      ? "Nothing in this table matches the search."
+      : "Nothing here has samples.";
+    redraw(this.scroller, rows.length ? table : make("p", "", why));
+  }
+
+  /** @param {Row | undefined} row */
+  focusOn(row) {
+    if (!row) return;
+    const position = this.rows.indexOf(row);
+    if (position >= this.limit) {
+      this.limit = position + PAGE_ROWS;
+      this.draw();
+    }
+    this.scroller.querySelector("table")?.tBodies[position].rows[0].focus();
+  }
+
+  get focusedRow() {
+    const mark = document.activeElement?.closest("tbody")?.rows[0].dataset.mark;
+    return this.rows.find(({ key }) => mark === `row ${key}`);
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const { focusedRow, rows } = this;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) this.focusOn(rows[focusedRow ? rows.indexOf(focusedRow) + step : 0]);
+    else if (event.key === "Enter" && event.target instanceof HTMLTableRowElement) event.target.click();
+    else return;
+    event.preventDefault();
+  }
+
+  focus() {
+    this.scroller.focus({ preventScroll: true });
+  }
+
+  get chosenFunction() {
+    const hovered = this.scroller.querySelector("tbody:hover > tr");
+    return this.focusedRow?.owner ?? (hovered instanceof HTMLElement ? Number(hovered.dataset.owner) : -1);
+  }
+
+  /** @param {number} step */
+  moveToMatch(step) {
+    const position = stepAmong(this.rows, this.focusedRow, step);
+    this.focus();
+    this.focusOn(this.rows[position]);
+    return [position, this.rows.length];
   }
 }

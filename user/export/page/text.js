@@ -1,4 +1,17 @@
-/** @import { Header, Noise } from "./payload.js" */
+// Numbers as `report` writes them.
+
+/** @import { Header } from "./payload.js" */
+
+/**
+ * Rounds as printf does. toFixed() alone would make 6.25 into 6.3, where `report` says 6.2.
+ * @param {number} number Not negative.
+ * @param {number} decimals
+ */
+function fixed(number, decimals) {
+  const isTie = (number * 2 ** (decimals + 1)) % 2 === 1;
+  const below = Math.floor(number * 10 ** decimals);
+  return (isTie && below % 2 === 0 ? below / 10 ** decimals : number).toFixed(decimals);
+}
 
 /** @param {number} nanoseconds */
 export function timeText(nanoseconds) {
@@ -6,7 +19,15 @@ export function timeText(nanoseconds) {
   const [size, unit] =
     nanoseconds >= 999.5e6 ? [1e9, "s"] : nanoseconds >= 999.5e3 ? [1e6, "ms"] : [1e3, "µs"];
   const number = nanoseconds / size;
-  return `${number.toFixed(Number(number < 99.95) + Number(number < 9.995))} ${unit}`;
+  return `${fixed(number, Number(number < 99.95) + Number(number < 9.995))} ${unit}`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function countText(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /**
@@ -15,8 +36,7 @@ export function timeText(nanoseconds) {
  */
 export function valueText(header, value) {
   const time = timeText(value * header.unit);
-  if (header.timed || header.noise) return time;
-  return `${time}, ${value.toLocaleString("en")} sample${value === 1 ? "" : "s"}`;
+  return header.timed || header.diff ? time : `${time}, ${countText(value, "sample")}`;
 }
 
 /**
@@ -24,13 +44,12 @@ export function valueText(header, value) {
  * @param {number} whole
  */
 export function percentText(part, whole) {
-  const percent = whole ? (100 * part) / whole : 0;
-  return percent && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+  return `${fixed(whole ? (100 * part) / whole : 0, 1)}%`;
 }
 
 /** @param {number} fraction */
 export function signedText(fraction) {
-  return `${fraction < 0 ? "−" : "+"}${Math.abs(100 * fraction).toFixed(1)}%`;
+  return `${fraction < 0 ? "−" : "+"}${fixed(Math.abs(100 * fraction), 1)}%`;
 }
 
 /**
@@ -40,24 +59,4 @@ export function signedText(fraction) {
 export function changeText(before, after) {
   if (before && after) return signedText(after / before - 1);
   return after ? "new" : before ? "gone" : "";
-}
-
-/**
- * As diff.c judges.
- * @param {Noise} noise
- * @param {number} kind
- * @param {number} before
- * @param {number} after
- */
-export function verdictOf(noise, kind, before, after) {
-  const limit = after > before ? noise.nativeSlower : noise.nativeFaster;
-  if (kind > 1 && Math.abs(after - before) > limit) return "noise";
-  const both = noise.before + noise.after;
-  const pooled = (before * noise.after + after * noise.before) / both;
-  const margin = noise.deviations * Math.sqrt(pooled * both + noise.relative * pooled * pooled);
-  return Math.abs(after - before) <= Math.max(margin, noise.least)
-    ? "noise"
-    : after > before
-      ? "slower"
-      : "faster";
 }

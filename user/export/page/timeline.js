@@ -1,54 +1,43 @@
-// The load over time, stacked by kind, on which the user selects a range of bins.
+// The load over time, stacked in the graph's colours, on which the user selects a range of bins.
 
-import { find, kindColour, prepareCanvas, themeColour, tint } from "./dom.js";
-import { COSTS } from "./model.js";
+import { lookColour, LOOKS, themeColour } from "./colours.js";
+import { find, prepareCanvas } from "./dom.js";
 
+/** @import { Choose } from "./choices.js" */
 /** @import { Model } from "./model.js" */
+/** @import { Span } from "./span.js" */
 
 const AXIS = 16;
-
-/** @param {number} cost */
-export function costColour(cost) {
-  return [
-    kindColour(1, 16),
-    kindColour(2, 16),
-    kindColour(3, 16),
-    tint(265, 55, 20),
-    kindColour(0, 4),
-    tint(2, 70, 20),
-  ][cost];
-}
-
-/** @param {number} nanoseconds */
-export function secondsText(nanoseconds) {
-  return `${Number((nanoseconds / 1e9).toFixed(3))} s`;
-}
+const COLUMN = 4;
+const TICK_ROOM = 100;
 
 export class Timeline {
   /**
    * @param {Model} model
-   * @param {{from: number, duration: number, binWidth: number}} span
-   * @param {(range: number[]) => void} select
+   * @param {Span} span
+   * @param {Choose} choose
    */
-  constructor(model, span, select) {
+  constructor(model, span, choose) {
     this.model = model;
     this.span = span;
-    this.select = select;
+    /** @type {(range: number[], gesture: string) => void} */
+    this.select = (range, gesture) => choose({ time: span.encode(range) }, gesture);
     this.canvas = find("timeline", HTMLCanvasElement);
-    /** @type {{bin: number, x: number, moved: boolean} | null} */
+    /** @type {{bin: number, x: number, moved: boolean, name: string} | null} */
     this.drag = null;
 
     this.canvas.addEventListener("pointerdown", (event) => {
-      this.drag = { bin: this.binAt(event), x: event.offsetX, moved: false };
+      if (event.button) return;
+      this.drag = { bin: this.binAt(event), x: event.offsetX, moved: false, name: `drag ${event.timeStamp}` };
       this.canvas.setPointerCapture(event.pointerId);
     });
     this.canvas.addEventListener("pointermove", (event) => {
       if (!this.drag || !(this.drag.moved ||= Math.abs(event.offsetX - this.drag.x) > 2)) return;
       const ends = [this.drag.bin, this.binAt(event)];
-      select([Math.min(...ends), Math.max(...ends) + 1]);
+      this.select([Math.min(...ends), Math.max(...ends) + 1], this.drag.name);
     });
     this.canvas.addEventListener("lostpointercapture", () => {
-      if (!this.drag?.moved) select([0, model.binCount]);
+      if (!this.drag?.moved) choose({ time: "" });
       this.drag = null;
     });
     this.canvas.addEventListener("keydown", (event) => this.onKey(event));
@@ -56,81 +45,67 @@ export class Timeline {
 
   /** @param {MouseEvent} event */
   binAt(event) {
-    const bin = Math.floor(
-      (event.offsetX / this.canvas.clientWidth) * (this.span.duration / this.span.binWidth),
-    );
-    return Math.max(0, Math.min(bin, this.model.binCount - 1));
-  }
-
-  /** @param {number} bin Its start, in nanoseconds from the timeline's. */
-  timeOf(bin) {
-    return Math.min(bin * this.span.binWidth, this.span.duration);
+    const bin = this.span.binAt((event.offsetX / this.canvas.clientWidth) * this.span.info.duration);
+    return Math.max(0, Math.min(Math.floor(bin), this.span.binCount - 1));
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const { binCount, range } = this.model;
+    const { binCount } = this.span;
     const step =
       Math.ceil(binCount / 40) * (Number(event.key === "ArrowRight") - Number(event.key === "ArrowLeft"));
-    if (!step) return;
+    if (!step || event.altKey || event.metaKey) return;
     event.preventDefault();
-    const [from, to] = range;
+    const [from, to] = this.model.range;
     const shift = Math.max(-from, Math.min(step, binCount - to));
-    if (event.shiftKey) this.select([from, Math.max(from + 1, Math.min(to + step, binCount))]);
-    else this.select(to - from === binCount ? [0, Math.abs(step)] : [from + shift, to + shift]);
+    if (event.shiftKey) this.select([from, Math.max(from + 1, Math.min(to + step, binCount))], "arrows");
+    else this.select(to - from === binCount ? [0, Math.abs(step)] : [from + shift, to + shift], "arrows");
   }
 
   paint() {
     const context = prepareCanvas(this.canvas);
-    const { activity, binCount, range } = this.model;
+    const { span } = this;
+    const { activity, range } = this.model;
     const width = this.canvas.clientWidth;
     const height = this.canvas.clientHeight - AXIS;
-    const xOf = (/** @type {number} */ bin) => Math.round((this.timeOf(bin) / this.span.duration) * width);
-    const partsOf = (/** @type {number} */ bin) =>
-      activity.subarray(bin * COSTS.length, (bin + 1) * COSTS.length);
-    const colours = COSTS.map((_, cost) => costColour(cost));
-    let peak = Number.MIN_VALUE;
-    for (let bin = 0; bin < binCount; bin++)
-      peak = Math.max(
-        peak,
-        partsOf(bin).reduce((a, b) => a + b),
-      );
+    const xAt = (/** @type {number} */ time) => Math.round((time / span.info.duration) * width);
+    const xOf = (/** @type {number} */ bin) => xAt(span.timeOf(bin));
+    const colours = LOOKS.map((_, look) => lookColour(look));
+
+    // Narrow bins are drawn together, as their mean.
+    const columns = [];
+    for (let bin = 0, next = 1; bin < span.binCount; bin = next++) {
+      while (next < span.binCount && xOf(next) < xOf(bin) + COLUMN) next++;
+      const parts = colours.map(() => 0);
+      for (let at = bin * parts.length; at < next * parts.length; at++)
+        parts[at % parts.length] += activity[at] / (next - bin);
+      columns.push({ bin, next, parts });
+    }
+    const peak = Math.max(Number.MIN_VALUE, ...columns.map(({ parts }) => parts.reduce((a, b) => a + b)));
 
     context.fillStyle = themeColour("panel");
     context.fillRect(0, 0, width, height);
-    for (let bin = 0; bin < binCount; bin++) {
+    for (const { bin, next, parts } of columns) {
       let y = height;
-      context.globalAlpha = bin >= range[0] && bin < range[1] ? 1 : 0.3;
-      partsOf(bin).forEach((value, cost) => {
+      context.globalAlpha = next > range[0] && bin < range[1] ? 1 : 0.3;
+      parts.forEach((value, look) => {
         const size = (value / peak) * (height - 2);
-        context.fillStyle = colours[cost];
-        context.fillRect(xOf(bin), (y -= size), xOf(bin + 1) - xOf(bin), size);
+        context.fillStyle = colours[look];
+        context.fillRect(xOf(bin), (y -= size), xOf(next) - xOf(bin), size);
       });
     }
     context.globalAlpha = 1;
-    if (range[1] - range[0] < binCount) {
+    if (range[1] - range[0] < span.binCount) {
       context.strokeStyle = themeColour("accent");
       context.strokeRect(xOf(range[0]) + 0.5, 0.5, xOf(range[1]) - xOf(range[0]) - 1, height - 1);
     }
-    this.paintAxis(context, width, height);
-  }
 
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {number} width
-   * @param {number} top
-   */
-  paintAxis(context, width, top) {
-    const { from, duration } = this.span;
-    const least = Math.max((duration * 90) / Math.max(width, 1), 1e6);
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
     context.fillStyle = themeColour("faint");
     context.font = "11px system-ui, sans-serif";
-    for (let time = Math.ceil(from / step) * step; time < from + duration; time += step) {
-      const x = Math.round(((time - from) / duration) * width);
-      context.fillRect(x, top, 1, 5);
-      if (x < width - 40) context.fillText(secondsText(time), x + 3, top + 10);
+    for (const { time, label } of span.ticks(width / TICK_ROOM)) {
+      context.fillRect(xAt(time), height, 1, 5);
+      if (xAt(time) + 3 + context.measureText(label).width < width)
+        context.fillText(label, xAt(time) + 3, height + 10);
     }
   }
 }

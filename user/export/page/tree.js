@@ -3,6 +3,16 @@
 // the tree and costs one pass over the totals.
 
 /** @import { Model } from "./model.js" */
+/** @import { Paths } from "./paths.js" */
+
+/**
+ * @typedef {object} Weights Of each total.
+ * @property {Float64Array} value Within the user's filters.
+ * @property {Float64Array} width What is drawn: the same, within the zoom.
+ * @property {Float64Array} [matched] The same again, if it has a match for the search.
+ * @property {Float64Array} [before] Of a diff.
+ * @property {Float64Array} [after]
+ */
 
 export class TreeNode {
   /**
@@ -24,18 +34,27 @@ export class TreeNode {
     this.opened = null;
   }
 
-  get value() {
-    return this.tree.values[this.to] - this.tree.values[this.from];
+  /** @param {keyof Weights} name */
+  sum(name) {
+    const sums = this.tree.sums[name];
+    return sums ? sums[this.to] - sums[this.from] : 0;
   }
 
-  get other() {
-    return this.tree.others[this.to] - this.tree.others[this.from];
+  get width() {
+    return this.sum("width");
   }
 
-  /** By name, a graph keeps its shape as the choices change. Bottom-up, the question is what is largest. */
+  /** Those that are drawn. */
   get children() {
-    const children = (this.opened ??= this.tree.open(this)).filter((child) => child.value > 0);
-    return this.tree.inverted ? children.sort((a, b) => b.value - a.value) : children;
+    const children = (this.opened ??= this.tree.open(this)).filter((child) => child.width > 0);
+    return this.tree.largestFirst ? children.sort((a, b) => b.width - a.width) : children;
+  }
+
+  /** The nodes that lead here, without the root. */
+  get path() {
+    const path = [];
+    for (let node = /** @type {TreeNode} */ (this); node.parent; node = node.parent) path.push(node);
+    return path.reverse();
   }
 }
 
@@ -46,31 +65,33 @@ export class TreeNode {
 function rankKeys(model) {
   const { lines, functions } = model.header;
   const names = (model.byLine ? lines : functions).map((_, key) => {
-    const { owner, line } = model.byLine ? lines[key] : { owner: key, line: 0 };
-    return { key, line, name: functions[owner].name };
+    const { owner, label } = model.byLine ? lines[key] : { owner: key, label: "" };
+    return { key, owner, line: Number(label) || 0, name: functions[owner].name };
   });
-  names.sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : a.line - b.line));
+  names.sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : a.owner - b.owner || a.line - b.line));
   const ranks = new Int32Array(names.length);
   names.forEach(({ key }, rank) => (ranks[key] = rank));
   return ranks;
 }
 
-/** For the frames and the granularity that the model has when it is made. */
+/** By function or by line, as the model is when it is made. */
 export class Tree {
   /**
    * @param {Model} model
-   * @param {boolean} inverted
+   * @param {Paths} paths
+   * @param {boolean} largestFirst Otherwise by name, so that the graph keeps its shape as the choices change.
    */
-  constructor(model, inverted) {
-    const count = model.values.length;
-    this.model = model;
-    this.inverted = inverted;
-    this.keys = model.keys;
-    this.paths = model.paths;
+  constructor(model, paths, largestFirst) {
+    const count = model.header.totalCount;
+    this.largestFirst = largestFirst;
+    this.keys = model.keysOf(model.byLine);
+    this.paths = paths;
     this.ranks = rankKeys(model);
     this.order = new Int32Array(count).map((_, total) => total);
-    this.values = new Float64Array(count + 1);
-    this.others = new Float64Array(count + 1);
+    /** @type {Partial<Weights>} */
+    this.weights = {};
+    /** @type {Record<string, Float64Array | undefined>} Running sums of each of the weights. */
+    this.sums = {};
     // Only for open(): the new order, each total's child, and each key's child plus one.
     this.sorted = new Int32Array(count);
     this.childOf = new Int32Array(count);
@@ -80,21 +101,25 @@ export class Tree {
     this.root.to = count;
   }
 
-  /**
-   * Takes the model's present values.
-   * @param {TreeNode} node
-   */
-  weigh({ from, to } = this.root) {
-    const { order, values, others, model } = this;
-    for (let i = from; i < to; i++) {
-      values[i + 1] = values[i] + model.values[order[i]];
-      others[i + 1] = others[i] + model.others[order[i]];
+  /** @param {Weights} weights */
+  weigh(weights) {
+    this.weights = weights;
+    this.sums = {};
+    this.addUp(this.root);
+  }
+
+  /** @param {TreeNode} node */
+  addUp({ from, to }) {
+    const { order } = this;
+    for (const [name, values] of Object.entries(this.weights)) {
+      const sums = (this.sums[name] ??= new Float64Array(order.length + 1));
+      for (let i = from; i < to; i++) sums[i + 1] = sums[i] + values[order[i]];
     }
   }
 
   /** @param {TreeNode} parent */
   open(parent) {
-    const { order, sorted, childOf, childOfKey, inverted, ranks, keys } = this;
+    const { order, sorted, childOf, childOfKey, ranks, keys } = this;
     const { start, lines } = this.paths;
     const { depth, from, to } = parent;
     /** @type {TreeNode[]} */
@@ -104,7 +129,7 @@ export class Tree {
       const total = order[i];
       childOf[i] = -1;
       if (start[total] + depth >= start[total + 1]) continue;
-      const line = lines[inverted ? start[total + 1] - 1 - depth : start[total] + depth];
+      const line = lines[start[total] + depth];
       const key = keys[line];
       childOfKey[key] ||= found.push(new TreeNode(this, parent, key, line));
       found[(childOf[i] = childOfKey[key] - 1)].to++;
@@ -121,26 +146,23 @@ export class Tree {
     for (const child of found) child.to = child.from;
     for (let i = from; i < to; i++) sorted[childOf[i] < 0 ? end++ : found[childOf[i]].to++] = order[i];
     for (let i = from; i < to; i++) order[i] = sorted[i];
-    this.weigh(parent);
+    this.addUp(parent);
     return found.sort((a, b) => ranks[a.key] - ranks[b.key]);
   }
 
   /**
-   * The deepest node with samples on the path of a node of any tree, passing over frames that this one hides.
-   * @param {TreeNode} foreign
+   * The outermost nodes that match the search, widest first.
+   * @param {Uint8Array} matchingKeys
    */
-  counterpart(foreign) {
-    const { owners } = this.model;
-    const path = [];
-    for (let node = foreign; node.parent; node = node.parent) path.unshift(node.line);
-    let here = this.root;
-    for (const line of path) {
-      const { children } = here;
-      here =
-        children.find((child) => child.key === this.keys[line]) ??
-        children.find((child) => owners[child.line] === owners[line]) ??
-        here;
+  findMatching(matchingKeys) {
+    const found = [];
+    for (const pending = [this.root]; pending.length;) {
+      for (const child of pending.pop()?.children ?? []) {
+        if (!child.sum("matched")) continue;
+        if (matchingKeys[child.key]) found.push(child);
+        else pending.push(child);
+      }
     }
-    return here;
+    return found.sort((a, b) => b.width - a.width);
   }
 }

@@ -1,0 +1,56 @@
+"""The page that `diff` writes."""
+
+from pathlib import Path
+
+import pytest
+from formats.planted import as_json, run
+from support.capture import Capture, py
+from support.page import Page, in_both_browsers
+
+# Samples before and after, by function and line.
+COUNTS = {
+    ("a_slower", 2): (1500, 1500),
+    ("a_slower", 3): (500, 1400),
+    ("b_gone", 2): (1000, 0),
+    ("c_same", 2): (7000, 7000),
+}
+
+
+@pytest.fixture
+def pair(tmp_path: Path) -> list[Path]:
+    """Each capture does the same mix of work in every hundredth of its length."""
+    for side, name in enumerate(("before", "after")):
+        capture = Capture()
+        for _ in range(100):
+            for (function, line), counts in COUNTS.items():
+                capture.add([py(function, line, f"/{name}/app.py")], counts[side] // 100)
+        capture.write(tmp_path / name)
+    run("diff", "before", "after", "-o", "x.html", cwd=tmp_path)
+    return [tmp_path / "before", tmp_path / "after"]
+
+
+@in_both_browsers
+def test_the_graph_shows_what_is_slower_and_what_is_gone(page: Page, pair: list[Path]) -> None:
+    page.open(pair[0].with_name("x.html"))
+    assert [page.hue_at(fraction, 1) for fraction in (0.2, 0.28, 0.9)] == ["red", "blue", "grey"]
+    assert page.frame_at(0.2, 1) == "a_slower · /after/app.py:1 · 20.0 s → 29.0 s: +45.0%, slower"
+    assert page.frame_at(0.28, 1) == "b_gone · /after/app.py:1 · 10.0 s → 0 s: gone, faster"
+    page.click("#widths button", "After")
+    assert page.frame_at(0.28, 1).startswith("a_slower")
+    page.click("#widths button", "Before")
+    assert page.frame_at(0.22, 1).startswith("b_gone")
+
+
+def test_the_headline_and_the_table(page: Page, pair: list[Path]) -> None:
+    page.open(pair[0].with_name("x.html"), "#tab=table&widths=after&ranking=python")
+    assert "a_slower +9.0%" in page.text("#headline") and "b_gone −10.0% (gone)" in page.text("#headline")
+    rows = page.table("Impact", "Function", "Line that changed most")
+    # Line 2 of a_slower is its hottest, and did not change.
+    assert rows == [
+        ("−10.0%", "b_gone", "/after/app.py:2"),
+        ("+9.0%", "a_slower", "/after/app.py:3"),
+        ("~+0.0%", "c_same", ""),
+    ]
+    assert {name: impact.startswith("~") for impact, name, _ in rows} == {
+        f["name"]: f["self"]["verdict"] == "noise" for f in as_json("diff", *pair)["functions"]
+    }

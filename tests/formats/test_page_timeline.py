@@ -1,0 +1,52 @@
+"""The page's timeline: spans, times of day, and what it costs to export."""
+
+import resource
+from pathlib import Path
+
+from formats.planted import export, run
+from support.capture import MS, Capture, py
+from support.page import Page
+
+RECORD_LABELS = """() => {
+    const draw = CanvasRenderingContext2D.prototype.fillText;
+    window.labels = new Set();
+    CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+        if (this.canvas.id === "timeline") labels.add(text);
+        draw.call(this, text, ...rest);
+    };
+}"""
+
+
+def test_a_range_cuts_a_span(page: Page, waiting: Path) -> None:
+    page.open(export(waiting, "x.html"))
+    page.drag(0.205, 0.595)
+    assert page.frame_at(0.9, 2) == "nap · /srv/app.py:1 · 75.0% (3.00 s)"
+
+
+def test_a_history_has_times_of_day(page: Page, tmp_path: Path) -> None:
+    """Two hours from 00:00 UTC. At 01:00 UTC the clocks of central Europe go from 02:00 to 03:00."""
+    (history := tmp_path / "history").mkdir()
+    for hour, name in enumerate(("early", "late")):
+        capture = Capture(period=1000 * MS, started=(1_711_843_200 + 3600 * hour) * 1000 * MS)
+        capture.add([py(name)], 3600).write(history / f"pyebpf-20240331T0{hour}0000.000Z.data")
+    run("export", history, "-o", tmp_path / "x.html", env={"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"})
+    page.open(tmp_path / "x.html")
+    page.call(RECORD_LABELS)
+    page.drag(0.2505, 0.6245)
+    assert page.text("#selection").startswith("01:30:00 to 03:15:00: 2700 s")
+    assert page.frame_at(0.9, 1).startswith("late · /srv/app.py:1 · 33.3%")
+    labels = page.value("[...labels]")
+    assert {"01:00", "01:30", "03:00", "03:30"} <= set(labels) and "02:30" not in labels
+
+
+def test_memory_does_not_follow_the_samples(tmp_path: Path) -> None:
+    """In memory, these samples would take 16 MB."""
+    capture = Capture()
+    for _ in range(20):
+        capture.add([py("work")], 20_000).flush()
+    path = capture.write(tmp_path / "x.data")
+
+    def limit() -> None:
+        resource.setrlimit(resource.RLIMIT_DATA, (12 << 20, 12 << 20))
+
+    run("export", path, "-o", tmp_path / "x.html", preexec_fn=limit)
