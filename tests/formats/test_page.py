@@ -212,6 +212,8 @@ def test_a_deep_graph_opens_at_my_code_or_where_it_branches(page: Page, tmp_path
     capture = Capture().add([py("main"), *trunk, py("view"), *trunk], 3).add([py("main"), left], 2)
     page.open(export(capture.write(tmp_path / "x.data"), "x.html"))
     assert page.frame_at(0.1, 4).startswith("view")
+    page.click("#flame button", "58 rows above")
+    assert page.frame_at(0.1, 1).startswith("main")
 
 
 def test_an_empty_capture(page: Page, tmp_path: Path) -> None:

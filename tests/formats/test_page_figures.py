@@ -101,6 +101,8 @@ def test_functions_of_one_name_stay_apart(page: Page, tmp_path: Path) -> None:
     assert "25.0% of the time" in page.text("#subject")
     page.press("3")
     assert page.table("Share", "Function") == [("75.0%", "forward@10"), ("25.0%", "forward@20")]
+    page.press("l")
+    assert page.table("Function") == [("forward@10:11",), ("forward@20:21",)]
 
 
 @in_both_browsers

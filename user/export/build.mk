@@ -24,9 +24,10 @@ $(BUILD)/generated/page.js: $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)
 	$(Q)sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
 
-$(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
+$(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/table.css $(PAGE)/page.css $(BUILD)/generated/page.js
 	$(call say,JOIN,$@)
-	$(Q)sed -e '/@STYLE@/{r $(word 2,$^)' -e 'd}' -e '/@SCRIPT@/{r $(word 3,$^)' -e 'd}' $< >$@
+	$(Q)sed -e '/@STYLE@/{r $(word 2,$^)' -e 'r $(word 3,$^)' -e 'd}' \
+		-e '/@SCRIPT@/{r $(word 4,$^)' -e 'd}' $< >$@
 
 $(BUILD)/user/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
 $(BUILD)/user/export/page.o: $(BUILD)/generated/page.html

@@ -185,13 +185,14 @@ static void put_lines(struct page *page)
 	json_put_array(json, "lines");
 	vec_for(id, &page->frames.ids) {
 		SCOPED(mem_release) char *place = describe_place(profile, *id);
-		SCOPED(mem_release) char *function = describe_function(profile, *id);
-		SCOPED(mem_release) char *name = describe_name(profile, *id);
-		const char *label = name + strlen(function);
+		u32 line = profile->frames.items[*id].line;
+		SCOPED(mem_release)
+		char *label =
+		        line ? mem_format("%u", line) : mem_string(text_ends_with(place, ":?") ? "?" : "");
 
 		yajl_gen_map_open(json);
 		json_put_int(json, "owner", subset_number(&page->functions, view_function(profile, *id)));
-		json_put_string(json, "label", label + (*label == ':'));
+		json_put_string(json, "label", label);
 		json_put_string(json, "place", place);
 		yajl_gen_map_close(json);
 	}

@@ -12,7 +12,7 @@ export function themeColour(name) {
  */
 function tint(hue, saturation, depth) {
   return document.documentElement.classList.contains("dark")
-    ? `hsl(${hue} ${saturation * 0.75}% ${19 + depth * 0.7}%)`
+    ? `hsl(${hue} ${saturation * 0.75}% ${27 + depth * 0.25}%)`
     : `hsl(${hue} ${saturation}% ${92 - depth}%)`;
 }
 

@@ -40,7 +40,7 @@ export class Controls {
     const isOffered = {
       frames: header.views.length > 1,
       side: header.sides.length > 1,
-      widths: header.diff,
+
       timeline: header.timeline,
       "idle-label": payload.totals.idle.includes(1),
     };
@@ -78,6 +78,7 @@ export class Controls {
         button.setAttribute("aria-pressed", String(button.value === value));
     }
     for (const id of CHECKBOXES) find(id, HTMLInputElement).checked = choices[id] === "yes";
+    find("widths", HTMLElement).hidden = !header.diff || choices.tab === "table";
     if (this.search.value !== choices.search) this.search.value = choices.search;
 
     const processes = header.processes.map(({ name }, index) => [name, processIds[index]]);

@@ -2,7 +2,7 @@
 
 import { LOOK_MINE, LOOK_OTHER, lookColour, matchColour, themeColour, verdictColour } from "./colours.js";
 import { find, make, pathElement, prepareCanvas, showDetail } from "./dom.js";
-import { changeText, percentText, timeText, valueText } from "./text.js";
+import { changeText, countText, percentText, timeText, valueText } from "./text.js";
 import { VERDICT_WORDS, verdictOf } from "./verdict.js";
 
 /** @import { Model } from "./model.js" */
@@ -37,7 +37,15 @@ export class Flame {
     this.hint = hint;
     this.element = find(id, HTMLElement);
     this.canvas = make("canvas", "");
-    this.extent = this.element.appendChild(make("div", "", this.canvas));
+    // Scroll bars are often hidden, and the graph opens far from its root.
+    this.above = make("button", "above");
+    this.above.tabIndex = -1;
+    this.above.addEventListener("click", () => {
+      this.element.scrollTop = 0;
+      this.element.focus();
+    });
+    this.extent = make("div", "", make("div", "window", this.canvas, this.above));
+    this.element.append(this.extent);
     this.tooltip = find("tooltip", HTMLElement);
     /** @type {Scene | null} */
     this.scene = null;
@@ -211,6 +219,8 @@ export class Flame {
         context.fillText(share, x + width - 4 - share.length * glyph, y + ROW / 2);
       }
     }
+    this.above.hidden = scrollTop < ROW;
+    this.above.textContent = `↑ ${countText(Math.floor(scrollTop / ROW), "row")} above`;
   }
 
   /** @param {TreeNode} node */

@@ -15,7 +15,7 @@ export class GraphTab {
    * @param {Choose} choose
    */
   constructor(model, choose) {
-    const hint = "Click a frame to zoom in, or press c on it for its callers. Scroll for more of the stacks.";
+    const hint = "Click a frame to zoom in, or press c on it for its callers.  ? lists the keys.";
     this.model = model;
     this.flame = new Flame(model, "flame", hint, (node) =>
       choose({

@@ -29,6 +29,8 @@ function legendOf(model) {
 
 /** @param {Model} model */
 function selectionText({ span, range, header, whole, choices }) {
+  if (!span && choices.tab === "table")
+    return "Impact is the change as a share of all the time before; ~ marks one within noise";
   if (!span)
     return `Widths show ${choices.widths === "both" ? "the mean of before and after" : `the time ${choices.widths}`}`;
   const amount = valueText(header, whole);
