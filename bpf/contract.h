@@ -34,20 +34,26 @@ struct settings {
 	__u32 kernel_stack_size;
 	__u32 cgroup_hierarchy; /* 0 for the unified one. */
 	__u32 cpus;
+	__u32 period; /* Of the timer, in nanoseconds. */
 	__u8 match_uid;
 	__u8 follow_children;
 	__u8 follow_all_execs;
 	__u8 timed; /* Context switches are followed. */
 	__u8 async;
-	__u8 unused[7];
+	__u8 every_switch; /* Walk them all, as far as the time for that allows. */
+	__u8 unused[2];
 };
 ASSERT_SIZE(struct settings, 72);
+
+/* The unit in which user space says what share of the timer's ticks to pass over. */
+#define WHOLE_TICK 65536
 
 enum cpu_count {
 	COUNT_TAKEN,
 	COUNT_LOST,
 	COUNT_LOST_SWITCHES, /* Records of a thread's return to the CPU that found the ring full. */
 	COUNT_COLLISIONS,    /* Samples that found their workspace in use. */
+	COUNT_REPEATED,      /* Ticks that were counted with another tick's stack. */
 	COUNT_UNTRACKED,     /* Processes that found their map full. */
 	COUNT_UNFOLLOWED,    /* Context switches of threads that found their map full. */
 	COUNT_SKIPPED_WALKS,
@@ -186,6 +192,8 @@ struct process_config {
 
 /* Every block at least this long is reported by itself; shorter ones may be sampled. */
 #define LONG_BLOCK_NS 50000000
+/* From this age on, user space reads the stack of a block that lacks one. */
+#define WORTH_READING_NS 10000000
 
 struct thread_times {
 	__u64 left_at;  /* When it left the CPU; 0 while it is on one. */
@@ -198,10 +206,32 @@ struct thread_times {
 	__u64 skipped_runnable;
 	__u32 pid;
 	__u32 tid;
-	__u32 usual_gap; /* A moving average of the time between its switches. */
-	__u32 walked;    /* Whether a sample was sent for the current block. */
+	__u32 usual_gap;  /* A moving average of the time between its switches. */
+	__u8 walked;      /* A sample was sent for the current block. */
+	__u8 needs_stack; /* None was, or one that was cut short, and user space has not been told yet. */
+	__u8 long_blocks; /* A bit for each of its last blocks, set if that was a long one. */
+	__u8 unused;
 };
 ASSERT_SIZE(struct thread_times, 72);
+
+/* ---- The names of threads. ---- */
+
+/*
+ * A thread may be renamed for each job, so BPF reads its name with each sample. Finding where the name is
+ * kept takes several dictionaries, so user space does that. The slot moves when the Thread object's
+ * attributes outgrow their room; the guard is a word that changes then.
+ */
+struct name_place {
+	__u32 tid; /* Written last. */
+	__u32 pid;
+	__u64 slot; /* Holds the address of a str. */
+	__u64 guard;
+	__u64 guard_value;
+};
+ASSERT_SIZE(struct name_place, 32);
+
+/* Indexed by the thread's id. Of two threads that meet, one goes without. */
+#define NAME_PLACES 32768
 
 /* ---- Records. Each starts with its type. ---- */
 
@@ -269,6 +299,7 @@ enum chain_flag {
 	CHAIN_NESTED =
 	        4, /* Before 3.10: it runs in a sub-interpreter, so other activations may lie above it. */
 	CHAIN_MORE_WAITERS = 8, /* A task had several waiters, so no one of them is shown. */
+	CHAIN_HAS_JIT = 16,     /* CPython's JIT has compiled part of some frame's code. */
 };
 
 /* One runtime's frames on the sampled thread. */
@@ -280,7 +311,7 @@ struct python_chain {
 	__u16 entries;
 	__u8 end;
 	__u8 flags;
-	__u32 unused;
+	__u32 gil; /* The low bits of its address: a sub-interpreter may have a GIL of its own. */
 };
 ASSERT_SIZE(struct python_chain, 40);
 
@@ -291,6 +322,7 @@ enum sample_flag {
 	SAMPLE_NO_USER_STACK = 2, /* In exit or exec, or an I/O worker. */
 	SAMPLE_BLOCKS = 4,        /* Taken as the thread left the CPU. */
 	SAMPLE_HAS_REGISTERS = 8,
+	SAMPLE_NAME_MOVED = 16, /* The thread's name_place is out of date. */
 };
 
 /*
@@ -304,8 +336,12 @@ struct sample_event {
 	__u64 mappings_at;
 	__u64 exec_pages; /* Set with SAMPLE_HAS_REGISTERS. */
 	__u64 cgroup;
-	/* Timed modes. On a CPU: the time that it stands for. Blocking: one in this many is walked. */
+	/*
+	 * In cpu mode, the ticks that it stands for. In the timed modes, the time; or if it blocks, that one
+	 * block in this many is walked.
+	 */
 	__u64 weight;
+	__u64 name_tag; /* Of the thread's name, or 0. */
 	__u32 pid;
 	__u32 tid;
 	char comm[16];
@@ -317,7 +353,7 @@ struct sample_event {
 	__u8 flags;
 	struct python_chain chains[MAX_CHAINS];
 };
-ASSERT_SIZE(struct sample_event, 160);
+ASSERT_SIZE(struct sample_event, 168);
 
 #define REGISTER_ENTRIES ((sizeof(struct registers) + 15) / 16)
 #define MAX_ENTRIES (MAX_PYTHON_ENTRIES + MAX_NATIVE_FRAMES + MAX_KERNEL_FRAMES / 2 + REGISTER_ENTRIES)
@@ -350,7 +386,7 @@ struct code_event {
 	__u64 time;
 	__u64 tag;
 	__u64 code_type;
-	__u64 address; /* 0 for a task's name, which has only PART_NAME. */
+	__u64 address; /* 0 for a task's or a thread's name, which has only PART_NAME. */
 	__u32 first_line;
 	__u32 version;
 	struct code_part parts[PART_COUNT];
@@ -385,7 +421,7 @@ struct thread_snapshot {
 	__u64 left_at; /* As in its thread_times. */
 	__u32 pid;
 	__u32 tid;
-	__u32 unused;
+	__u32 key; /* Of its thread_times. */
 	__u8 on_cpu;
 	__u8 runnable;
 	__u8 has_user_stack;

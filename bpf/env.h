@@ -5,11 +5,12 @@
 
 #define MAPPING_SEARCH_STEPS 8
 #define ROW_SEARCH_STEPS 25
+#define SEARCH_EFFORT 4
 _Static_assert(1 << (MAPPING_SEARCH_STEPS - 1) == MAX_MAPPINGS, "the search must reach every mapping");
 
 WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from)
 {
-	(void)w;
+	w->effort++;
 	return bpf_probe_read_user(to, size, (const void *)from) == 0;
 }
 
@@ -122,6 +123,7 @@ STEP(find_rule)
 	__u64 key = rule_key(w);
 
 	if (cached->key != key) {
+		w->effort += SEARCH_EFFORT;
 		if (!RUN(search_table, w))
 			return RULE_LATER;
 		cached->key = key;

@@ -14,11 +14,28 @@ const volatile struct settings settings;
 volatile __u64 running_since;
 /* Set from the start until the thread iterator has met every thread once, and begun to follow it. */
 volatile __u32 adopts_threads;
+/* Of every WHOLE_TICK ticks of the timer, so many are to be passed over. */
+volatile __u32 spare_ticks;
 __u64 seen[SEEN_SETS][SEEN_WAYS];
+struct name_place name_places[NAME_PLACES];
 
 struct cached_rule {
 	__u64 key; /* The table's id and the offset in it. */
 	struct unwind_rule rule;
+};
+
+/* ticks.h: which of a CPU's ticks get a walk. */
+struct tick_pace {
+	__u32 credit;     /* Toward passing one over. */
+	__u32 usual_cost; /* A moving average of a walk's time. */
+};
+
+/* switches.h: which of a CPU's context switches get one. */
+struct switch_pace {
+	__u64 span_started;
+	__u64 paid_until; /* When the time spent on walks will have been earned. */
+	__u32 walks;      /* In this span. */
+	__u32 walk_gap;
 };
 
 /* What one context of one CPU works with. */
@@ -28,9 +45,8 @@ struct workspace {
 	__u64 stack_at; /* The part of the stack that is still to be copied. */
 	__u64 stack_end;
 	__u64 since;
-	__u64 budget_started;
-	__u32 budget_used;
-	__u32 walk_gap;
+	struct tick_pace ticks;
+	struct switch_pace switches;
 	volatile __u64 in_use;
 	struct cached_rule rules[RULE_CACHE_SIZE];
 };

@@ -155,6 +155,25 @@ WALK_INLINE void begin_code_event(struct walk *w, __u64 tag, __u64 address)
 	w->py.code_bytes_used = 0;
 }
 
+/* The tag of a str that names a task or a thread. */
+WALK_INLINE __u64 identify_name(struct walk *w, __u64 name)
+{
+	struct python_state *py = &w->py;
+
+	py->hash.value = ~py->salt;
+	select_part(w, PART_NAME, name);
+	RUN(hash_part, w);
+
+	__u64 tag = py->hash.value | 1;
+
+	if (!env_knows_tag(w, tag)) {
+		begin_code_event(w, tag, 0);
+		RUN(append_part, w);
+		env_send_code(w, sizeof(w->code_event) + py->code_bytes_used);
+	}
+	return tag;
+}
+
 WALK_INLINE void send_code(struct walk *w)
 {
 	const struct py_layout *layout = &w->py.layout;
@@ -217,6 +236,9 @@ STEP(identify_code)
 		return address ? END_UNREADABLE : END_BAD_FRAME;
 	if (FIELD64(w->code_object, layout->object_type) != py->runtime.code_type)
 		return END_BAD_FRAME;
+
+	if (layout->has.executors && FIELD64(w->code_object, layout->code_executors))
+		py->chain.flags |= CHAIN_HAS_JIT;
 
 	/* The counter behind co_version sticks at 0 once it has run out. */
 	__u32 version = layout->has.code_versions ? FIELD32(w->code_object, layout->code_version) : 0;

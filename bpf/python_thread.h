@@ -165,8 +165,7 @@ STEP(read_gil)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 gil = layout->has.gil_per_interpreter ? read_word(w, py->interp + layout->interp_gil)
-	                                            : py->runtime.gil;
+	__u64 gil = py->gil;
 
 	if (!gil || !read_object(w, w->text, layout->gil_locked + 4, gil))
 		return 0;

@@ -106,18 +106,7 @@ WALK_INLINE int push_task(struct walk *w)
 	if (read_word(w, name + py->layout.object_type) == py->runtime.long_type)
 		return push_python(w, PY_TASK_NUMBERED, (__u32)read_word(w, name + py->layout.long_digits),
 		                   0);
-	py->hash.value = ~py->salt;
-	select_part(w, PART_NAME, name);
-	RUN(hash_part, w);
-
-	__u64 tag = py->hash.value | 1;
-
-	if (!env_knows_tag(w, tag)) {
-		begin_code_event(w, tag, 0);
-		RUN(append_part, w);
-		env_send_code(w, sizeof(w->code_event) + py->code_bytes_used);
-	}
-	return push_python(w, PY_TASK, tag, 0);
+	return push_python(w, PY_TASK, identify_name(w, name), 0);
 }
 
 /* Pushes one suspended coroutine's frame, and moves to what it awaits. */
@@ -324,6 +313,10 @@ WALK_INLINE void walk_python(struct walk *w)
 
 	if (found != TSTATE_NONE) {
 		py->interp = FIELD64(w->tstate, py->layout.tstate_interp);
+		py->gil = py->layout.has.gil_per_interpreter
+		                  ? read_word(w, py->interp + py->layout.interp_gil)
+		                  : py->runtime.gil;
+		py->chain.gil = (__u32)py->gil;
 		if (found == TSTATE_ATTACHED && !py->runtime.free_threaded && !w->futex)
 			py->chain.flags = CHAIN_HOLDS_GIL; /* NOLINT(bugprone-branch-clone) */
 		else if (py->layout.has.gil_struct)

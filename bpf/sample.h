@@ -6,6 +6,29 @@
 #include "python_walk.h"
 #include "task.h"
 
+STEP(name_thread)
+{
+	__u64 index = w->sample.tid;
+
+	OPAQUE(index);
+
+	const struct name_place *known = &name_places[index & (NAME_PLACES - 1)];
+	struct name_place place = *known;
+
+	if (place.tid != w->sample.tid || place.pid != w->sample.pid ||
+	    *(const volatile __u32 *)&known->tid != place.tid)
+		return 0;
+
+	__u64 name = read_word(w, place.guard) == place.guard_value ? read_word(w, place.slot) : 0;
+
+	if (name)
+		w->sample.name_tag = identify_name(w, name);
+	else
+		w->sample.flags |= SAMPLE_NAME_MOVED;
+	w->urgent |= !name;
+	return 0;
+}
+
 STEP(walk_runtime)
 {
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &w->sample.pid);
@@ -18,11 +41,12 @@ STEP(walk_runtime)
 	w->py.runtime = config->runtimes[index];
 
 	__u32 id = w->py.runtime.layout;
-	const struct py_layout *layout = bpf_map_lookup_elem(&layouts, &id);
+	__u32 slot = id % MAX_LAYOUTS;
+	const struct py_layout *layout = bpf_map_lookup_elem(&layouts, &slot);
 
 	if (!layout)
 		return 0;
-	/* Layout ids are never used twice, and id 0 is not used. */
+	/* A slot's next layout has another id, and id 0 is not used. */
 	if (w->py.layout_id != id)
 		bpf_probe_read_kernel(&w->py.layout, sizeof(*layout), layout);
 	w->py.layout_id = id;
@@ -91,6 +115,8 @@ static __always_inline void walk_both(struct walk *w)
 {
 	w->py.runtime_index = 0;
 	ROLLED for (int i = 0; i < MAX_RUNTIMES; i++) if (!RUN(walk_runtime, w)) break;
+	if (w->sample.chain_count && w->sample.chains[0].code_type == w->py.runtime.code_type)
+		RUN(name_thread, w);
 	walk_native(w);
 }
 
@@ -170,6 +196,7 @@ static __always_inline void begin_sample(struct walk *w, __u32 cpu, __u32 pid, c
 	w->thread_pointer = thread_pointer(task);
 	w->futex = 0;
 	w->urgent = false;
+	w->effort = w->max_effort = 0;
 }
 
 /* For a thread in the kernel: fetches the registers that it saved on its way in. */
@@ -186,8 +213,8 @@ STEP(fetch_user_registers)
 	return 1;
 }
 
-/* With in_kernel unset, the workspace already holds the registers. Returns whether the sample was sent. */
-static __always_inline bool finish_sample(void *context, struct walk *w, bool in_kernel)
+/* With in_kernel unset, the workspace already holds the registers. */
+static __always_inline void walk_sample(void *context, struct walk *w, bool in_kernel)
 {
 	if ((!in_kernel || RUN(fetch_user_registers, w)) && is_native_user(&workspace_of(w)->saved))
 		walk_user_stack(w);
@@ -202,9 +229,17 @@ static __always_inline bool finish_sample(void *context, struct walk *w, bool in
 
 		w->sample.kernel_frames = size > 0 ? size / sizeof(__u64) : 0;
 	}
-	count(w->sample.cpu, COUNT_TAKEN, 1);
-	if (RUN(send_sample, w))
-		return true;
-	count(w->sample.cpu, COUNT_LOST, 1);
-	return false;
+}
+
+/* The sample counts as so many. Returns whether it was sent. */
+static __always_inline bool finish_sample(struct walk *w, __u32 copies)
+{
+	bool is_sent = RUN(send_sample, w);
+
+	count(w->sample.cpu, COUNT_TAKEN, copies);
+	if (!is_sent)
+		count(w->sample.cpu, COUNT_LOST, copies);
+	else if (copies > 1)
+		count(w->sample.cpu, COUNT_REPEATED, copies - 1);
+	return is_sent;
 }

@@ -13,6 +13,7 @@
 #include "registers_arm64.h"
 #endif
 #include "switches.h"
+#include "ticks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -39,13 +40,20 @@ int on_timer(struct saved_registers *context)
 	if (!w)
 		return 0;
 
+	__u32 ticks = choose_tick(&workspace_of(w)->ticks);
+
+	if (!ticks) {
+		release_workspace(w);
+		return 0;
+	}
 	/* The context may be read only a word at a time, at constant offsets. */
 	UNROLLED for (__u64 i = 0; i < sizeof(*context) / sizeof(__u64);
 	              i++)((__u64 *)&workspace_of(w)->saved)[i] = ((const volatile __u64 *)context)[i];
 	begin_sample(w, cpu, pid, entry, bpf_ktime_get_ns());
-	if (settings.timed)
-		w->sample.weight = take_running_time(task, pid, w->sample.time, cpu);
-	finish_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
+	walk_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
+	ticks += account_for_walk(w);
+	w->sample.weight = settings.timed ? take_running_time(task, pid, w->sample.time, cpu) : ticks;
+	finish_sample(w, settings.timed ? 1 : ticks);
 	release_workspace(w);
 	return 0;
 }
@@ -97,10 +105,15 @@ int on_fork(__u64 *arguments)
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
-	__u32 pid = process_id((const struct task_struct *)arguments[0]);
+	const struct task_struct *task = (const struct task_struct *)arguments[0];
+	__u32 pid = process_id(task);
+	__u32 old_id = arguments[1];
 
 	if (pid && (settings.follow_all_execs || bpf_map_lookup_elem(&tracked, &pid)))
 		track(pid, bpf_ktime_get_ns());
+	/* A thread that calls exec takes the leader's id, so no switch will come under its old one. */
+	if (settings.timed && old_id != (__u32)task->pid)
+		end_running_thread(old_id);
 	return 0;
 }
 
@@ -134,8 +147,7 @@ int on_wakeup(__u64 *arguments)
 }
 
 /* In the timed modes, a thread that nothing has followed yet has been as it is since the start. */
-static __always_inline __u64 adopt_thread(const struct task_struct *task,
-                                          const struct thread_snapshot *snapshot)
+static __always_inline __u64 adopt_thread(const struct thread_snapshot *snapshot)
 {
 	struct thread_times times = {
 	        .left_at = snapshot->on_cpu ? 0 : running_since,
@@ -146,26 +158,42 @@ static __always_inline __u64 adopt_thread(const struct task_struct *task,
 	        .usual_gap = MAX_WALK_GAP_NS,
 	        .walked = true, /* By user space, in a moment. */
 	};
-	__u32 id = task->pid;
 
 	if (adopts_threads && snapshot->has_user_stack)
-		bpf_map_update_elem(&threads, &id, &times, BPF_NOEXIST);
+		bpf_map_update_elem(&threads, &snapshot->key, &times, BPF_NOEXIST);
 
-	const struct thread_times *known = bpf_map_lookup_elem(&threads, &id);
+	const struct thread_times *known = bpf_map_lookup_elem(&threads, &snapshot->key);
 
 	return known ? known->left_at : 0;
 }
 
-/* Describes each wanted thread, for user space to walk the stacks of those that are not running. */
+/* Says so only once for each block. */
+static __always_inline bool take_need_for_stack(const struct task_struct *task)
+{
+	struct thread_times *times = times_of(task);
+
+	if (!times || !times->needs_stack || !times->left_at ||
+	    times->left_at + WORTH_READING_NS > bpf_ktime_get_ns())
+		return false;
+	times->needs_stack = false;
+	return true;
+}
+
+/* Describes threads for user space to walk: every wanted one at the start, and then those that lack a stack.
+ */
 SEC("iter/task")
 int list_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	__u32 zero = 0;
 	struct snapshot_space *space = bpf_map_lookup_elem(&snapshot_scratch, &zero);
-	__u32 pid = task ? process_id(task) : 0;
 
-	if (!task || !space || !wanted(task, pid))
+	if (!task || !space || !(adopts_threads || take_need_for_stack(task)))
+		return 0;
+
+	__u32 pid = process_id(task);
+
+	if (!wanted(task, pid))
 		return 0;
 
 	struct thread_snapshot *snapshot = &space->snapshot;
@@ -178,6 +206,7 @@ int list_threads(struct bpf_iter__task *context)
 	snapshot->runnable = task_state(task) == 0;
 	snapshot->pid = pid;
 	snapshot->tid = thread_id(task);
+	snapshot->key = task->pid;
 	snapshot->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	bpf_core_read(snapshot->comm, sizeof(snapshot->comm), &task->comm);
 	snapshot->has_user_stack = has_user_stack(task) &&
@@ -187,7 +216,7 @@ int list_threads(struct bpf_iter__task *context)
 	snapshot->futex = awaited_futex(&space->saved, place);
 	snapshot->thread_pointer = thread_pointer(task);
 	snapshot->stack_end = stack_end(task, snapshot->registers.value[ARCH_SP], snapshot->thread_pointer);
-	snapshot->left_at = adopt_thread(task, snapshot);
+	snapshot->left_at = adopt_thread(snapshot);
 
 	long size = snapshot->on_cpu
 	                    ? 0

@@ -2,6 +2,10 @@
  * The timed modes. Each thread's time is counted exactly, as running, runnable or asleep. Its stack can
  * be walked only as it leaves the CPU, before anyone knows for how long; so when switches are too many
  * to walk, each is walked with a known probability, and user space weighs those up.
+ *
+ * A long block needs a stack of its own, and it costs user space ten times more to read one than it costs
+ * here. So a thread that has lately had a long block is walked at every switch, while the time for that
+ * lasts.
  */
 #pragma once
 
@@ -12,6 +16,11 @@
 #define BUDGET_SPAN_NS 50000000
 #define MIN_WALK_GAP_NS 250000
 #define MAX_WALK_GAP_NS 1000000000
+/* Walks beyond that aim take at most one part in so many of a CPU, after a first burst. */
+#define WALK_TIME_PARTS 6
+#define WALK_TIME_BURST_NS 10000000ULL
+/* The scheduler's lock is held meanwhile, so a walk is cut short after about so many reads. */
+#define MAX_SWITCH_EFFORT 1024
 
 static __always_inline struct thread_times *times_of(const struct task_struct *task)
 {
@@ -40,27 +49,27 @@ static __always_inline struct thread_times *follow_thread(const struct task_stru
 }
 
 /* Widens or narrows the time that a thread should let pass between two walks. */
-static __always_inline void adapt_walk_gap(struct workspace *space, __u64 now)
+static __always_inline void adapt_walk_gap(struct switch_pace *pace, __u64 now)
 {
-	bool span_over = now - space->budget_started >= BUDGET_SPAN_NS;
+	bool span_over = now - pace->span_started >= BUDGET_SPAN_NS;
 
-	if (!span_over && space->budget_used < WALK_BUDGET)
+	if (!span_over && pace->walks < WALK_BUDGET)
 		return;
-	if (!span_over && space->walk_gap < MAX_WALK_GAP_NS)
-		space->walk_gap = space->walk_gap ? space->walk_gap * 2 : MIN_WALK_GAP_NS;
-	else if (span_over && space->budget_used < WALK_BUDGET / 3)
-		space->walk_gap = space->walk_gap > MIN_WALK_GAP_NS ? space->walk_gap / 2 : 0;
-	space->budget_started = now;
-	space->budget_used = 0;
+	if (!span_over && pace->walk_gap < MAX_WALK_GAP_NS)
+		pace->walk_gap = pace->walk_gap ? pace->walk_gap * 2 : MIN_WALK_GAP_NS;
+	else if (span_over && pace->walks < WALK_BUDGET / 3)
+		pace->walk_gap = pace->walk_gap > MIN_WALK_GAP_NS ? pace->walk_gap / 2 : 0;
+	pace->span_started = now;
+	pace->walks = 0;
 }
 
-static __always_inline void send_resume(struct thread_times *times, __u64 now, bool ended, __u32 cpu)
+static __always_inline bool send_resume(struct thread_times *times, __u64 now, bool ended, __u32 cpu)
 {
 	struct resume_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
 
 	if (!event) {
 		count(cpu, COUNT_LOST_SWITCHES, 1);
-		return;
+		return false;
 	}
 	event->type = EVENT_RESUME;
 	event->ended = ended;
@@ -68,6 +77,7 @@ static __always_inline void send_resume(struct thread_times *times, __u64 now, b
 	event->times = *times;
 	times->skipped_asleep = times->skipped_runnable = 0;
 	bpf_ringbuf_submit(event, wake_flags(false));
+	return true;
 }
 
 /* Also called for a thread that turns out to be running: the kernel can skip a tracepoint's programs. */
@@ -79,14 +89,30 @@ static __always_inline void end_block(struct thread_times *times, __u64 now, __u
 		return;
 	if (times->woken_at < left_at || times->woken_at > now)
 		times->woken_at = now;
-	if (times->walked || now - left_at >= LONG_BLOCK_NS) {
-		send_resume(times, now, false, cpu);
-	} else {
+	times->long_blocks = times->long_blocks << 1 | (now - left_at >= LONG_BLOCK_NS);
+
+	bool is_due = times->walked || times->long_blocks & 1;
+
+	/* User space reports a block that it has the stack of as it goes on, so that one's time is not kept
+	 * twice. */
+	if (!is_due || (!send_resume(times, now, false, cpu) && times->needs_stack)) {
 		times->skipped_asleep += times->woken_at - left_at;
 		times->skipped_runnable += now - times->woken_at;
 	}
 	times->left_at = 0;
 	times->counted_to = now;
+}
+
+static __always_inline void end_running_thread(__u32 id)
+{
+	struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!times)
+		return;
+	times->running += now - times->counted_to;
+	send_resume(times, now, true, bpf_get_smp_processor_id());
+	bpf_map_delete_elem(&threads, &id);
 }
 
 static __always_inline void switch_out(void *context, const struct task_struct *task, bool preempted,
@@ -107,14 +133,21 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	end_block(times, now, cpu);
 	times->running += now - times->counted_to;
 	times->walked = false;
+	times->needs_stack = true;
 
 	struct walk *w = walk_of(workspace_id(cpu, CONTEXT_SWITCH));
 
 	if (!w)
 		return;
-	adapt_walk_gap(workspace_of(w), now);
 
-	__u32 odds = workspace_of(w)->walk_gap / (times->usual_gap | 1) + 1;
+	struct switch_pace *pace = &workspace_of(w)->switches;
+
+	adapt_walk_gap(pace, now);
+
+	__u32 usual_odds = pace->walk_gap / (times->usual_gap | 1) + 1;
+	bool is_extra = (times->long_blocks || settings.every_switch) &&
+	                pace->paid_until < now + WALK_TIME_BURST_NS * WALK_TIME_PARTS;
+	__u32 odds = is_extra ? 1 : usual_odds;
 	bool chosen = odds == 1 || bpf_get_prandom_u32() % odds == 0;
 	const struct tracked *entry = chosen ? wanted(task, pid) : 0;
 
@@ -132,11 +165,18 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 		count(cpu, COUNT_SKIPPED_WALKS, 1);
 		return;
 	}
-	workspace_of(w)->budget_used++;
+	pace->walks += !is_extra;
 	begin_sample(w, cpu, pid, entry, now);
 	w->sample.flags = SAMPLE_BLOCKS;
 	w->sample.weight = odds;
-	times->walked = finish_sample(context, w, true);
+	w->max_effort = MAX_SWITCH_EFFORT;
+	walk_sample(context, w, true);
+	times->walked = finish_sample(w, 1);
+	times->needs_stack = !times->walked || is_over_effort(w);
+	if (times->needs_stack)
+		count(cpu, COUNT_SKIPPED_WALKS, 1);
+	pace->paid_until = (pace->paid_until > now ? pace->paid_until : now) +
+	                   (bpf_ktime_get_ns() - now) * WALK_TIME_PARTS;
 	release_workspace(w);
 }
 

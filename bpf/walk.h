@@ -37,7 +37,10 @@
 /* Hides a value's history from the compiler, so that the verifier sees the check that follows. */
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
-/* Calls the step until it returns 0, and at most outer * 64 times. Two levels keep verification short. */
+/*
+ * Calls the step until it returns 0, and then returns 0. It gives up after outer * 64 calls, or after any 64
+ * that add to an effort beyond the walk's limit. Two levels keep verification short.
+ */
 #define REPEATED(name, step, outer)                                                                          \
 	STEP(name##_64)                                                                                      \
 	{                                                                                                    \
@@ -46,7 +49,15 @@
 	}                                                                                                    \
 	WALK_INLINE int name(struct walk *w)                                                                 \
 	{                                                                                                    \
-		ROLLED for (int i = 0; i < (outer); i++) if (!RUN(name##_64, w)) return 0;                   \
+		ROLLED for (int i = 0; i < (outer); i++)                                                     \
+		{                                                                                            \
+			__u32 effort = w->effort;                                                            \
+                                                                                                             \
+			if (!RUN(name##_64, w))                                                              \
+				return 0;                                                                    \
+			if (w->effort != effort && is_over_effort(w))                                        \
+				break;                                                                       \
+		}                                                                                            \
 		return 1;                                                                                    \
 	}
 
@@ -147,6 +158,7 @@ struct python_state {
 
 	struct python_chain chain; /* The result. */
 	__u64 interp;              /* The thread's PyInterpreterState. */
+	__u64 gil;                 /* That one's GIL, or 0. */
 	struct recent_code code;   /* The argument and result of identify_code. */
 	__u32 code_bytes_used;     /* Of w->code_bytes. */
 	__u32 walk_number;         /* Entries of w->recent with any other are stale. */
@@ -169,7 +181,9 @@ struct walk {
 	void *env;
 	__u64 id; /* In BPF, of its workspace. */
 	__u32 async;
-	__u32 urgent; /* An output: user space should look soon. */
+	__u32 max_effort; /* 0 is no limit. */
+	__u32 effort;     /* Reads of the target's memory so far, and other work counted as so many. */
+	__u32 urgent;     /* An output: user space should look soon. */
 
 	struct eval_anchor anchor;
 	struct code_mapping mapping; /* The last one used. */
@@ -205,6 +219,11 @@ WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from);
 WALK_INLINE bool env_knows_tag(struct walk *w, __u64 tag);
 /* Passes on w->code_event and the bytes after it. */
 WALK_INLINE void env_send_code(struct walk *w, __u32 size);
+
+WALK_INLINE bool is_over_effort(const struct walk *w)
+{
+	return w->max_effort && w->effort > w->max_effort;
+}
 
 /* 0 if the word cannot be read. */
 WALK_INLINE __u64 read_word(struct walk *w, __u64 address)

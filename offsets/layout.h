@@ -30,6 +30,7 @@ struct py_capabilities {
 	__s32 code_versions;   /* Each interpreter numbers its code objects, in co_version. */
 	__s32 inline_bytecode; /* The bytecode is the tail of the code object. */
 	__s32 bytecode_copies; /* Threads specialize their own copies of it, in co_tlbc. */
+	__s32 executors;       /* A build with the JIT keeps their compiled traces in co_executors. */
 	__s32 qualified_names; /* Code objects have co_qualname. */
 	__s32 unicode_names;   /* Names are str objects, not bytes. */
 
@@ -60,7 +61,7 @@ struct py_layout {
 
 	__s32 code_size; /* The part that holds the fields below. */
 	__s32 code_name, code_file, code_first_line, code_lines;
-	__s32 code_version, code_first_traceable, code_bytecode, code_tlbc;
+	__s32 code_version, code_first_traceable, code_bytecode, code_tlbc, code_executors;
 
 	__s32 bytes_size, bytes_data;
 	__s32 str_length, str_state;
@@ -81,7 +82,7 @@ struct py_table {
 	__s32 type_name, type_basic_size, type_flags, type_members, type_dict_offset, type_cached_keys;
 
 	/* The way to a thread's name. */
-	__s32 interp_modules, module_dict, long_size, long_size_shift;
+	__s32 interp_modules, module_dict;
 	__s32 dict_keys, dict_values, dict_mask;
 	__s32 keys_size, keys_log2_index_bytes, keys_kind, keys_used, keys_data, values_data;
 	__s32 managed_dict_flag, managed_dict, managed_values, inline_values_flag, inline_values_valid;

@@ -82,6 +82,7 @@ void capabilities(void)
 #else
 	VALUE(walk.has.bytecode_copies, 0);
 #endif
+	VALUE(walk.has.executors, PY(13));
 	VALUE(walk.has.qualified_names, PY(11));
 	VALUE(walk.has.unicode_names, PY(0));
 	VALUE(walk.has.gil_struct, PY(7));
@@ -225,6 +226,9 @@ void code(void)
 #if PY(12)
 	FIELD(walk.code_version, PyCodeObject, co_version);
 #endif
+#if PY(13)
+	FIELD(walk.code_executors, PyCodeObject, co_executors);
+#endif
 	VALUE(line_format, PY(11)   ? PY_LINES_LOCATIONS
 	                   : PY(10) ? PY_LINES_RANGES
 	                   : PY(6)  ? PY_LINES_LNOTAB
@@ -245,13 +249,9 @@ void objects(void)
 	VALUE(walk.str_ascii_data, sizeof(PyASCIIObject));
 	VALUE(walk.str_compact_data, sizeof(PyCompactUnicodeObject));
 #endif
-	/* Digits follow the size, or the tag that holds it. In 2.7 a thread id is a plain int. */
+	/* Digits follow the size, or the tag that holds it. */
 #if PY(0)
-	VALUE(long_size, sizeof(PyObject));
-	VALUE(long_size_shift, PY(12) ? 3 : 0);
 	VALUE(walk.long_digits, sizeof(PyVarObject));
-#else
-	FIELD(walk.long_digits, PyIntObject, ob_ival);
 #endif
 
 	FIELD(type_name, PyTypeObject, tp_name);

@@ -3,6 +3,8 @@
 import contextlib
 import errno
 import itertools
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -105,3 +107,33 @@ def test_a_full_disk_costs_only_new_samples(agent, busy, tmp_path, otlp):
         )
     assert agent.metric("samples_unwritten_total") > 0
     assert agent.log.read_text().count("No space left") == agent.log.read_text().count("works again") == 1
+
+
+def test_a_deleted_directory_is_made_again(agent, busy):
+    with agent.running("-p", busy.pid, "--interval", 0.2, "-F", 499):
+        agent.await_captures(1)
+        while agent.directory.exists():
+            shutil.rmtree(agent.directory, ignore_errors=True)
+        until(agent.captures, "a capture in the new directory")
+    assert report(agent.directory)["samples"] > 0
+    assert "was deleted" in agent.log.read_text()
+
+
+def test_the_agent_says_why_it_ends(agent, idle):
+    with agent.running("-p", idle.pid) as process:
+        idle.kill()
+        process.wait(20)
+    assert "the processes given with -p have ended" in agent.log.read_text()
+
+
+def test_a_fifo_in_place_of_the_default_metrics_is_replaced(agent, idle):
+    """The directory is the invoking user's, so root must not write to whatever lies there."""
+    agent.directory.mkdir()
+    metrics = agent.directory / "pyebpf.prom"
+    os.mkfifo(metrics)
+    with subprocess.Popen([PYEBPF, "agent", "-p", str(idle.pid), "--dir", agent.directory]) as process:
+        try:
+            until(metrics.is_file, "the metrics")
+        finally:
+            process.kill()
+    assert "pyebpf_samples_total" in metrics.read_text()

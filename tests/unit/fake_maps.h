@@ -7,6 +7,7 @@
 static struct {
 	struct hashmap tracked;
 	struct hashmap configs;
+	struct py_layout layouts[MAX_LAYOUTS];
 	size_t room; /* Of each. */
 } fake;
 
@@ -49,8 +50,9 @@ void process_maps_unconfigure(UNUSED struct process_maps *maps, u32 pid)
 	hashmap_remove(&fake.configs, &pid);
 }
 
-u16 process_maps_layout_id(UNUSED struct process_maps *maps, UNUSED const struct py_layout *layout)
+void process_maps_set_layout(UNUSED struct process_maps *maps, u32 slot, const struct py_layout *layout)
 {
-	return 1;
+	fake.layouts[slot] = *layout;
 }
+
 /* NOLINTEND(misc-definitions-in-headers) */

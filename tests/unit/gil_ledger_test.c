@@ -2,7 +2,7 @@
 
 #include "accounting/gil_ledger.h"
 
-#define PID 1
+#define GIL ((struct gil_id){1, 0x100})
 #define WAITER 9
 #define AT(milliseconds) (100 * NS_PER_S + (milliseconds)*NS_PER_MS)
 
@@ -27,18 +27,18 @@ static void books_close(struct books *b)
 	profile_free(&b->profile);
 }
 
-static void sight(struct books *b, u32 pid, u32 tid, u64 time, u64 until)
+static void sight(struct books *b, struct gil_id gil, u32 tid, u64 time, u64 until)
 {
 	u32 frame = profile_add_marker(&b->profile, MARKER_OTHER, (char[]){(char)('0' + tid), 0});
 
 	gil_ledger_sight(
-	        &b->ledger, pid,
+	        &b->ledger, gil,
 	        (struct gil_sighting){time, until, tid, tid, profile_add_stack(&b->profile, 0, frame)});
 }
 
 static void wait_between(struct books *b, u64 began, u64 ended, u64 holder)
 {
-	gil_ledger_wait(&b->ledger, PID,
+	gil_ledger_wait(&b->ledger, GIL,
 	                (struct gil_wait){{.time = ended, .weight = ended - began}, began, holder, WAITER});
 }
 
@@ -66,11 +66,12 @@ TEST(a_wait_is_shared_among_the_holders_seen_during_it)
 
 	books_open(&b);
 	wait_between(&b, AT(10), AT(18), 0);
-	sight(&b, PID, 3, AT(9), AT(9));
+	sight(&b, GIL, 3, AT(9), AT(9));
 	for (u64 i = 11; i < 15; i++)
-		sight(&b, PID, i == 12 ? 2 : 1, AT(i), AT(i));
-	sight(&b, PID + 1, 3, AT(15), AT(15));
-	sight(&b, PID, 3, AT(19), AT(19));
+		sight(&b, GIL, i == 12 ? 2 : 1, AT(i), AT(i));
+	sight(&b, (struct gil_id){2, 0x100}, 3, AT(15), AT(15));
+	sight(&b, (struct gil_id){1, 0x200}, 3, AT(16), AT(16));
+	sight(&b, GIL, 3, AT(19), AT(19));
 	expect(&b, 0, 6, 2);
 }
 
@@ -79,9 +80,9 @@ TEST(a_holder_that_blocks_is_charged_until_it_runs_again)
 	SCOPED(books_close) struct books b;
 
 	books_open(&b);
-	sight(&b, PID, 1, AT(0), UINT64_MAX);
-	gil_ledger_resume(&b.ledger, PID, 1, AT(19));
-	sight(&b, PID, 2, AT(20), AT(20));
+	sight(&b, GIL, 1, AT(0), UINT64_MAX);
+	gil_ledger_resume(&b.ledger, GIL, 1, AT(19));
+	sight(&b, GIL, 2, AT(20), AT(20));
 	wait_between(&b, AT(10), AT(20), 0);
 	expect(&b, 0, 9, 1);
 }
@@ -91,8 +92,8 @@ TEST(a_brief_wait_goes_to_the_nearest_sighting_of_its_holder_or_to_nobody)
 	SCOPED(books_close) struct books b;
 
 	books_open(&b);
-	sight(&b, PID, 2, AT(0), AT(0));
-	sight(&b, PID, 3, AT(9), AT(9));
+	sight(&b, GIL, 2, AT(0), AT(0));
+	sight(&b, GIL, 3, AT(9), AT(9));
 	wait_between(&b, AT(10), AT(11), 2);
 	wait_between(&b, AT(1000), AT(1003), 2);
 	expect(&b, 3, 0, 1);
@@ -106,7 +107,7 @@ TEST(waits_are_held_until_their_time_and_outlast_a_reset_of_the_tables)
 
 	books_open(&b);
 	profile_add_stack(&b.profile, 0, profile_add_marker(&b.profile, MARKER_OTHER, "3"));
-	sight(&b, PID, 1, AT(11), AT(11));
+	sight(&b, GIL, 1, AT(11), AT(11));
 	wait_between(&b, AT(10), AT(12), 0);
 	gil_ledger_settle(&b.ledger, AT(12), charge, &b);
 	assert_int_equal(b.charged[1], 0);
@@ -114,7 +115,7 @@ TEST(waits_are_held_until_their_time_and_outlast_a_reset_of_the_tables)
 	gil_ledger_rebase(&b.ledger, &copier);
 	expect(&b, 0, 2, 0);
 	gil_ledger_settle(&b.ledger, AT(60000), charge, &b);
-	assert_int_equal(b.ledger.by_pid.len, 0);
+	assert_int_equal(b.ledger.by_gil.len, 0);
 }
 
 RUN_TESTS(CASE(a_wait_is_shared_among_the_holders_seen_during_it),

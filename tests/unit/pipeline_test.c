@@ -39,7 +39,7 @@ static void rig_open(struct rig *r, enum profile_mode mode, bool all_processes)
 	modules_init(&r->modules, (struct module_options){.tables = -1}, &r->profile.counters);
 	tracker_init(&r->tracker, (struct tracker_options){.selection = &r->selection}, NULL, &r->modules,
 	             &r->profile.counters);
-	pipeline_init(&r->pipeline, &r->profile, &r->tracker, say, r);
+	pipeline_init(&r->pipeline, &r->profile, &r->tracker, NULL, say, r);
 	r->tracker.now = NS_PER_S;
 	tracker_apply(&r->tracker,
 	              &(struct process_event){
@@ -138,5 +138,31 @@ TEST(samples_of_a_process_that_loads_no_python_are_counted_and_dropped)
 	assert_int_equal(counters_get(&r.profile.counters, COUNTER_NOT_PYTHON), 1);
 }
 
-RUN_TESTS(CASE(a_reset_of_the_tables_changes_no_sample), CASE(a_block_keeps_its_stack_across_a_reset),
+TEST(a_sample_that_waited_keeps_the_names_of_its_own_time)
+{
+	SCOPED(rig_close) struct rig r;
+
+	rig_open(&r, MODE_CPU, false);
+	sample(&r, 0, END_COMPLETE);
+	take(&r,
+	     &(struct sample_event){
+	             .time = r.tracker.now, .weight = 2, .pid = PID, .tid = PID, .comm = "renamed"},
+	     sizeof(struct sample_event));
+	/* In exec, the name is already the next program's. */
+	take(&r,
+	     &(struct sample_event){.time = r.tracker.now,
+	                            .weight = 1,
+	                            .pid = PID,
+	                            .tid = PID,
+	                            .comm = "next",
+	                            .flags = SAMPLE_NO_USER_STACK},
+	     sizeof(struct sample_event));
+	tracker_find(&r.tracker, PID, r.tracker.now)->verdict = TARGET_WANTED;
+	backlog_retry(&r.pipeline.backlog, false);
+	assert_string_equal(r.said, "worker 1 [jit];renamed 1;renamed 1;renamed 1;");
+	assert_int_equal(counters_get(&r.profile.counters, COUNTER_STACKS), 4);
+}
+
+RUN_TESTS(CASE(a_sample_that_waited_keeps_the_names_of_its_own_time),
+          CASE(a_reset_of_the_tables_changes_no_sample), CASE(a_block_keeps_its_stack_across_a_reset),
           CASE(samples_of_a_process_that_loads_no_python_are_counted_and_dropped))

@@ -163,6 +163,24 @@ TEST(a_long_block_is_reported_as_it_goes_and_only_once)
 	assert_int_equal(s.reported[LONGER][STATE_RUNNABLE], 5);
 }
 
-RUN_TESTS(CASE(totals_are_exact_in_each_state), CASE(sampled_walks_favour_no_stack),
+TEST(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted)
+{
+	struct simulation s;
+
+	begin(&s, MODE_WALL);
+	s.times.skipped_asleep = 3 * NS_PER_MS;
+	resume(&s, false);
+	timesheet_progress(&s.timesheet, &s.times, s.now + 9 * NS_PER_S);
+	timesheet_flush(&s.timesheet, s.now + 10 * NS_PER_S);
+	assert_int_equal(s.timesheet.threads.len, 1);
+	timesheet_flush(&s.timesheet, s.now + 20 * NS_PER_S);
+	assert_int_equal(s.timesheet.threads.len, 0);
+	assert_int_equal(s.reported[UNKNOWN][STATE_SLEEPING], 3 * NS_PER_MS);
+	assert_int_equal(counters_get(&s.profile.counters, COUNTER_UNSAMPLED), 3 * NS_PER_MS);
+	end(&s);
+}
+
+RUN_TESTS(CASE(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted),
+          CASE(totals_are_exact_in_each_state), CASE(sampled_walks_favour_no_stack),
           CASE(time_that_no_walk_saw_is_called_unknown),
           CASE(a_long_block_is_reported_as_it_goes_and_only_once))

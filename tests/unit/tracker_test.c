@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fake_maps.h"
-#include "targets/tracker.h"
+#include "targets/memory_limit.h"
 
 #define PARENT 5000000
 #define CHILD 5000001
@@ -195,7 +195,47 @@ TEST(a_file_that_cannot_be_opened_is_counted_once)
 	assert_int_equal(counters_get(&t.counters, COUNTER_UNREADABLE_FILES), 1);
 }
 
-RUN_TESTS(CASE(a_late_sample_finds_the_program_of_its_own_time),
+TEST(tables_beyond_the_memory_limit_go_once_no_sample_needs_them)
+{
+	SCOPED(table_close) struct table t;
+
+	table_open(&t, everything, 8);
+
+	struct target *self = tracker_find(&t.tracker, (u32)getpid(), t.tracker.now);
+	struct module *used = space_find(&self->space, (u64)cmocka_set_message_output, t.tracker.now)->module;
+	struct module *other = space_find(&self->space, (u64)getpid, t.tracker.now)->module;
+
+	assert_true(modules_require(&t.modules, used, self->pid));
+	used->last_used = t.tracker.now;
+	assert_int_equal(memory_limit_enforce(&t.tracker, 1), module_bytes(used));
+	assert_false(modules_require(&t.modules, other, self->pid));
+	assert_int_equal(counters_get(&t.counters, COUNTER_FULL_MEMORY), 1);
+	t.tracker.now += 10 * NS_PER_S;
+	assert_int_equal(memory_limit_enforce(&t.tracker, 1), 0);
+	assert_int_equal(used->state, MODULE_PROBED);
+	assert_true(modules_require(&t.modules, used, self->pid));
+}
+
+TEST(layouts_that_no_process_has_give_up_their_ids)
+{
+	layout_slot_vec slots = {0};
+	u16 kept = layout_ids_get(&slots, NULL, &(struct py_layout){.code_size = -1});
+
+	for (s32 i = 0; i < 4 * MAX_LAYOUTS; i++) {
+		u16 id = layout_ids_get(&slots, NULL, &(struct py_layout){.code_size = i});
+
+		assert_int_not_equal(id, 0);
+		assert_int_equal(fake.layouts[id % MAX_LAYOUTS].code_size, i);
+		layout_ids_age(&slots);
+		layout_ids_keep(&slots, kept);
+	}
+	assert_int_equal(fake.layouts[kept].code_size, -1);
+	vec_free(&slots);
+}
+
+RUN_TESTS(CASE(tables_beyond_the_memory_limit_go_once_no_sample_needs_them),
+          CASE(layouts_that_no_process_has_give_up_their_ids),
+          CASE(a_late_sample_finds_the_program_of_its_own_time),
           CASE(a_child_has_its_parents_code_and_reaches_bpf),
           CASE(an_ended_process_goes_once_nothing_holds_it), CASE(a_new_process_has_a_moment_to_load_python),
           CASE(processes_beyond_the_maps_are_counted), CASE(processes_beyond_the_table_are_counted),

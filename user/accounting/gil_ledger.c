@@ -14,21 +14,21 @@ struct account {
 
 void gil_ledger_init(struct gil_ledger *ledger, struct profile *profile)
 {
-	*ledger = (struct gil_ledger){.profile = profile, .by_pid = HASHMAP(u32, struct account)};
+	*ledger = (struct gil_ledger){.profile = profile, .by_gil = HASHMAP(struct gil_id, struct account)};
 }
 
 void gil_ledger_free(struct gil_ledger *ledger)
 {
-	hashmap_for(struct account, account, &ledger->by_pid) {
+	hashmap_for(struct account, account, &ledger->by_gil) {
 		vec_free(&account->sightings);
 		vec_free(&account->waits);
 	}
-	hashmap_free(&ledger->by_pid);
+	hashmap_free(&ledger->by_gil);
 }
 
-void gil_ledger_sight(struct gil_ledger *ledger, u32 pid, struct gil_sighting sighting)
+void gil_ledger_sight(struct gil_ledger *ledger, struct gil_id gil, struct gil_sighting sighting)
 {
-	struct account *account = hashmap_put(&ledger->by_pid, &pid);
+	struct account *account = hashmap_put(&ledger->by_gil, &gil);
 	size_t at = vec_count_up_to(&account->sightings, time, sighting.time);
 
 	/* There is one holder at a time, so a later sighting ends an earlier one. */
@@ -37,18 +37,18 @@ void gil_ledger_sight(struct gil_ledger *ledger, u32 pid, struct gil_sighting si
 	vec_insert(&account->sightings, at, sighting);
 }
 
-void gil_ledger_resume(struct gil_ledger *ledger, u32 pid, u32 tid, u64 time)
+void gil_ledger_resume(struct gil_ledger *ledger, struct gil_id gil, u32 tid, u64 time)
 {
-	struct account *account = hashmap_find(&ledger->by_pid, &pid);
+	struct account *account = hashmap_find(&ledger->by_gil, &gil);
 	struct gil_sighting *last = account && account->sightings.len ? &vec_last(&account->sightings) : NULL;
 
 	if (last && last->tid == tid && last->until == UINT64_MAX)
 		last->until = time;
 }
 
-void gil_ledger_wait(struct gil_ledger *ledger, u32 pid, struct gil_wait wait)
+void gil_ledger_wait(struct gil_ledger *ledger, struct gil_id gil, struct gil_wait wait)
 {
-	struct account *account = hashmap_put(&ledger->by_pid, &pid);
+	struct account *account = hashmap_put(&ledger->by_gil, &gil);
 
 	vec_push(&account->waits, wait);
 }
@@ -121,9 +121,9 @@ static void settle_wait(struct gil_ledger *ledger, const struct account *account
 
 void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, void *context)
 {
-	id_vec idle = {0};
+	VEC(struct gil_id) idle = {0};
 
-	hashmap_for(struct account, account, &ledger->by_pid) {
+	hashmap_for(struct account, account, &ledger->by_gil) {
 		size_t kept = 0;
 
 		vec_for(wait, &account->waits) {
@@ -143,16 +143,16 @@ void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, vo
 			continue;
 		vec_free(&account->waits);
 		vec_free(&account->sightings);
-		vec_push(&idle, *(const u32 *)hashmap_key(&ledger->by_pid, account));
+		vec_push(&idle, *(const struct gil_id *)hashmap_key(&ledger->by_gil, account));
 	}
-	vec_for(pid, &idle)
-		hashmap_remove(&ledger->by_pid, pid);
+	vec_for(gil, &idle)
+		hashmap_remove(&ledger->by_gil, gil);
 	vec_free(&idle);
 }
 
 void gil_ledger_rebase(struct gil_ledger *ledger, struct copier *copier)
 {
-	hashmap_for(struct account, account, &ledger->by_pid) {
+	hashmap_for(struct account, account, &ledger->by_gil) {
 		vec_for(sighting, &account->sightings)
 			sighting->stack = copier_stack(copier, sighting->stack);
 		vec_for(wait, &account->waits)

@@ -18,19 +18,25 @@ struct gil_wait {
 	u32 tid;
 };
 
+/* A process has several GILs if its sub-interpreters have their own. */
+struct gil_id {
+	u32 pid;
+	u32 gil;
+};
+
 struct gil_ledger {
 	struct profile *profile;
-	struct hashmap by_pid;
+	struct hashmap by_gil;
 };
 
 void gil_ledger_init(struct gil_ledger *ledger, struct profile *profile);
 /* Accepts a zeroed struct. */
 void gil_ledger_free(struct gil_ledger *ledger);
 
-void gil_ledger_sight(struct gil_ledger *ledger, u32 pid, struct gil_sighting sighting);
+void gil_ledger_sight(struct gil_ledger *ledger, struct gil_id gil, struct gil_sighting sighting);
 /* Ends the thread's open sighting. */
-void gil_ledger_resume(struct gil_ledger *ledger, u32 pid, u32 tid, u64 time);
-void gil_ledger_wait(struct gil_ledger *ledger, u32 pid, struct gil_wait wait);
+void gil_ledger_resume(struct gil_ledger *ledger, struct gil_id gil, u32 tid, u64 time);
+void gil_ledger_wait(struct gil_ledger *ledger, struct gil_id gil, struct gil_wait wait);
 
 /* Passes on the waits that ended before the time, each with its holder's stack as the related one. */
 void gil_ledger_settle(struct gil_ledger *ledger, u64 time, sample_fn *visit, void *context);

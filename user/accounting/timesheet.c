@@ -8,6 +8,10 @@
 /* A holder that blocked with the GIL may have its stack read this much later. */
 #define SETTLE_DELAY (2ULL * LONG_BLOCK_NS)
 
+/* BPF's threads are listed each second. One that is missing for so long has ended, and that record was lost.
+ */
+#define GONE_AFTER (5 * NS_PER_S)
+
 enum phase {
 	ASLEEP,
 	RUNNABLE,
@@ -26,7 +30,9 @@ struct block {
 	u64 ended;
 	u64 gil_holder;
 	u64 stands_for[PHASE_COUNT]; /* Skipped time, as estimated from this block alone. */
+	u32 owner; /* The thread in the profile, with the names that it had then; 0 for its latest. */
 	u32 stack;
+	u32 gil;
 	u32 odds;
 	u16 cpu;
 	bool holds_gil;
@@ -38,11 +44,11 @@ struct thread {
 	u32 tid;
 	u32 id;            /* In the profile. */
 	struct block open; /* Its `ended` is how far it has been reported. */
-	u64 stack_asked_for;
 	struct block last_run;
 	VEC(struct block) bearers;
 	u64 skipped[PHASE_COUNT];
 	u64 last_event;
+	u64 last_listed; /* When BPF was last seen to follow it. */
 };
 
 void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample_fn *visit, void *context)
@@ -85,7 +91,8 @@ static void emit(struct timesheet *timesheet, const struct thread *thread, const
 	struct sample sample = {
 	        .time = end + offset,
 	        .weight = weight,
-	        .thread = thread->id,
+	        .thread = block->owner ? block->owner : thread->id,
+	        .gil = block->gil,
 	        .stack = block->stack,
 	        .stream = basis == TICK ? timesheet->timer : timesheet->scheduler,
 	        .cpu = block->cpu,
@@ -96,24 +103,29 @@ static void emit(struct timesheet *timesheet, const struct thread *thread, const
 
 	if (!weight || !mode_has(mode, sample.state))
 		return;
-	if (!sample.stack && mode->is_timed)
+	if (!sample.stack && mode->is_timed) {
 		sample.stack =
 		        profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NOT_SAMPLED, NULL));
+		counters_add(&profile->counters, COUNTER_UNSAMPLED, weight);
+	}
+	if (mode->is_timed)
+		counters_add(&profile->counters, COUNTER_TIME, weight);
 	if (sample.state != STATE_RUNNING)
 		sample.stack = profile_add_stack(profile, sample.stack,
 		                                 profile_add_marker(profile, markers[sample.state], NULL));
 	if (sample.state == STATE_GIL_WAIT && mode->sees_running)
-		gil_ledger_wait(&timesheet->ledger, thread->pid,
+		gil_ledger_wait(&timesheet->ledger, (struct gil_id){thread->pid, block->gil},
 		                (struct gil_wait){sample, MAX(block->began, end - MIN(end, weight)) + offset,
 		                                  block->gil_holder, thread->tid});
 	else
 		timesheet->visit(timesheet->context, &sample);
 }
 
-static struct block block_of(const struct sample_event *event, u32 stack)
+static struct block block_of(const struct sample_event *event, u32 owner, u32 stack)
 {
 	struct block block = {.began = event->time,
 	                      .ended = event->time,
+	                      .owner = owner,
 	                      .stack = stack,
 	                      .odds = (u32)event->weight,
 	                      .cpu = (u16)event->cpu};
@@ -122,6 +134,8 @@ static struct block block_of(const struct sample_event *event, u32 stack)
 	     chain++) {
 		block.holds_gil |= !!(chain->flags & CHAIN_HOLDS_GIL);
 		block.awaits_gil |= !!(chain->flags & CHAIN_AWAITS_GIL);
+		if (chain->flags & (CHAIN_HOLDS_GIL | CHAIN_AWAITS_GIL))
+			block.gil = chain->gil;
 		/* A thread that has just given the GIL up still counts as its last holder. */
 		if (chain->flags & CHAIN_AWAITS_GIL && chain->gil_holder != chain->tstate)
 			block.gil_holder = chain->gil_holder;
@@ -132,12 +146,13 @@ static struct block block_of(const struct sample_event *event, u32 stack)
 void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 id, u32 stack)
 {
 	const struct profile_info *info = &timesheet->profile->info;
-	struct block block = block_of(event, stack);
+	struct block block = block_of(event, id, stack);
 	bool blocks = event->flags & SAMPLE_BLOCKS;
 
 	if (!mode_info(info->mode)->is_timed) {
-		emit(timesheet, &(struct thread){.id = id}, &block, STATE_RUNNING, TICK, event->time,
-		     info->period);
+		for (u64 tick = 0; tick < event->weight; tick++)
+			emit(timesheet, &(struct thread){.id = id}, &block, STATE_RUNNING, TICK, event->time,
+			     info->period);
 		return;
 	}
 
@@ -146,11 +161,16 @@ void timesheet_sample(struct timesheet *timesheet, const struct sample_event *ev
 
 	thread->id = id;
 	thread->last_event = event->time;
+	/* User space has read the whole of a stack that BPF cut short. */
+	if (blocks && thread->open.began == block.began) {
+		block.odds = thread->open.odds;
+		block.ended = thread->open.ended;
+	}
 	*(blocks ? &thread->open : &thread->last_run) = block;
 	if (!blocks)
 		emit(timesheet, thread, &block, STATE_RUNNING, TICK, event->time, event->weight);
 	if (mode_info(info->mode)->sees_running && block.holds_gil)
-		gil_ledger_sight(&timesheet->ledger, event->pid,
+		gil_ledger_sight(&timesheet->ledger, (struct gil_id){event->pid, block.gil},
 		                 (struct gil_sighting){time, blocks ? UINT64_MAX : time,
 		                                       event->chains[0].tstate, event->tid, stack});
 }
@@ -208,7 +228,7 @@ void timesheet_resume(struct timesheet *timesheet, const struct resume_event *ev
 	thread->open = (struct block){0};
 	if (times->left_at && event->time >= block.ended) {
 		report_block(timesheet, thread, &block, times->woken_at, event->time, spent);
-		gil_ledger_resume(&timesheet->ledger, times->pid, times->tid,
+		gil_ledger_resume(&timesheet->ledger, (struct gil_id){times->pid, block.gil}, times->tid,
 		                  event->time + timesheet->profile->info.clock_offset);
 		if (block.odds > 1 && event->time - block.began < LONG_BLOCK_NS) {
 			for (int phase = 0; phase < PHASE_COUNT; phase++)
@@ -231,13 +251,32 @@ void timesheet_progress(struct timesheet *timesheet, const struct thread_times *
 	struct thread *thread = hashmap_find(&timesheet->threads, &times->tid);
 	u64 spent[PHASE_COUNT];
 
+	if (thread)
+		thread->last_listed = now;
 	if (thread && times->left_at && thread->open.began == times->left_at &&
 	    times->left_at + LONG_BLOCK_NS <= now)
 		report_block(timesheet, thread, &thread->open, times->woken_at, now, spent);
 }
 
+static void close_gone_threads(struct timesheet *timesheet, u64 complete_to)
+{
+	id_vec gone = {0};
+
+	hashmap_for(struct thread, thread, &timesheet->threads) {
+		if (MAX(thread->last_event, thread->last_listed) + GONE_AFTER > complete_to)
+			continue;
+		share_skipped(timesheet, thread, true);
+		vec_free(&thread->bearers);
+		vec_push(&gone, thread->tid);
+	}
+	vec_for(tid, &gone)
+		hashmap_remove(&timesheet->threads, tid);
+	vec_free(&gone);
+}
+
 void timesheet_flush(struct timesheet *timesheet, u64 complete_to)
 {
+	close_gone_threads(timesheet, complete_to);
 	hashmap_for(struct thread, thread, &timesheet->threads) {
 		u64 waited = thread->bearers.len
 		                     ? complete_to - MIN(thread->bearers.items[0].began, complete_to)
@@ -251,23 +290,20 @@ void timesheet_flush(struct timesheet *timesheet, u64 complete_to)
 	                  timesheet->visit, timesheet->context);
 }
 
-bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_times *times)
+static void rebase_block(struct block *block, struct copier *copier)
 {
-	struct thread *thread = thread_of(timesheet, times->pid, times->tid);
-	bool wanted = thread->stack_asked_for != times->left_at;
-
-	thread->stack_asked_for = times->left_at;
-	return wanted;
+	block->owner = block->owner ? copier_thread(copier, block->owner) : 0;
+	block->stack = copier_stack(copier, block->stack);
 }
 
 void timesheet_rebase(struct timesheet *timesheet, struct copier *copier)
 {
 	hashmap_for(struct thread, thread, &timesheet->threads) {
 		thread->id = copier_thread(copier, thread->id);
-		thread->open.stack = copier_stack(copier, thread->open.stack);
-		thread->last_run.stack = copier_stack(copier, thread->last_run.stack);
+		rebase_block(&thread->open, copier);
+		rebase_block(&thread->last_run, copier);
 		vec_for(bearer, &thread->bearers)
-			bearer->stack = copier_stack(copier, bearer->stack);
+			rebase_block(bearer, copier);
 	}
 	gil_ledger_rebase(&timesheet->ledger, copier);
 }

@@ -25,12 +25,10 @@ void timesheet_free(struct timesheet *timesheet);
 /* Each thread's events must come in order. `thread` and `stack` are ids of the profile. */
 void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 thread, u32 stack);
 void timesheet_resume(struct timesheet *timesheet, const struct resume_event *event, u32 thread);
-/* Reports a long block that is still going on, up to `now`. */
+/* Call it about once a second for each thread that BPF follows. Reports a long block up to `now`. */
 void timesheet_progress(struct timesheet *timesheet, const struct thread_times *times, u64 now);
 /* Passes on what was held back. Every event before `complete_to` must have been given. */
 void timesheet_flush(struct timesheet *timesheet, u64 complete_to);
 
-/* Whether the thread's current block lacks a stack. Says so only once for each block. */
-bool timesheet_wants_stack(struct timesheet *timesheet, const struct thread_times *times);
 /* After the profile has been cleared: carries over what is still needed. */
 void timesheet_rebase(struct timesheet *timesheet, struct copier *copier);

@@ -24,7 +24,8 @@ struct agent {
 
 static void write_metrics(struct agent *a)
 {
-	int result = metrics_write(a->metrics, &a->recorder, a->deliveries.items, a->deliveries.len);
+	int result = metrics_write(a->metrics, a->options->metrics, &a->recorder, a->deliveries.items,
+	                           a->deliveries.len);
 
 	if (result && !a->metrics_fail)
 		notice("cannot write %s: %s; free some space, or choose another file with --metrics",
@@ -84,6 +85,8 @@ static u64 rotate(struct agent *a, u64 now)
 	u64 step = clock_step(a);
 
 	recorder_end(&a->recorder, now);
+	if (history_is_gone(&a->history))
+		history_recover(&a->history);
 	prune(a, now);
 	sampler_clear_profile(a->sampler);
 	info->clock_offset += step;
@@ -103,7 +106,8 @@ static int sample(struct agent *a, int stop, struct error *error)
 
 	while (!result && !sampler_targets_ended(a->sampler) &&
 	       poll(&(struct pollfd){.fd = stop, .events = POLLIN}, 1, 0) <= 0) {
-		if (now - began >= interval) {
+		if (now - began >= interval ||
+		    (now - flushed >= FLUSH_INTERVAL && history_is_gone(&a->history))) {
 			began = flushed = rotate(a, now);
 		} else if (now - flushed >= FLUSH_INTERVAL) {
 			recorder_flush(&a->recorder, now);
@@ -142,6 +146,10 @@ static int finish(struct agent *a, int result, struct error *error)
 {
 	u64 stopped = sampler_stop(a->sampler);
 
+	if (sampler_targets_ended(a->sampler))
+		notice("stopping, because the processes given with -p have ended (descendants that still "
+		       "run: %zu); without -p the agent outlasts its targets",
+		       sampler_count_living(a->sampler));
 	recorder_end(&a->recorder, stopped);
 	prune(a, stopped);
 	result = result ? result : send_last(a, error);

@@ -76,6 +76,8 @@ void history_end(struct history *history, struct history_entry entry, bool keep)
 		add_entry(history, entry);
 		return;
 	}
+	if (keep && history_is_gone(history))
+		return;
 	if (keep)
 		notice("cannot rename %s/%s: %s; the agent takes it in at its next start",
 		       history->options->directory, partial, strerror(errno));
@@ -131,6 +133,33 @@ void history_close(struct history *history)
 {
 	fd_release(&history->directory);
 	vec_free(&history->entries);
+}
+
+bool history_is_gone(const struct history *history)
+{
+	struct stat status;
+
+	return fstat(history->directory, &status) != 0 || !status.st_nlink;
+}
+
+void history_recover(struct history *history)
+{
+	struct history fresh;
+	struct error error;
+
+	if (history_open(&fresh, history->options, &error)) {
+		if (history->directory >= 0)
+			notice("the history has been deleted, and samples are dropped for now: %s",
+			       error.text);
+		history_close(&fresh);
+	} else {
+		notice("%s was deleted, with the captures in it; going on in a new one",
+		       history->options->directory);
+	}
+	for (u32 id = 0; id < PROTOCOL_COUNT; id++)
+		fresh.expired[id] = history->expired[id] + history_count_unsent(history, id);
+	history_close(history);
+	*history = fresh;
 }
 
 int history_begin(struct history *history, struct history_entry *entry)

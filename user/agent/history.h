@@ -30,6 +30,10 @@ struct history {
 int history_open(struct history *history, const struct history_options *options, struct error *error);
 void history_close(struct history *history);
 
+bool history_is_gone(const struct history *history);
+/* Makes the directory again. If that fails, it is still gone. */
+void history_recover(struct history *history);
+
 /* Creates a partial capture and its tickets, and returns its descriptor or a negative errno. */
 int history_begin(struct history *history, struct history_entry *entry);
 /* Makes it a finished capture, or without `keep`, removes it. */

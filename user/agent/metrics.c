@@ -87,12 +87,12 @@ static void put_sending(FILE *out, const struct history *history, const struct d
 		        history_count_unsent(history, d->id));
 }
 
-int metrics_write(const char *path, const struct recorder *recorder, const struct delivery *deliveries,
-                  size_t count)
+int metrics_write(const char *path, bool is_users_choice, const struct recorder *recorder,
+                  const struct delivery *deliveries, size_t count)
 {
 	SCOPED(output_close) struct output output = {0};
 	struct error error;
-	int result = output_open(&output, path, &error);
+	int result = (is_users_choice ? output_open : output_create)(&output, path, &error);
 
 	if (result)
 		return result;

@@ -5,5 +5,5 @@
 #include "agent/recorder.h"
 
 /* Replaces the file in one step. Returns 0 or a negative errno. */
-int metrics_write(const char *path, const struct recorder *recorder, const struct delivery *deliveries,
-                  size_t count);
+int metrics_write(const char *path, bool is_users_choice, const struct recorder *recorder,
+                  const struct delivery *deliveries, size_t count);

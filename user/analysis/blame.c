@@ -3,9 +3,35 @@
 #include "analysis/call_glue.h"
 #include "base/text.h"
 
-/* Every blocked stack ends in these, so the frame above them is the one that says why. */
-static const char *const scheduler_names[] = {
-        "*schedule*", "*cond_resched*", "finish_task_switch*", "bpf_*", "__bpf_*", "__traceiter_*", NULL};
+/*
+ * Every blocked stack ends in the scheduler, and a preempted one in the way in and out of the kernel too.
+ * None of that says why the thread waits; the frame above it does.
+ */
+static const char *const scheduler_names[] = {"*schedule*",
+                                              "*cond_resched*",
+                                              "finish_task_switch*",
+                                              "bpf_*",
+                                              "__bpf_*",
+                                              "__traceiter_*",
+                                              "*irqentry_exit*",
+                                              "*exit_to_user_mode*",
+                                              "sysvec_*",
+                                              "asm_*",
+                                              "common_interrupt",
+                                              "exc_page_fault",
+                                              "do_syscall_64",
+                                              "entry_SYSCALL_64*",
+                                              "ret_from_fork*",
+                                              "do_notify_resume",
+                                              "work_pending",
+                                              "el[01]*_irq*",
+                                              "__el[01]_irq*",
+                                              "el[01]_interrupt",
+                                              "el0*_sync*",
+                                              "el0_svc",
+                                              "el0_da",
+                                              "arm64_preempt_*",
+                                              NULL};
 
 static bool is_holder(const struct profile *profile, enum blame_side side)
 {

@@ -37,6 +37,8 @@ char *describe_place(const struct profile *profile, u32 id)
 	const char *file = profile_string(profile, frame->file);
 	u32 line = frame->line ? frame->line : frame->first_line;
 
+	if (frame->flags & FRAME_NO_LINE)
+		return mem_format("%s:?", file);
 	if (*file)
 		return line ? mem_format("%s:%u", file, line) : mem_string(file);
 	if (frame->kind == FRAME_KERNEL)
@@ -95,6 +97,8 @@ char *describe_name(const struct profile *profile, u32 id)
 	const struct profile_frame *frame = &profile->frames.items[id];
 	const char *name = profile_string(profile, frame->name);
 
+	if (frame->flags & FRAME_NO_LINE)
+		return mem_format("%s:?", name);
 	return frame->line ? mem_format("%s:%u", name, frame->line) : mem_string(name);
 }
 

@@ -172,3 +172,21 @@ int dataset_load(struct dataset *dataset, const char *path, struct error *error)
 	vec_sort(&dataset->samples, by_time);
 	return result;
 }
+
+int dataset_spare_input(const char *path, const struct output *output, struct error *error)
+{
+	capture_file_vec files = {0};
+	int result = output_spare(output, path, error);
+
+	if (!result)
+		capture_files_list(path, &files, &(struct error){0});
+	for (size_t i = 0; !result && i < files.len; i++) {
+		SCOPED(mem_release)
+		char *capture = path_of(path, files.items[i].started,
+		                        files.items[i].is_partial ? CAPTURE_PARTIAL : CAPTURE_FINISHED);
+
+		result = output_spare(output, capture, error);
+	}
+	vec_free(&files);
+	return result;
+}

@@ -40,7 +40,7 @@ static void gather(const struct dataset *dataset, bool as_threads, owner_total_v
 			entry->role = MAX(entry->role, dataset->roles.items[process]);
 		entry->value += dataset_value(dataset, total);
 		entry->running += total->state == STATE_RUNNING ? total->weight : 0;
-		entry->gil += total->holds_gil ? total->weight : 0;
+		entry->gil += total->holds_gil && total->state == STATE_RUNNING ? total->weight : 0;
 	}
 	hashmap_for(struct owner_total, entry, &sums)
 		vec_push(entries, *entry);

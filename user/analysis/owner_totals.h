@@ -9,7 +9,7 @@ struct owner_total {
 	enum process_role role;
 	u64 value;
 	u64 running; /* Nanoseconds, as is `gil`. */
-	u64 gil;
+	u64 gil;     /* The part of that with the GIL. */
 };
 
 typedef VEC(struct owner_total) owner_total_vec;

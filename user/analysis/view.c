@@ -120,7 +120,7 @@ static u32 grouped(struct profile *profile, u32 id, enum view_granularity granul
 		frame.object = 0;
 	if (granularity == BY_FUNCTION) {
 		frame.line = 0;
-		frame.flags &= ~FRAME_INLINED;
+		frame.flags &= ~(FRAME_INLINED | FRAME_NO_LINE);
 		if (frame.kind != FRAME_PYTHON)
 			frame.file = frame.first_line = 0;
 	}

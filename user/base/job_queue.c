@@ -6,37 +6,42 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/vec.h"
 
+#define MAX_THREADS 8
+#define LONG_JOB NS_PER_S
+#define WAIT_AT_STOP (50 * NS_PER_MS)
+
 struct job_queue {
-	pthread_t thread;
 	pthread_mutex_t lock;
-	pthread_cond_t wake;
+	pthread_cond_t changed;
 	VEC(struct job) waiting;
 	VEC(void *) done;
+	pthread_t threads[MAX_THREADS];
+	size_t thread_count;
+	size_t busy;
+	u64 last_begun;
 	bool stopping;
 	int event;
 };
 
+/* Called with the lock held. */
 static bool next_job(struct job_queue *queue, struct job *job)
 {
 	size_t best = 0;
 
-	pthread_mutex_lock(&queue->lock);
 	while (!queue->waiting.len && !queue->stopping)
-		pthread_cond_wait(&queue->wake, &queue->lock);
-
-	bool found = !queue->stopping;
-
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	if (queue->stopping)
+		return false;
 	for (size_t i = 1; i < queue->waiting.len; i++)
 		if (queue->waiting.items[i].priority < queue->waiting.items[best].priority)
 			best = i;
-	if (found) {
-		*job = queue->waiting.items[best];
-		vec_remove(&queue->waiting, best);
-	}
-	pthread_mutex_unlock(&queue->lock);
-	return found;
+	*job = queue->waiting.items[best];
+	vec_remove(&queue->waiting, best);
+	queue->last_begun = clock_read(CLOCK_MONOTONIC);
+	return true;
 }
 
 static void *work(void *context)
@@ -45,65 +50,82 @@ static void *work(void *context)
 
 	/* Unlike the main thread's, this work comes in long stretches, and must not push the target aside. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), 0);
-	for (struct job job; next_job(queue, &job);) {
-		job.run(job.subject);
-		if (job.is_last)
-			continue;
-		pthread_mutex_lock(&queue->lock);
-		vec_push(&queue->done, job.subject);
+	pthread_mutex_lock(&queue->lock);
+	for (struct job job; next_job(queue, &job); queue->busy--) {
+		queue->busy++;
 		pthread_mutex_unlock(&queue->lock);
-		eventfd_write(queue->event, 1);
+		job.run(job.subject);
+		if (!job.is_last) {
+			pthread_mutex_lock(&queue->lock);
+			vec_push(&queue->done, job.subject);
+			pthread_mutex_unlock(&queue->lock);
+			eventfd_write(queue->event, 1);
+		}
 		/* Parsing takes several times the memory that its results do. */
 		malloc_trim(0);
+		pthread_mutex_lock(&queue->lock);
 	}
+	pthread_mutex_unlock(&queue->lock);
 	return NULL;
+}
+
+static int add_thread(struct job_queue *queue)
+{
+	int code = pthread_create(&queue->threads[queue->thread_count], NULL, work, queue);
+
+	queue->thread_count += !code;
+	return code;
 }
 
 int job_queue_start(struct job_queue **out, struct error *error)
 {
 	struct job_queue *queue = NEW(struct job_queue);
 
-	*queue = (struct job_queue){
-	        .lock = PTHREAD_MUTEX_INITIALIZER,
-	        .wake = PTHREAD_COND_INITIALIZER,
-	        .event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-	};
+	*queue = (struct job_queue){.lock = PTHREAD_MUTEX_INITIALIZER,
+	                            .changed = PTHREAD_COND_INITIALIZER,
+	                            .event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 
-	int code = queue->event < 0 ? errno : pthread_create(&queue->thread, NULL, work, queue);
+	int code = queue->event < 0 ? errno : add_thread(queue);
 
 	if (code) {
 		fd_release(&queue->event);
 		free(queue);
-		return FAIL(error, code, "cannot start a thread: %s; raise 'ulimit -u' and 'ulimit -n'",
-		            strerror(code));
+		return FAIL(error, code, "cannot start a thread: %s; raise 'ulimit -%c'", strerror(code),
+		            code == EMFILE ? 'n' : 'u');
 	}
 	*out = queue;
 	return 0;
 }
 
-void job_queue_stop(struct job_queue *queue)
+bool job_queue_stop(struct job_queue *queue)
 {
+	u64 deadline = clock_read(CLOCK_REALTIME) + WAIT_AT_STOP;
+
 	if (!queue)
-		return;
+		return true;
 	pthread_mutex_lock(&queue->lock);
 	queue->stopping = true;
-	pthread_cond_signal(&queue->wake);
+
+	bool is_idle = !queue->busy;
+
+	pthread_cond_broadcast(&queue->changed);
 	pthread_mutex_unlock(&queue->lock);
-	pthread_join(queue->thread, NULL);
-	vec_for(job, &queue->waiting)
-		if (job->is_last)
-			job->run(job->subject);
+	for (size_t i = 0; i < queue->thread_count; i++)
+		if (pthread_timedjoin_np(queue->threads[i], NULL,
+		                         is_idle ? NULL : (struct timespec[]){clock_spec(deadline)}) != 0)
+			return false;
 	vec_free(&queue->waiting);
 	vec_free(&queue->done);
 	fd_release(&queue->event);
 	free(queue);
+	return true;
 }
 
 void job_queue_submit(struct job_queue *queue, struct job job)
 {
 	pthread_mutex_lock(&queue->lock);
 	vec_push(&queue->waiting, job);
-	pthread_cond_signal(&queue->wake);
+	pthread_cond_signal(&queue->changed);
 	pthread_mutex_unlock(&queue->lock);
 }
 
@@ -115,6 +137,15 @@ void *job_queue_take(struct job_queue *queue)
 
 	pthread_mutex_unlock(&queue->lock);
 	return subject;
+}
+
+void job_queue_unblock(struct job_queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	if (queue->waiting.len && queue->busy == queue->thread_count && queue->thread_count < MAX_THREADS &&
+	    clock_read(CLOCK_MONOTONIC) > queue->last_begun + LONG_JOB)
+		add_thread(queue);
+	pthread_mutex_unlock(&queue->lock);
 }
 
 int job_queue_fd(const struct job_queue *queue)

@@ -1,7 +1,7 @@
 /*
- * Where results go. A file is written under a temporary name and renamed when it is published, so a
- * failure never costs an earlier file, and root never writes through a planted symbolic link. It has
- * mode 0600 and belongs to the invoking user. "-", pipes and terminals are written as they are.
+ * Where results go. A file has no name until it is published, so a failure never costs an earlier file, a
+ * kill leaves nothing behind, and root never writes through a planted symbolic link. It has mode 0600 and
+ * belongs to the invoking user. "-", pipes and terminals are written as they are.
  */
 #pragma once
 
@@ -13,15 +13,20 @@
 struct output {
 	FILE *file;
 	char *path;      /* As messages name it. */
-	char *temporary; /* NULL for a stream, and once published. */
+	char *temporary; /* Its name meanwhile, on a file system that has no nameless files. */
 	bool is_stream;
+	bool is_unpublished;
 };
 
 /* Under sudo, the user who ran it. Returns false otherwise. */
 bool invoking_user(uid_t *uid, gid_t *gid);
 
-/* A NULL path is standard output. */
+/* A NULL path is standard output. It refuses a path that a running recorder has claimed. */
 int output_open(struct output *output, const char *path, struct error *error);
+/* For a name of our own choosing: whatever is there is replaced, and never written to. */
+int output_create(struct output *output, const char *path, struct error *error);
+/* Fails if publishing would replace the file that is read as `input`. */
+int output_spare(const struct output *output, const char *input, struct error *error);
 /* Flushes, and gives the file its name; it stays open. With keep_old, an earlier file becomes PATH.old. */
 int output_publish(struct output *output, bool keep_old, struct error *error);
 /* Closes; a file that was not published is removed. Accepts a zeroed struct. */

@@ -171,3 +171,9 @@ void text_append(char **text, const char *format, ...)
 	vsnprintf(*text + length, size, format, args);
 	va_end(args);
 }
+
+bool text_has_suffix(const char *name, const char *suffix)
+{
+	return strlen(name) >= strlen(suffix) &&
+	       strcasecmp(name + strlen(name) - strlen(suffix), suffix) == 0;
+}

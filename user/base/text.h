@@ -25,6 +25,8 @@ NEVER_NULL char *text_counted(u64 count, const char *noun);
 const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* As text_ends_with(), in any case: for the names of files. */
+bool text_has_suffix(const char *name, const char *suffix);
 /* Whether any of the NULL-terminated fnmatch() patterns matches. */
 bool text_matches_any(const char *text, const char *const *patterns);
 

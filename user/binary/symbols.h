@@ -32,3 +32,8 @@ static inline const char *symbols_name(const struct symbols *symbols, const stru
 {
 	return symbols->names.items + symbol->name;
 }
+
+static inline size_t symbols_bytes(const struct symbols *symbols)
+{
+	return symbols->list.cap * sizeof(struct symbol) + symbols->names.cap;
+}

@@ -129,7 +129,7 @@ struct capture_writer *capture_writer_new(const struct profile *profile, struct 
 	        .last_time_us = info->started / NS_PER_US,
 	};
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 5);
 	fwrite(CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE, 1, output->file);
 	fwrite(&version, sizeof(version), 1, output->file);
 	PUT(writer, RECORD_INFO, info->host, info->mode, info->period, info->started, info->clock_offset,

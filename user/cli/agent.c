@@ -1,11 +1,10 @@
 #include "agent/agent.h"
 
-#include <ctype.h>
 #include <signal.h>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/sampler_args.h"
-#include "cli/signals.h"
 
 #define DEFAULT_HZ 19
 #define DEFAULT_DIRECTORY "/var/lib/pyebpf"
@@ -28,22 +27,6 @@ enum {
 	KEY_SEND_AS,
 	KEY_SEND_TIMEOUT,
 };
-
-static u64 option_size(const struct argp_state *state, const char *value)
-{
-	static const char units[] = "KMGT";
-	size_t digits = strspn(value, "0123456789");
-	SCOPED(mem_release) char *number = mem_copy(value, digits);
-	const char *unit = value[digits] ? strchr(units, toupper((u8)value[digits])) : NULL;
-	unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-	u64 size;
-
-	if (!unit || value[digits + 1] || !text_to_uint(number, 1, UINT64_MAX >> shift, &size))
-		usage_error(state,
-		            "--keep-size takes a whole number and K, M, G or T, such as 500M, not '%s'",
-		            value);
-	return size << shift;
-}
 
 static void check_delivery(const struct argp_state *state, const struct delivery_options *options)
 {
@@ -141,7 +124,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 			usage_error(state, "--interval takes a time from 0.1s to 1h, not '%s'", value);
 		return 0;
 	case KEY_KEEP_SIZE:
-		options->history.keep_bytes = option_size(state, value);
+		options->history.keep_bytes = option_size(state, "--keep-size", value);
 		return 0;
 	case KEY_KEEP_TIME:
 		options->history.keep_time = option_duration(state, "--keep-time", value);
@@ -150,6 +133,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		options->metrics = value;
 		return 0;
 	case ARGP_KEY_ARG:
+		if (sampler_args_take_pids(state, value, &options->sampler))
+			return 0;
 		usage_error(state,
 		            "the agent runs no command, so '%s' is one word too many; use 'pyebpf record'",
 		            value);
@@ -197,6 +182,7 @@ int command_agent(int argc, char **argv)
 	                    .keep_bytes = 1ULL << 30,
 	                    .keep_time = NS_PER_S * 86400 * 7},
 	        .delivery.timeout = 30 * NS_PER_S,
+	        .sampler.memory_limit = 256U << 20,
 	        .interval = 60 * NS_PER_S,
 	};
 	struct error error;

@@ -1,9 +1,12 @@
 #include "cli/command.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
 #include "base/text.h"
+
+#define SPACE " \t\r\n"
 
 int command_status(int result, const struct error *error)
 {
@@ -77,13 +80,42 @@ void option_pids(const struct argp_state *state, const char *option, const char 
 {
 	SCOPED(mem_release) char *copy = mem_string(value);
 
+	if (*value == '-' || !value[strspn(value, SPACE)])
+		usage_error(state, "%s got no process id but '%s'; if it came from pgrep, nothing matched",
+		            option, value);
+	/* Commas part the ids as ps does, and white space as pgrep does. */
 	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ",");
-		u64 pid;
+		char *list = strsep(&rest, ",");
+		char *next;
+		const char *word = strtok_r(list, SPACE, &next);
 
-		if (!text_to_uint(word, 1, INT32_MAX, &pid))
-			usage_error(state, "%s takes process ids such as 1234 or 1234,5678, not '%s'", option,
-			            value);
-		vec_push(pids, (u32)pid);
+		do {
+			u64 pid;
+
+			if (!word || !text_to_uint(word, 1, INT32_MAX, &pid))
+				usage_error(state, "%s takes process ids such as 1234 or 1234,5678, not '%s'",
+				            option, value);
+			vec_push(pids, (u32)pid);
+		} while ((word = strtok_r(NULL, SPACE, &next)));
 	}
+}
+
+bool is_pid_list(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789," SPACE)];
+}
+
+u64 option_size(const struct argp_state *state, const char *option, const char *value)
+{
+	static const char units[] = "KMGT";
+	size_t digits = strspn(value, "0123456789");
+	SCOPED(mem_release) char *number = mem_copy(value, digits);
+	const char *unit = value[digits] ? strchr(units, toupper((u8)value[digits])) : NULL;
+	unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+	u64 size;
+
+	if (!unit || value[digits + 1] || !text_to_uint(number, 1, UINT64_MAX >> shift, &size))
+		usage_error(state, "%s takes a whole number and K, M, G or T, such as 500M, not '%s'", option,
+		            value);
+	return size << shift;
 }

@@ -36,9 +36,13 @@ __attribute__((noreturn)) void usage_error(const struct argp_state *state, const
 /* Option values. Each calls usage_error() on a bad one. */
 u64 option_uint(const struct argp_state *state, const char *option, const char *value, u64 low, u64 high);
 u64 option_duration(const struct argp_state *state, const char *option, const char *value);
+u64 option_size(const struct argp_state *state, const char *option, const char *value);
 /* The value's position in the NULL-terminated choices. */
 int option_choice(const struct argp_state *state, const char *option, const char *value,
                   const char *const *choices);
 enum profile_mode option_mode(const struct argp_state *state, const char *value);
-/* Appends "PID[,PID...]". */
+/* Appends "PID[,PID...]", in which white space may stand for a comma. */
 void option_pids(const struct argp_state *state, const char *option, const char *value, id_vec *pids);
+
+/* Whether a word that follows no option can only be meant as such a list. */
+bool is_pid_list(const char *word);

@@ -51,7 +51,7 @@ static enum diff_format format_for(const struct argp_state *state, const char *p
 	if (format && format != &format_html)
 		usage_error(state, "diff writes a table, JSON or HTML, and %s names %s; end it in .html",
 		            path, format->name);
-	return format ? DIFF_HTML : path && text_ends_with(path, ".json") ? DIFF_JSON : DIFF_TABLE;
+	return format ? DIFF_HTML : path && text_has_suffix(path, ".json") ? DIFF_JSON : DIFF_TABLE;
 }
 
 static error_t parse(int key, char *value, struct argp_state *state)
@@ -208,6 +208,8 @@ int command_diff(int argc, char **argv)
 
 	int result = output_open(&output, args.output, &error);
 
+	for (size_t i = 0; !result && i < COUNT(args.captures); i++)
+		result = dataset_spare_input(args.captures[i], &output, &error);
 	if (!result)
 		result = load(&before, args.captures[0], &error);
 	if (!result)

@@ -1,4 +1,7 @@
 /* A moment of wall mode, which needs no thread to stop and has a stack for each at every instant. */
+#include <unistd.h>
+
+#include "analysis/instant.h"
 #include "cli/sampler_args.h"
 #include "cli/view_args.h"
 #include "export/stack_dump.h"
@@ -8,6 +11,8 @@
 
 #define DUMP_HZ 999
 #define DUMP_SPAN (25 * NS_PER_MS)
+/* Late enough for each thread's state to be known, and for a running one to have had a tick. */
+#define DUMP_INSTANT (5 * NS_PER_MS)
 #define KEY_JSON 0x400
 
 struct dump_args {
@@ -16,21 +21,16 @@ struct dump_args {
 	bool json;
 };
 
-struct candidate {
-	struct sample sample;
-	u32 pid;
-	u32 tid;      /* UINT32_MAX for a task. */
-	u64 distance; /* From the instant that is shown. */
-};
-
 struct dump {
 	struct sampler *sampler;
 	struct profile profile;
 	struct copier copier;
-	VEC(struct candidate) candidates;
+	sample_vec samples;
 };
 
-static error_t parse(int key, char *value UNUSED, struct argp_state *state)
+typedef VEC(struct dumped_stack) dumped_vec;
+
+static error_t parse(int key, char *value, struct argp_state *state)
 {
 	struct dump_args *args = state->input;
 
@@ -41,6 +41,13 @@ static error_t parse(int key, char *value UNUSED, struct argp_state *state)
 		return 0;
 	case KEY_JSON:
 		args->json = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (!sampler_args_take_pids(state, value, &args->sampler))
+			usage_error(
+			        state,
+			        "'%s' is not a process id; 'pyebpf ps' lists them, and --comm takes a name",
+			        value);
 		return 0;
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, false, DUMP_HZ);
@@ -53,7 +60,7 @@ static error_t parse(int key, char *value UNUSED, struct argp_state *state)
 static const struct argp argp = {
         .options = (const struct argp_option[]){{"json", KEY_JSON, NULL, 0, "Print JSON", 0}, {0}},
         .parser = parse,
-        .args_doc = "-p PID[,PID...]\n-a",
+        .args_doc = "[-p] PID[,PID...]\n-a",
         .doc = "Print every thread's stack as it is now, innermost frame first, without stopping anything.\v"
                "Examples:\n"
                "  sudo pyebpf dump -p 1234\n"
@@ -67,99 +74,89 @@ static const struct argp argp = {
 static void take_sample(void *context, const struct sample *sample)
 {
 	struct dump *dump = context;
-	const struct profile *from = sampler_profile(dump->sampler);
-	const struct profile_thread *thread = &from->threads.items[sample->thread];
-	struct candidate candidate = {*sample, from->processes.items[thread->process].pid, thread->tid, 0};
 
-	copier_sample(&dump->copier, &candidate.sample);
-	vec_push(&dump->candidates, candidate);
+	vec_push(&dump->samples, *sample);
+	copier_sample(&dump->copier, &vec_last(&dump->samples));
 }
 
-static void take_task(void *context, const struct sample *sample)
+static u32 pid_of(const struct profile *profile, const struct sample *sample)
 {
-	struct dump *dump = context;
-
-	take_sample(dump, sample);
-	vec_last(&dump->candidates).tid = UINT32_MAX;
-	vec_last(&dump->candidates).distance = dump->candidates.len;
+	return profile->processes.items[profile->threads.items[sample->thread].process].pid;
 }
 
-static int by_thread_then_distance(const void *a, const void *b)
+static const char *state_of(const struct profile *profile, const struct sample *sample)
 {
-	const struct candidate *left = a;
-	const struct candidate *right = b;
+	if (sample->state == STATE_RUNNING || sample->state == STATE_RUNNABLE)
+		return sample->state == STATE_RUNNING ? "running" : "runnable";
 
-	if (left->pid != right->pid)
-		return COMPARE(left->pid, right->pid);
-	return left->tid != right->tid ? COMPARE(left->tid, right->tid)
-	                               : COMPARE(left->distance, right->distance);
+	char state = proc_thread_state(pid_of(profile, sample), profile->threads.items[sample->thread].tid);
+
+	return state == 'T'   ? "stopped"
+	       : state == 't' ? "stopped by a tracer"
+	       : state == 'D' ? "sleeping uninterruptibly"
+	                      : "sleeping";
 }
 
-static bool was_not_sampled(const struct profile *profile, const struct sample *sample)
+/* The marker of the innermost task in a stack, or 0. */
+static u32 task_in(const struct profile *profile, u32 stack)
 {
-	u32 stack =
-	        sample->state == STATE_RUNNING ? sample->stack : profile->stacks.items[sample->stack].caller;
-
-	return !profile->stacks.items[stack].caller &&
-	       profile->frames.items[profile->stacks.items[stack].frame].flags & FRAME_CUT;
+	while (stack && profile_leaf(profile, stack)->marker != MARKER_TASK)
+		stack = profile->stacks.items[stack].caller;
+	return profile->stacks.items[stack].frame;
 }
 
-/* Each process is shown as of the first instant at which its GIL was seen held, so that it has one holder. */
-static void rank(struct dump *dump)
+/* Tasks are listed after the instant, so one may be in a thread's stack already. */
+static void add_tasks(struct dump *dump, dumped_vec *stacks)
 {
-	SCOPED(hashmap_free) struct hashmap holders = HASHMAP(u32, struct candidate);
-	u64 started = sampler_profile(dump->sampler)->info.started;
+	SCOPED(hashmap_free) struct hashmap running = HASHMAP(u64, u32);
+	const struct profile *profile = &dump->profile;
 
-	vec_for(candidate, &dump->candidates) {
-		struct candidate *holder = hashmap_put(&holders, &candidate->pid);
+	vec_for(sample, &dump->samples)
+		++*(u32 *)hashmap_put(&running, &(u64){(u64)pid_of(profile, sample) << 32 |
+		                                       task_in(profile, sample->stack)});
+	dump->samples.len = 0;
+	sampler_list_tasks(dump->sampler, take_sample, dump);
+	vec_for(sample, &dump->samples) {
+		u32 task = task_in(profile, sample->stack);
+		u32 *shown = hashmap_put(&running, &(u64){(u64)pid_of(profile, sample) << 32 | task});
 
-		if (candidate->sample.holds_gil &&
-		    (!holder->tid || candidate->sample.time < holder->sample.time))
-			*holder = *candidate;
-	}
-	vec_for(candidate, &dump->candidates) {
-		const struct candidate *holder = hashmap_put(&holders, &candidate->pid);
-		struct sample *sample = &candidate->sample;
-		u64 instant = holder->tid ? holder->sample.time : started + DUMP_SPAN / 2;
-		u64 began = sample->time - sample->weight;
-
-		candidate->distance =
-		        instant <= began ? began - instant + 1 : instant - MIN(instant, sample->time);
-		candidate->distance += was_not_sampled(&dump->profile, sample) ? 1000 * NS_PER_S : 0;
-		sample->holds_gil &= candidate->tid == holder->tid;
+		if (task && *shown)
+			--*shown;
+		else
+			vec_push(stacks, (struct dumped_stack){*sample, NULL});
 	}
 }
 
-static const char *state_of(const struct candidate *candidate)
+static int by_process(const void *a, const void *b, void *profile)
 {
-	struct proc_status status = {0};
+	const struct sample *left = &((const struct dumped_stack *)a)->sample;
+	const struct sample *right = &((const struct dumped_stack *)b)->sample;
 
-	if (candidate->tid == UINT32_MAX)
-		return NULL;
-	if (candidate->sample.state == STATE_RUNNING || candidate->sample.state == STATE_RUNNABLE)
-		return candidate->sample.state == STATE_RUNNING ? "running" : "runnable";
-	proc_status(candidate->tid, &status);
-	return status.state == 'T'   ? "stopped"
-	       : status.state == 't' ? "stopped by a tracer"
-	       : status.state == 'D' ? "sleeping uninterruptibly"
-	                             : "sleeping";
+	return pid_of(profile, left) != pid_of(profile, right)
+	               ? COMPARE(pid_of(profile, left), pid_of(profile, right))
+	               : COMPARE(left->time, right->time);
 }
 
 static void print(struct dump *dump, struct dump_args *args, FILE *out)
 {
 	SCOPED(view_free) struct view view;
-	VEC(struct dumped_stack) stacks = {0};
+	dumped_vec stacks = {0};
 
-	rank(dump);
+	instant_choose(&dump->profile, sampler_profile(dump->sampler)->info.started + DUMP_INSTANT,
+	               (u32)sysconf(_SC_NPROCESSORS_ONLN), &dump->samples);
+	vec_for(sample, &dump->samples)
+		vec_push(&stacks, (struct dumped_stack){*sample, state_of(&dump->profile, sample)});
 	if (args->sampler.async)
-		sampler_list_tasks(dump->sampler, take_task, dump);
-	vec_sort(&dump->candidates, by_thread_then_distance);
-	vec_for(candidate, &dump->candidates)
-		if (candidate == dump->candidates.items || candidate->tid == UINT32_MAX ||
-		    candidate->tid != candidate[-1].tid)
-			vec_push(&stacks, (struct dumped_stack){candidate->sample, state_of(candidate)});
+		add_tasks(dump, &stacks);
+	/* The times have served, and now keep the order within each process. */
+	vec_for(stack, &stacks)
+		stack->sample.time = (u64)(stack - stacks.items);
+	if (stacks.len)
+		qsort_r(stacks.items, stacks.len, sizeof(*stacks.items), by_process, &dump->profile);
+	/* Time without a stack says nothing about the instant. */
 	vec_for(counter, &sampler_profile(dump->sampler)->counters)
-		counters_add(&dump->profile.counters, counter->id, counter->value);
+		if (counter->id != COUNTER_TIME && counter->id != COUNTER_UNSAMPLED)
+			counters_add(&dump->profile.counters, counter->id, counter->value);
 	args->view.thread_roots = false;
 	view_init(&view, &dump->profile, args->view);
 	stack_dump_write(&view, stacks.items, stacks.len, args->json, out);
@@ -170,7 +167,7 @@ static void print(struct dump *dump, struct dump_args *args, FILE *out)
 
 int command_dump(int argc, char **argv)
 {
-	struct dump_args args = {.sampler.mode = MODE_WALL};
+	struct dump_args args = {.sampler = {.mode = MODE_WALL, .every_switch = true}};
 	SCOPED(output_close) struct output output = {0};
 	struct dump dump = {0};
 	struct error error;
@@ -196,7 +193,7 @@ int command_dump(int argc, char **argv)
 	sampler_close(dump.sampler);
 	copier_free(&dump.copier);
 	profile_free(&dump.profile);
-	vec_free(&dump.candidates);
+	vec_free(&dump.samples);
 	vec_free(&args.sampler.selection.pids);
 	return command_status(result, &error);
 }

@@ -52,6 +52,7 @@ static int run(const struct argp *argp, const struct format *format, int argc, c
 {
 	struct export_args args = {.capture = CAPTURE_DEFAULT_PATH, .format = format};
 	SCOPED(output_close) struct output output = {0};
+	SCOPED(text_vec_free) text_vec warnings = {0};
 	struct error error;
 
 	argp_parse(argp, argc, argv, 0, NULL, &args);
@@ -59,7 +60,11 @@ static int run(const struct argp *argp, const struct format *format, int argc, c
 	int result = output_open(&output, args.output, &error);
 
 	if (!result)
-		result = format_export(args.format, args.capture, &args.filter, args.view, &output, &error);
+		result = format_export(args.format, args.capture, &args.filter, args.view, &output, &warnings,
+		                       &error);
+	/* Most formats have no place for them. */
+	vec_for(warning, &warnings)
+		notice("warning: %s", *warning);
 	vec_free(&args.filter.pids);
 	return command_status(result, &error);
 }

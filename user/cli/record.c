@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "analysis/native_lines.h"
+#include "base/claim.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "capture/capture.h"
+#include "cli/output_name.h"
 #include "cli/sampler_args.h"
-#include "cli/signals.h"
 #include "cli/summary.h"
 #include "cli/view_args.h"
 #include "process/launch.h"
@@ -15,7 +17,12 @@
 
 #define DEFAULT_HZ 99
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
-#define KEY_GIL 0x400
+
+enum {
+	KEY_GIL = 0x400,
+	KEY_WAIT_CHILDREN,
+	KEY_EXPAND_OUTPUT,
+};
 
 struct record_args {
 	struct sampler_options sampler;
@@ -25,12 +32,15 @@ struct record_args {
 	char **command;
 	u64 duration;
 	bool gil_only;
+	bool waits_for_children;
+	bool expands_output;
 };
 
 struct recording {
 	const struct record_args *args;
 	struct launch launch;
 	struct sampler *sampler;
+	struct claim claim;
 	struct output capture;
 	struct output exported;
 	struct capture_writer *writer;
@@ -59,7 +69,15 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case KEY_GIL:
 		args->gil_only = true;
 		return 0;
+	case KEY_WAIT_CHILDREN:
+		args->waits_for_children = true;
+		return 0;
+	case KEY_EXPAND_OUTPUT:
+		args->expands_output = true;
+		return 0;
 	case ARGP_KEY_ARG:
+		if (sampler_args_take_pids(state, value, &args->sampler))
+			return 0;
 		args->command = state->argv + state->next - 1;
 		state->next = state->argc;
 		return 0;
@@ -70,6 +88,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		args->view.native_lines = false;
 		if (!args->format && args->output)
 			args->format = format_for_path(args->output);
+		if (args->expands_output)
+			output_name_check(state, args->output);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -88,6 +108,10 @@ static const struct argp argp = {
                         {"format", 'f', "FORMAT", 0,
                          "Write this format, as 'pyebpf export' does, and not a capture", 0},
                         {"gil", KEY_GIL, NULL, 0, "Keep only samples whose thread held the GIL", 0},
+                        {"wait-children", KEY_WAIT_CHILDREN, NULL, 0,
+                         "Go on while the target's descendants live, as -d does", 0},
+                        {"expand-output", KEY_EXPAND_OUTPUT, NULL, 0,
+                         "In the name after -o, %p is the target's PID and %h the host's name", 0},
                         {0},
                 },
         .parser = parse,
@@ -134,11 +158,16 @@ static int open_outputs(struct recording *r, struct error *error)
 			            "%s is a terminal, and a capture is not text; name a file with -o, or a "
 			            "format with -f",
 			            r->capture.path);
-		return result;
+		if (result || r->capture.is_stream)
+			return result;
+		output_name_warn(r->capture.path);
+		return claim_take(&r->claim, r->capture.path, error);
 	}
 
 	int result = output_open(&r->exported, args->output, error);
 
+	if (!result && !r->exported.is_stream)
+		result = claim_take(&r->claim, args->output, error);
 	if (result)
 		return result;
 
@@ -150,6 +179,13 @@ static int open_outputs(struct recording *r, struct error *error)
 	return output_open(&r->capture, beside, error);
 }
 
+static bool targets_have_ended(const struct recording *r)
+{
+	bool follows_children = r->args->duration || r->args->waits_for_children;
+
+	return sampler_targets_ended(r->sampler) && !(follows_children && sampler_count_living(r->sampler));
+}
+
 static int sample_until_done(struct recording *r, struct error *error)
 {
 	struct profile *profile = sampler_profile(r->sampler);
@@ -157,7 +193,7 @@ static int sample_until_done(struct recording *r, struct error *error)
 	u64 end = r->args->duration ? now + r->args->duration : UINT64_MAX;
 	int result = 0;
 
-	for (u64 next_flush = now; !result && now < end && !sampler_targets_ended(r->sampler);) {
+	for (u64 next_flush = now; !result && now < end && !targets_have_ended(r);) {
 		if (poll(&(struct pollfd){.fd = r->signals, .events = POLLIN}, 1, 0) > 0)
 			break;
 		if (now >= next_flush) {
@@ -176,13 +212,15 @@ static const char *why_empty(const struct recording *r)
 {
 	const struct sampler_options *options = &r->args->sampler;
 
-	if (!sampler_saw_python(r->sampler) && !options->selection.all_processes)
-		return "no Python process ran; 'pyebpf ps' lists those in view";
+	if (options->selection.cgroup)
+		return "no process in that cgroup was in a state that these options record, or it has no "
+		       "Python; 'pyebpf ps' lists those in view";
 	if (options->mode == MODE_GIL_WAIT)
 		return "no thread waited for the GIL; --mode wall shows what they did wait for";
 	if (options->mode != MODE_CPU || r->args->gil_only)
 		return "no selected thread was in a state that these options record";
-	return "the target was idle, and used no CPU; --mode wall or 'pyebpf dump' shows what it waits for";
+	return "no tick found the target on a CPU, so it was idle or very brief; --mode wall or 'pyebpf "
+	       "dump' shows what it waits for";
 }
 
 static void suggest_next(const struct recording *r)
@@ -201,6 +239,17 @@ static void suggest_next(const struct recording *r)
 		        quote, is_default ? "" : shown, quote);
 }
 
+static void warn_of_survivors(const struct recording *r)
+{
+	size_t living = targets_have_ended(r) ? sampler_count_living(r->sampler) : 0;
+
+	if (living)
+		fprintf(stderr,
+		        "  warning: the target has ended, but %zu of its descendants still run%s; add "
+		        "--wait-children or -d to go on recording them\n",
+		        living, living == 1 ? "s" : "");
+}
+
 static int finish(struct recording *r, int result, struct error *error)
 {
 	u64 stopped = sampler_stop(r->sampler);
@@ -209,7 +258,7 @@ static int finish(struct recording *r, int result, struct error *error)
 	summary_clear_status(&r->summary);
 	if (!result && r->args->format) {
 		result = format_export(r->args->format, r->capture.path, NULL, r->args->view, &r->exported,
-		                       error);
+		                       NULL, error);
 		if (!result)
 			unlink(r->capture.path);
 	}
@@ -217,7 +266,12 @@ static int finish(struct recording *r, int result, struct error *error)
 		notice("what was recorded is in %s", r->capture.path);
 	if (result)
 		return result;
-	summary_print(&r->summary, sampler_profile(r->sampler), why_empty(r));
+
+	SCOPED(mem_release) char *miss = r->summary.samples ? NULL : sampler_why_none_selected(r->sampler);
+	SCOPED(mem_release) char *shown = miss ? text_printable(miss, strlen(miss)) : NULL;
+
+	summary_print(&r->summary, sampler_profile(r->sampler), shown ? shown : why_empty(r));
+	warn_of_survivors(r);
 	if (r->summary.samples && !sampler_saw_python(r->sampler) &&
 	    !r->args->sampler.selection.all_processes)
 		fputs("  warning: the command is not Python and started none, so the stacks are native\n",
@@ -278,6 +332,12 @@ int command_record(int argc, char **argv)
 	int result = args.command ? launch_prepare(&r.launch, args.command, &error) : 0;
 
 	args.sampler.selection.launched = (u32)r.launch.pid;
+
+	SCOPED(mem_release)
+	char *expanded =
+	        args.expands_output ? output_name_expand(args.output, &args.sampler.selection) : NULL;
+
+	args.output = expanded ? expanded : args.output;
 	r.signals = signals_open();
 	summary_init(&r.summary);
 	result = result ? result : record(&r, &status, &error);
@@ -285,6 +345,7 @@ int command_record(int argc, char **argv)
 	sampler_close(r.sampler);
 	output_close(&r.capture);
 	output_close(&r.exported);
+	claim_release(&r.claim);
 	summary_free(&r.summary);
 	vec_free(&args.sampler.selection.pids);
 

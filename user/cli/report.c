@@ -158,6 +158,8 @@ int command_report(int argc, char **argv)
 	int result = output_open(&output, args.output, &error);
 
 	if (!result)
+		result = dataset_spare_input(args.capture, &output, &error);
+	if (!result)
 		result = dataset_load(&dataset, args.capture, &error);
 	if (!result && args.report.view.native_lines)
 		native_lines_add(&dataset);

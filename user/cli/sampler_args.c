@@ -1,7 +1,11 @@
 #include "cli/sampler_args.h"
 
+#include <ctype.h>
+
 #include "base/account.h"
 #include "base/text.h"
+#include "cli/foreign_args.h"
+#include "process/procfs.h"
 
 /* Waits for the GIL last milliseconds, and each should contain a sample of its holder. */
 #define GIL_WAIT_HZ 999
@@ -17,6 +21,7 @@ enum {
 	KEY_IGNORE_KERNEL_BUG,
 	KEY_MODE,
 	KEY_RING_SIZE,
+	KEY_MEMORY_LIMIT,
 };
 
 struct py_version option_python_version(const struct argp_state *state, const char *value)
@@ -106,7 +111,24 @@ const struct argp target_argp = {
                         {0},
                 },
         .parser = parse_target,
+        .children = (const struct argp_child[]){{&foreign_argp, 0, NULL, 0}, {0}},
 };
+
+/* "99", "99Hz", "1k", "2.5kHz". */
+static u32 option_rate(const struct argp_state *state, const char *value)
+{
+	size_t digits = strspn(value, "0123456789.");
+	bool in_thousands = tolower((u8)value[digits]) == 'k';
+	const char *unit = value + digits + in_thousands;
+	char *end;
+	double hz = strtod(value, &end) * (in_thousands ? 1000 : 1);
+
+	if (end != value + digits || (*unit && strcasecmp(unit, "hz") != 0) || hz < 1 ||
+	    hz > SAMPLER_MAX_HZ || hz - (u32)(hz + 1e-6) > 1e-6)
+		usage_error(state, "-F takes a whole number from 1 to %d, such as 99 or 1k, not '%s'",
+		            SAMPLER_MAX_HZ, value);
+	return (u32)(hz + 1e-6);
+}
 
 static error_t parse_rate(int key, char *value, struct argp_state *state)
 {
@@ -114,10 +136,13 @@ static error_t parse_rate(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case 'F':
-		options->hz = (u32)option_uint(state, "-F", value, 1, SAMPLER_MAX_HZ);
+		options->hz = option_rate(state, value);
 		return 0;
 	case KEY_MODE:
 		options->mode = option_mode(state, value);
+		return 0;
+	case KEY_MEMORY_LIMIT:
+		options->memory_limit = option_size(state, "--memory-limit", value);
 		return 0;
 	case KEY_RING_SIZE:
 		options->ring_bytes = (u32)option_uint(state, "--ring-size", value, 4, 1 << 20) << 10;
@@ -134,10 +159,38 @@ const struct argp rate_argp = {
                         {"mode", KEY_MODE, "MODE", 0, "cpu (the default), off-cpu, wall or gil-wait", 0},
                         {"ring-size", KEY_RING_SIZE, "KIB", 0,
                          "The kernel's buffer for samples (default: by rate and CPUs)", 0},
+                        {"memory-limit", KEY_MEMORY_LIMIT, "SIZE", 0,
+                         "For unwind tables and names; the least used go first (default: 2G, and 256M in the "
+                         "agent)",
+                         0},
                         {0},
                 },
         .parser = parse_rate,
 };
+
+/* top -H, ps -L and our own dump show the ids of threads. */
+static void widen_threads(id_vec *pids)
+{
+	vec_for(pid, pids) {
+		s64 leader = proc_status_number(*pid, "Tgid", true);
+
+		if (leader <= 0 || leader == *pid)
+			continue;
+		notice("%u is a thread of process %u, all of which is sampled; 'pyebpf report --thread %u' "
+		       "picks it out of a capture",
+		       *pid, (u32)leader, *pid);
+		*pid = (u32)leader;
+	}
+}
+
+bool sampler_args_take_pids(const struct argp_state *state, const char *word, struct sampler_options *options)
+{
+	/* After "--" comes a command, whatever its name. */
+	if (!is_pid_list(word) || (state->quoted && state->next > state->quoted))
+		return false;
+	option_pids(state, "-p", word, &options->selection.pids);
+	return true;
+}
 
 void sampler_args_finish(const struct argp_state *state, struct sampler_options *options, bool has_command,
                          u32 hz)
@@ -154,6 +207,7 @@ void sampler_args_finish(const struct argp_state *state, struct sampler_options 
 	selection->host_wide |= !choices;
 	if (selection->host_wide && selection->no_children)
 		usage_error(state, "--no-children needs -p or a command");
+	widen_threads(&selection->pids);
 	if (!options->hz)
 		options->hz = options->mode == MODE_GIL_WAIT ? GIL_WAIT_HZ : hz;
 }

@@ -10,6 +10,10 @@ extern const struct argp target_argp;
 /* -F and --mode. */
 extern const struct argp rate_argp;
 
+/* Call at ARGP_KEY_ARG. Takes process ids without a -p of their own, as in `dump 12` and `-p $(pgrep app)`.
+ */
+bool sampler_args_take_pids(const struct argp_state *state, const char *word,
+                            struct sampler_options *options);
 /* Call at ARGP_KEY_END. Refuses a missing or contradictory choice; `hz` is the rate if -F was not given. */
 void sampler_args_finish(const struct argp_state *state, struct sampler_options *options, bool has_command,
                          u32 hz);

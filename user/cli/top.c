@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "cli/sampler_args.h"
-#include "cli/signals.h"
 #include "cli/view_args.h"
 #include "sampler/sampler.h"
 #include "top/view.h"
@@ -49,6 +49,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		args->gil_only = true;
 		return 0;
 	case ARGP_KEY_ARG:
+		if (sampler_args_take_pids(state, value, &args->sampler))
+			return 0;
 		usage_error(state, "top runs no command, and '%s' is not an option; use -p PID or -a", value);
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, false, DEFAULT_HZ);

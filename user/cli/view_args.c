@@ -175,6 +175,9 @@ const struct format *option_format(const struct argp_state *state, const char *v
 {
 	const struct format *format = format_named(value);
 
+	if (!format && (strcmp(value, "flamegraph") == 0 || strcmp(value, "raw") == 0))
+		usage_error(state, "py-spy's format '%s' is -f %s here", value,
+		            *value == 'r' ? "folded" : "svg");
 	if (!format)
 		usage_error(state, "there is no format '%s'; choose one of %s", value, format_names());
 	return format;

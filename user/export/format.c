@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/describe.h"
 #include "analysis/load.h"
 #include "analysis/native_lines.h"
 #include "analysis/reading.h"
@@ -24,7 +25,7 @@ const struct format *format_for_path(const char *path)
 {
 	for (size_t i = 0; i < COUNT(formats); i++)
 		for (size_t s = 0; s < COUNT(formats[i]->suffixes) && formats[i]->suffixes[s]; s++)
-			if (text_ends_with(path, formats[i]->suffixes[s]))
+			if (text_has_suffix(path, formats[i]->suffixes[s]))
 				return formats[i];
 	return NULL;
 }
@@ -39,7 +40,7 @@ char *format_names(void)
 }
 
 int format_export(const struct format *format, const char *capture, const struct filter *filter,
-                  struct view_options options, struct output *output, struct error *error)
+                  struct view_options options, struct output *output, text_vec *warnings, struct error *error)
 {
 	SCOPED(dataset_free) struct dataset dataset;
 
@@ -49,10 +50,13 @@ int format_export(const struct format *format, const char *capture, const struct
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",
 		            format->name, output->path);
 
-	int result = dataset_load(&dataset, capture, error);
+	int result = dataset_spare_input(capture, output, error);
 
+	result = result ? result : dataset_load(&dataset, capture, error);
 	if (result)
 		return result;
+	if (warnings)
+		describe_warnings(&dataset, warnings);
 	if (options.native_lines)
 		native_lines_add(&dataset);
 	reading_select(&dataset, &options);

@@ -31,4 +31,5 @@ char *format_names(void);
 
 /* Reads a capture, writes it in the format and publishes the output. */
 int format_export(const struct format *format, const char *capture, const struct filter *filter,
-                  struct view_options options, struct output *output, struct error *error);
+                  struct view_options options, struct output *output, text_vec *warnings,
+                  struct error *error);

@@ -14,8 +14,9 @@ static const struct profile_process *process_of(const struct profile *profile,
 static u32 shown_stack(struct view *view, const struct dumped_stack *dumped)
 {
 	u32 stack = dumped->sample.stack;
+	enum marker_kind leaf = profile_leaf(view->profile, stack)->marker;
 
-	if (dumped->state && dumped->sample.state != STATE_RUNNING)
+	if (leaf == MARKER_SLEEPING || leaf == MARKER_RUNNABLE || leaf == MARKER_GIL_WAIT)
 		stack = view->profile->stacks.items[stack].caller;
 	return view_stack(view, dumped->sample.thread, stack);
 }

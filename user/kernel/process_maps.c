@@ -29,15 +29,7 @@ void process_maps_unconfigure(struct process_maps *maps, u32 pid)
 	bpf_map_delete_elem(maps->configs, &pid);
 }
 
-u16 process_maps_layout_id(struct process_maps *maps, const struct py_layout *layout)
+void process_maps_set_layout(struct process_maps *maps, u32 slot, const struct py_layout *layout)
 {
-	u32 id = (u32)maps->known_layouts.len + 1;
-
-	for (size_t i = 0; i < maps->known_layouts.len; i++)
-		if (memcmp(&maps->known_layouts.items[i], layout, sizeof(*layout)) == 0)
-			return (u16)(i + 1);
-	if (bpf_map_update_elem(maps->layouts, &id, layout, BPF_ANY) != 0)
-		return 0;
-	vec_push(&maps->known_layouts, *layout);
-	return (u16)id;
+	bpf_map_update_elem(maps->layouts, &slot, layout, BPF_ANY);
 }

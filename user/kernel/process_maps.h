@@ -11,7 +11,6 @@ struct process_maps {
 	int tracked;
 	int configs;
 	int layouts;
-	VEC(struct py_layout) known_layouts;
 };
 
 /* These return false if the map is full. An entry that BPF has made is left as it is. */
@@ -20,5 +19,4 @@ bool process_maps_configure(struct process_maps *maps, u32 pid, const struct pro
 /* Unless the entry is for a fork or exec after the time. */
 void process_maps_untrack(struct process_maps *maps, u32 pid, u64 time);
 void process_maps_unconfigure(struct process_maps *maps, u32 pid);
-/* 0 if there are too many. */
-u16 process_maps_layout_id(struct process_maps *maps, const struct py_layout *layout);
+void process_maps_set_layout(struct process_maps *maps, u32 slot, const struct py_layout *layout);

@@ -83,7 +83,10 @@ static int explain_refusal(int code, const char *log, size_t size, struct error 
 	const char *directory = getenv("TMPDIR");
 	SCOPED(mem_release)
 	char *path = mem_format("%s/pyebpf-load-XXXXXX.log", directory ? directory : "/tmp");
-	bool by_verifier = strstr(log, "BEGIN PROG LOAD LOG") && strstr(log, "processed ");
+	/* A program that passed the verifier has a log too, and can still fail for want of a descriptor or
+	 * memory. */
+	bool by_verifier = code != EMFILE && code != ENFILE && code != ENOMEM &&
+	                   strstr(log, "BEGIN PROG LOAD LOG") && strstr(log, "processed ");
 	struct utsname host;
 
 	if (!by_verifier && preflight_explain_denial("load BPF programs", code, error))
@@ -164,7 +167,6 @@ void programs_close(struct programs *programs)
 		munmap((void *)programs->counters, programs->cpus * sizeof(struct cpu_counts));
 	ring_buffer__free(programs->ring);
 	sampler_bpf__destroy(programs->bpf);
-	vec_free(&programs->process_maps.known_layouts);
 	free(programs);
 }
 
@@ -191,6 +193,16 @@ u64 programs_skipped_walks(const struct programs *programs)
 struct process_maps *programs_process_maps(struct programs *programs)
 {
 	return &programs->process_maps;
+}
+
+void programs_set_spare_ticks(struct programs *programs, double share)
+{
+	programs->bpf->bss->spare_ticks = (u32)(share * WHOLE_TICK);
+}
+
+struct name_place *programs_name_places(struct programs *programs)
+{
+	return programs->bpf->bss->name_places;
 }
 
 int programs_timer_program(const struct programs *programs)
@@ -220,6 +232,7 @@ void programs_count(struct programs *programs, counter_vec *counters)
 	                                      [COUNT_LOST] = COUNTER_LOST,
 	                                      [COUNT_LOST_SWITCHES] = COUNTER_LOST_SWITCHES,
 	                                      [COUNT_COLLISIONS] = COUNTER_COLLISIONS,
+	                                      [COUNT_REPEATED] = COUNTER_REPEATED,
 	                                      [COUNT_UNTRACKED] = COUNTER_FULL_PROCESSES,
 	                                      [COUNT_UNFOLLOWED] = COUNTER_FULL_THREADS};
 
@@ -264,4 +277,13 @@ void programs_thread_times(struct programs *programs, times_vec *threads)
 		if (!result || result == -ENOENT)
 			threads->len += count;
 	}
+}
+
+u64 programs_left_at(struct programs *programs, u32 key)
+{
+	struct thread_times times;
+
+	return bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.threads), &key, &times) == 0
+	               ? times.left_at
+	               : 0;
 }

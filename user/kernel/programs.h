@@ -29,6 +29,10 @@ void programs_close(struct programs *programs);
 void programs_run(struct programs *programs, u64 since);
 /* Changes whenever a thread has left a CPU without its stack being walked. */
 u64 programs_skipped_walks(const struct programs *programs);
+/* The share of the timer's ticks to pass over. */
+void programs_set_spare_ticks(struct programs *programs, double share);
+/* BPF's own array, which the caller writes to. */
+struct name_place *programs_name_places(struct programs *programs);
 int programs_timer_program(const struct programs *programs);
 struct process_maps *programs_process_maps(struct programs *programs);
 int programs_tables(const struct programs *programs);
@@ -39,6 +43,10 @@ void programs_drain(struct programs *programs, byte_vec *records);
 /* Adds what BPF has counted since the last call. */
 void programs_count(struct programs *programs, counter_vec *counters);
 
-/* Replaces the vector's contents. The first call after the start begins to follow each thread. */
+/* Replaces the vector's contents. The first call after the start lists every thread, and begins to follow it.
+ * Later ones list those that are off the CPU and lack a whole stack. */
 int programs_list_threads(struct programs *programs, snapshot_vec *threads);
 void programs_thread_times(struct programs *programs, times_vec *threads);
+
+/* When the thread with that snapshot's key left the CPU; 0 if it is on one, or has ended. */
+u64 programs_left_at(struct programs *programs, u32 key);

@@ -20,6 +20,7 @@ struct mapping {
 	u64 died;
 	u64 used;              /* When a sample last needed it. */
 	struct module *module; /* NULL for anonymous memory. */
+	bool is_presumed;      /* Its file was not opened, but taken for one that we know. */
 };
 
 struct address_space {

@@ -1,12 +1,15 @@
 #include "modules/cache.h"
 
 #include <sys/auxv.h>
-#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 /* Larger symbol tables are probed by a job, so that the ring is drained meanwhile. */
 #define MAX_INLINE_PROBE (2U << 20)
+/* So are those on a file system that takes this long over the headers. */
+#define SLOW_FILE (2 * NS_PER_MS)
 /* A script that runs again within this time finds its tables still there. */
 #define KEEP_UNUSED (90 * NS_PER_S)
 #define MAX_UNUSED 256
@@ -41,7 +44,8 @@ void modules_init(struct modules *modules, struct module_options options, counte
 {
 	*modules = (struct modules){.options = options,
 	                            .counters = counters,
-	                            .by_key = HASHMAP(struct module_key, struct module *)};
+	                            .by_key = HASHMAP(struct module_key, struct module *),
+	                            .by_report = HASHMAP(u64[2], struct module *)};
 	modules->vdso = open_vdso(modules);
 	modules->kernel = new_module(modules, "[kernel.kallsyms]");
 	modules->kernel->is_kernel = true;
@@ -55,22 +59,30 @@ int modules_start(struct modules *modules, struct error *error)
 }
 
 /* The map of tables goes as a whole, which is much quicker than entry by entry. */
-static void discard(struct module *module)
+static void discard(struct modules *modules, struct module *module)
 {
-	if (module)
-		module->options.tables = -1;
+	if (!module)
+		return;
+	module->options.tables = -1;
+	mapped_file_close(&modules->guard, module->reported_device, &module->image.fd);
 	module_free(module);
 }
 
-void modules_free(struct modules *modules)
+bool modules_free(struct modules *modules)
 {
-	job_queue_stop(modules->jobs);
-	job_queue_stop(modules->kernel_jobs);
+	bool has_stopped = job_queue_stop(modules->jobs);
+
+	/* A job that is still under way has some module, so all are left to the exit. */
+	if (!job_queue_stop(modules->kernel_jobs) || !has_stopped)
+		return false;
 	hashmap_for(struct module *, module, &modules->by_key)
-		discard(*module);
-	discard(modules->vdso);
-	discard(modules->kernel);
+		discard(modules, *module);
+	discard(modules, modules->vdso);
+	discard(modules, modules->kernel);
 	hashmap_free(&modules->by_key);
+	hashmap_free(&modules->by_report);
+	guard_free(&modules->guard);
+	return true;
 }
 
 /* Moves it on from a state in which a job had it. */
@@ -93,60 +105,51 @@ static void start_job(struct modules *modules, struct job_queue *queue, struct j
 		advance(modules, job.subject);
 }
 
-static u64 nanoseconds(struct timespec time)
-{
-	return (u64)time.tv_sec * NS_PER_S + (u64)time.tv_nsec;
-}
-
-static struct module_key key_of(int fd, const struct code_region *region)
-{
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status) != 0)
-		return (struct module_key){.device = region->device, .inode = region->inode};
-	return (struct module_key){
-	        .device = status.st_ctim.tv_nsec ? 0 : status.st_dev,
-	        .inode = status.st_ino,
-	        .size = (u64)status.st_size,
-	        .modified = nanoseconds(status.st_mtim),
-	        .changed = nanoseconds(status.st_ctim),
-	};
-}
-
-/* For a process that was gone before we could open its files. */
+/* The newest file that the kernel has reported in just this way. */
 static struct module *find_by_report(const struct modules *modules, const struct code_region *region)
 {
-	struct module *newest = NULL;
+	struct module **known = hashmap_find(&modules->by_report, (u64[]){region->device, region->inode});
 
-	hashmap_for(struct module *, entry, &modules->by_key) {
-		struct module *module = *entry;
-
-		if (module->image.fd >= 0 && module->reported_inode == region->inode &&
-		    module->reported_device == region->device &&
-		    text_starts_with(region->path, module->path) && (!newest || module->id > newest->id))
-			newest = module;
-	}
-	return newest;
+	return known && (*known)->image.fd >= 0 && text_starts_with(region->path, (*known)->path) ? *known
+	                                                                                          : NULL;
 }
 
 static struct module *add_module(struct modules *modules, const struct code_region *region,
-                                 struct module_key key, int fd)
+                                 struct mapped_file file)
 {
 	struct module *module = new_module(modules, region->path);
 
-	module->key = key;
 	module->reported_device = region->device;
 	module->reported_inode = region->inode;
-	module->is_elf = image_open(&module->image, fd);
-	counters_add(modules->counters, COUNTER_UNREADABLE_FILES, fd < 0);
-	if (!module->is_elf) {
-		module->state = MODULE_LOADED;
-	} else {
-		module->state = MODULE_PROBING;
-		start_job(modules, python_file_cost(&module->image) > MAX_INLINE_PROBE ? modules->jobs : NULL,
-		          (struct job){.run = module_probe, module, PRIORITY_PROBE});
+	module->has_stalled = file.error == ETIMEDOUT;
+
+	u64 began = clock_read(CLOCK_MONOTONIC);
+
+	module->is_elf = mapped_file_parse(&modules->guard, module, file.fd);
+	/* A file that stalled is kept apart from the same file once it answers. */
+	module->key = module->has_stalled
+	                      ? (struct module_key){.device = region->device, .inode = region->inode}
+	                      : file.key;
+
+	struct module **entry = hashmap_put(&modules->by_key, &module->key);
+
+	if (*entry) {
+		module_free(module);
+		return *entry;
 	}
-	return *(struct module **)hashmap_put(&modules->by_key, &key) = module;
+	*entry = module;
+	modules->open_error = file.fd < 0 ? file.error : modules->open_error;
+	counters_add(modules->counters, COUNTER_UNREADABLE_FILES, file.fd < 0 || module->has_stalled);
+	module->state = module->is_elf ? MODULE_PROBING : MODULE_LOADED;
+	if (!module->is_elf)
+		return module;
+
+	bool is_slow = python_file_cost(&module->image) > MAX_INLINE_PROBE ||
+	               (!major(region->device) && clock_read(CLOCK_MONOTONIC) - began > SLOW_FILE);
+
+	start_job(modules, is_slow ? modules->jobs : NULL,
+	          (struct job){.run = module_probe, module, PRIORITY_PROBE});
+	return module;
 }
 
 struct module *modules_get(struct modules *modules, u32 pid, const struct code_region *region, u64 now)
@@ -154,27 +157,43 @@ struct module *modules_get(struct modules *modules, u32 pid, const struct code_r
 	if (!region->inode)
 		return strcmp(region->path, "[vdso]") == 0 ? modules->vdso : NULL;
 
-	int fd = proc_open_mapped(pid, region);
-	struct module_key key = key_of(fd, region);
-	struct module **known = hashmap_find(&modules->by_key, &key);
-	struct module *module = fd < 0 ? find_by_report(modules, region) : NULL;
+	struct mapped_file file = mapped_file_open(&modules->guard, pid, region);
+	struct module **known = hashmap_find(&modules->by_key, &file.key);
+	/* The process may have gone before we could open its files. */
+	struct module *module = file.fd < 0 ? find_by_report(modules, region) : NULL;
 
 	if (!module && !known) {
-		module = add_module(modules, region, key, fd);
+		module = add_module(modules, region, file);
 	} else if (!module) {
 		module = *known;
 		if (module->is_elf && module->image.fd < 0)
-			module->image.fd = fd;
+			module->image.fd = file.fd;
 		else
-			fd_release(&fd);
+			mapped_file_close(&modules->guard, region->device, &file.fd);
 	}
+	if (module->reported_device == region->device && module->reported_inode == region->inode &&
+	    module->is_elf)
+		*(struct module **)hashmap_put(&modules->by_report, (u64[]){region->device, region->inode}) =
+		        module;
+	module->last_mapped = now;
+	return module;
+}
+
+struct module *modules_presume(struct modules *modules, const struct code_region *region, u64 now)
+{
+	struct module *module = find_by_report(modules, region);
+
+	if (!module || module->state == MODULE_PROBING || module->python.interpreter)
+		return NULL;
 	module->last_mapped = now;
 	return module;
 }
 
 bool modules_require(struct modules *modules, struct module *module, u32 pid)
 {
-	if (module->state == MODULE_PROBED) {
+	if (module->state == MODULE_PROBED && modules->is_full) {
+		counters_add(modules->counters, COUNTER_FULL_MEMORY, 1);
+	} else if (module->state == MODULE_PROBED) {
 		module->state = MODULE_LOADING;
 		module->root = module->is_kernel ? -1 : proc_open_root(pid);
 		start_job(modules, module->is_kernel ? modules->kernel_jobs : modules->jobs,
@@ -219,11 +238,25 @@ void modules_sweep(struct modules *modules, u64 now)
 	for (size_t i = 0; i < unused.len; i++) {
 		struct module *module = unused.items[i];
 
-		fd_release(&module->image.fd);
+		mapped_file_close(&modules->guard, module->reported_device, &module->image.fd);
 		if (i < MAX_UNUSED && now - module->last_mapped < KEEP_UNUSED)
 			continue;
+
+		u64 report[] = {module->reported_device, module->reported_inode};
+		struct module **reported = hashmap_find(&modules->by_report, report);
+
+		if (reported && *reported == module)
+			hashmap_remove(&modules->by_report, report);
 		hashmap_remove(&modules->by_key, &module->key);
 		start_job(modules, modules->jobs, (struct job){module_free, module, PRIORITY_FREE, true});
 	}
 	vec_free(&unused);
+	if (modules->jobs)
+		job_queue_unblock(modules->jobs);
+}
+
+void modules_unload(struct modules *modules, struct module *module)
+{
+	start_job(modules, modules->jobs,
+	          (struct job){module_free, module_unload(module, ++modules->last_id), PRIORITY_FREE, true});
 }

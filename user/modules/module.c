@@ -61,3 +61,33 @@ void module_free(void *subject)
 	free(module->path);
 	free(module);
 }
+
+size_t module_bytes(const struct module *module)
+{
+	if (module->state != MODULE_LOADED)
+		return 0;
+	return module->table.cell_count * sizeof(*module->table.cells) +
+	       module->table.functions.cap * vec_item_size(&module->table.functions) +
+	       symbols_bytes(&module->symbols);
+}
+
+#define MOVE(field)                                                                                          \
+	({                                                                                                   \
+		__typeof__(module->field) empty = husk->field;                                               \
+		husk->field = module->field;                                                                 \
+		module->field = empty;                                                                       \
+	})
+
+struct module *module_unload(struct module *module, u32 id)
+{
+	struct module *husk = module_new(id, "", &module->options);
+
+	MOVE(id);
+	MOVE(state);
+	MOVE(table);
+	MOVE(upload);
+	MOVE(symbols);
+	MOVE(lines);
+	MOVE(landmarks);
+	return husk;
+}

@@ -40,8 +40,10 @@ struct module {
 	enum module_state state;
 	bool is_elf;
 	bool is_kernel;
+	bool has_stalled; /* Its file system did not answer. It is worth another try. */
 	u64 last_mapped;
-	int root; /* While it loads: where to look for its debug file. */
+	u64 last_used; /* By a sample. */
+	int root;      /* While it loads: where to look for its debug file. */
 
 	struct image image; /* Closed while no process maps it, so that its file system can be unmounted. */
 	struct python_file python;
@@ -60,3 +62,9 @@ void module_probe(void *module);
 void module_load(void *module);
 /* Accepts NULL. */
 void module_free(void *module);
+
+/* The memory that loading it took. */
+size_t module_bytes(const struct module *module);
+/* Makes a loaded module merely probed, with a new id. Returns one that holds its tables, for module_free().
+ */
+struct module *module_unload(struct module *module, u32 id);

@@ -17,6 +17,7 @@
 void perf_map_free(struct perf_map *map)
 {
 	symbols_free(&map->symbols);
+	*map = (struct perf_map){0};
 }
 
 static int open_map(u32 pid)
@@ -44,12 +45,32 @@ static int by_address(const void *a, const void *b)
 	                                       : COMPARE(left->name, right->name);
 }
 
-/* Returns whether there is a file. */
-static bool read_further(struct perf_map *map, u32 pid)
+struct piece {
+	char *text; /* NULL if there is no file. */
+	ssize_t size;
+	u64 from;
+	u32 pid;
+};
+
+static void read_piece(void *subject)
 {
-	SCOPED(fd_release) int fd = map->read_to < PERF_MAP_MAX_BYTES ? open_map(pid) : -1;
-	SCOPED(mem_release) char *text = fd < 0 ? NULL : mem_resize(NULL, MAX_READ, 1);
-	ssize_t size = text ? pread(fd, text, MAX_READ, (off_t)map->read_to) : 0;
+	struct piece *piece = subject;
+	SCOPED(fd_release) int fd = open_map(piece->pid);
+
+	piece->text = fd < 0 ? NULL : mem_resize(NULL, MAX_READ, 1);
+	piece->size = piece->text ? pread(fd, piece->text, MAX_READ, (off_t)piece->from) : 0;
+}
+
+/* Returns whether there is a file. */
+static bool read_further(struct perf_map *map, struct guard *guard, u32 pid)
+{
+	struct piece piece = {.from = map->read_to, .pid = pid};
+
+	if (map->read_to < PERF_MAP_MAX_BYTES)
+		guard_call(guard, (u64)pid << 32, read_piece, mem_release, &piece, sizeof(piece));
+
+	SCOPED(mem_release) char *text = piece.text;
+	ssize_t size = piece.size;
 	char *line = text;
 
 	for (char *end; size > 0 && (end = memchr(line, '\n', (size_t)(text + size - line)));
@@ -70,14 +91,14 @@ static bool read_further(struct perf_map *map, u32 pid)
 	return text;
 }
 
-const struct symbol *perf_map_find(struct perf_map *map, u32 pid, u64 address, u64 now)
+const struct symbol *perf_map_find(struct perf_map *map, struct guard *guard, u32 pid, u64 address, u64 now)
 {
 	const struct symbol *symbol = symbols_find(&map->symbols, address);
 
 	if (now < (symbol ? map->next_refresh : map->next_look))
 		return symbol;
-	map->next_look =
-	        now + (read_further(map, pid) ? 1 + map->symbols.list.len * PAUSE_PER_ENTRY : LOOK_INTERVAL);
+	map->next_look = now + (read_further(map, guard, pid) ? 1 + map->symbols.list.len * PAUSE_PER_ENTRY
+	                                                      : LOOK_INTERVAL);
 	map->next_refresh = map->next_look + LOOK_INTERVAL;
 	return symbols_find(&map->symbols, address);
 }

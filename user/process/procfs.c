@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -84,10 +85,23 @@ bool proc_status(u32 pid, struct proc_status *status)
 	return true;
 }
 
+char proc_thread_state(u32 pid, u32 tid)
+{
+	SCOPED(mem_release) char *path = mem_format("/proc/%u/task/%u/stat", pid, tid);
+	SCOPED(mem_release) char *text = file_read(path, 256, NULL);
+	const char *rest = text ? strrchr(text, ')') : NULL;
+
+	return (char)(rest && rest[1] ? rest[2] : 0);
+}
+
 bool proc_has_ended(u32 pid)
 {
 	struct proc_status status;
 
+	/* Asking for a priority is the cheapest way to hear that a process is gone. */
+	errno = 0;
+	if (getpriority(PRIO_PROCESS, pid) == -1 && errno == ESRCH)
+		return true;
 	return !proc_status(pid, &status) || (status.is_exiting && status.threads <= 1);
 }
 

@@ -31,6 +31,8 @@ u32 proc_pid_namespace(void);
 void proc_list(const char *directory, id_vec *ids);
 
 bool proc_status(u32 pid, struct proc_status *status);
+/* As ps shows it, or 0. Unlike proc_status(), it takes no longer the more threads there are. */
+char proc_thread_state(u32 pid, u32 tid);
 /* Whether every thread has exited, or is about to. */
 bool proc_has_ended(u32 pid);
 /* The last number on a line of /proc/PID/status, or with `first` the first; -1 if there is none. */

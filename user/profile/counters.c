@@ -53,6 +53,20 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                                 "# interrupted another and had to be dropped (%); a lower -F drops fewer",
                                 "sample",
                                 true},
+        [COUNTER_REPEATED] = {"repeated", "samples_repeated_total",
+                              "Samples that repeat a neighbour, since walking each would cost too much.",
+                              "Stacks were so costly to walk that # (%) repeat a neighbour, which keeps "
+                              "shares true but rougher; a lower -F needs fewer",
+                              "sample", .part_of = COUNTER_STACKS},
+        [COUNTER_TIME] = {.name = "time_ns",
+                          "time_nanoseconds_total",
+                          "Time that was counted in the timed modes, over all threads."},
+        [COUNTER_UNSAMPLED] = {.name = "unsampled_ns",
+                               "unsampled_nanoseconds_total",
+                               "Time that was counted, with no stack to charge it to.",
+                               "% of the recorded time has no stack, and is shown as \"not sampled\"; narrow "
+                               "the selection, or record for longer",
+                               .part_of = COUNTER_TIME},
         [COUNTER_RESCANS] = {.name = "rescans",
                              "rescans_total",
                              "Times that /proc was read again.",
@@ -73,6 +87,10 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
         [COUNTER_FULL_TABLES] = FULL(
                 "tables", "The unwind tables of # did not fit in the kernel, which made their samples slower",
                 "file"),
+        [COUNTER_FULL_MEMORY] = FULL("memory",
+                                     "An unwind table was not built # for want of memory, so native frames "
+                                     "are missing; raise --memory-limit",
+                                     "time"),
         [COUNTER_UNREADABLE_FILES] =
                 UNREADABLE("files", "# could not be opened, so frames there have no names", "mapped file"),
         [COUNTER_UNREADABLE_PROCESSES] = UNREADABLE(
@@ -148,7 +166,7 @@ u64 counters_cut_stacks(const counter_vec *counters)
 	return cuts;
 }
 
-static char *fill_in(const struct counter_kind *kind, u64 value, u64 stacks)
+static char *fill_in(const struct counter_kind *kind, u64 value, double percent)
 {
 	char *text = mem_string("");
 
@@ -156,7 +174,7 @@ static char *fill_in(const struct counter_kind *kind, u64 value, u64 stacks)
 		SCOPED(mem_release) char *counted = *at == '#' ? text_counted(value, kind->noun) : NULL;
 
 		if (*at == '%')
-			text_append(&text, "%.1f%%", percent_of(value, stacks + value));
+			text_append(&text, "%.1f%%", percent);
 		else if (counted)
 			text_append(&text, "%s", counted);
 		else
@@ -190,9 +208,13 @@ void counters_warn(const counter_vec *counters, u64 stacks, bool for_pprof, text
 
 	for (enum counter_id id = 0; id < COUNTER_COUNT; id++) {
 		u64 value = counters_get(counters, id);
+		double percent =
+		        percent_of(value, kinds[id].part_of ? counters_get(counters, kinds[id].part_of)
+		                                            : stacks + value);
 
-		if (value && kinds[id].warning && (kinds[id].in_pprof || !for_pprof))
-			vec_push(warnings, fill_in(&kinds[id], value, stacks));
+		if (value && kinds[id].warning && (!kinds[id].part_of || percent >= 1) &&
+		    (kinds[id].in_pprof || !for_pprof))
+			vec_push(warnings, fill_in(&kinds[id], value, percent));
 	}
 	if (cuts)
 		vec_push(warnings, list_cuts(counters, cuts, stacks, for_pprof));

@@ -17,11 +17,15 @@ enum counter_id {
 	COUNTER_LOST_SWITCHES,
 	COUNTER_THROTTLED,
 	COUNTER_COLLISIONS,
+	COUNTER_REPEATED,
+	COUNTER_TIME,
+	COUNTER_UNSAMPLED,
 	COUNTER_RESCANS,
 	COUNTER_FULL_PROCESSES,
 	COUNTER_FULL_THREADS,
 	COUNTER_FULL_MAPPINGS,
 	COUNTER_FULL_TABLES,
+	COUNTER_FULL_MEMORY,
 	COUNTER_UNREADABLE_FILES,
 	COUNTER_UNREADABLE_PROCESSES,
 	COUNTER_CUT_TOO_DEEP,
@@ -47,6 +51,8 @@ struct counter_kind {
 	                        samples. */
 	const char *noun;
 	bool in_pprof; /* The warning is also a comment there. */
+	enum counter_id
+	        part_of; /* If set, "%" is its share of that counter, and less than 1% is worth no warning. */
 	const char *reason;
 };
 

@@ -27,6 +27,7 @@ enum frame_flag {
 	FRAME_UNNAMED = 1, /* No symbol covers it: the name is made of its object and function start. */
 	FRAME_INLINED = 2, /* Inlined into the frame above it. */
 	FRAME_CUT = 4,     /* A marker that stands for frames which are not known. */
+	FRAME_NO_LINE = 8, /* A Python frame whose line is not known. */
 };
 
 enum object_role {
@@ -126,6 +127,7 @@ struct sample {
 	u32 stack;   /* A thread that is not running ends it with a marker of its state. */
 	u32 related; /* Another stack, or 0 if that is not known. */
 	u32 labels;
+	u32 gil; /* Tells apart the GILs of one process. Captures do not keep it. */
 	u16 stream;
 	u16 cpu;
 	u8 state;

@@ -36,6 +36,7 @@ void code_cache_age(struct code_cache *cache)
 	free_generation(&cache->old);
 	cache->old = cache->young;
 	cache->young = HASHMAP(u64, struct py_code);
+	cache->old_bytes = cache->young_bytes;
 	cache->young_bytes = 0;
 }
 

@@ -26,6 +26,7 @@ struct code_cache {
 	struct hashmap young;
 	struct hashmap old;
 	size_t young_bytes;
+	size_t old_bytes;
 };
 
 void code_cache_init(struct code_cache *cache);

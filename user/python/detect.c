@@ -306,6 +306,8 @@ void python_file_detect(struct python_file *file, const struct image *image, str
 	file->is_libc = symtab_find(&d.dynamic, "pthread_getspecific") ||
 	                symtab_find(&d.dynamic, "__libc_start_main") ||
 	                symtab_find(&d.dynamic, "__tls_get_addr");
+	if (symtab_find(&d.dynamic, "pypy_main_startup"))
+		file->other_python = "PyPy";
 	if (!runtime && !mentions(&d.dynamic, "Py") && !mentions(&d.full, "PyCode_Type"))
 		return;
 	for (size_t i = 0; i < PY_VARIABLE_COUNT; i++)

@@ -46,6 +46,7 @@ struct python_file {
 	struct asyncio_offsets *asyncio; /* Likewise. */
 	u64 variables[PY_VARIABLE_COUNT];
 	struct tstate_slot pthread_keys; /* In a C library: its kind and offset. */
+	const char *other_python;        /* "PyPy", if it is such an implementation. */
 	bool is_libc;
 };
 

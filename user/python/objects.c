@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "bpf/contract.h"
 
-#define DIGIT_BITS 30
 #define KEYS_GENERAL 0
+#define MAX_PROBES 256
+#define PERTURB_SHIFT 5
+#define INDEX_EMPTY (-1)
 /* Py_TPFLAGS_UNICODE_SUBCLASS, and in 2.7 Py_TPFLAGS_STRING_SUBCLASS. */
 #define FLAG_STR (1ULL << 28)
 #define FLAG_BYTES (1ULL << 27)
@@ -74,96 +76,118 @@ char *py_read_text(const struct py_reader *py, u64 object)
 	return text;
 }
 
-u64 py_read_unsigned(const struct py_reader *py, u64 object)
+/* A dict's table (Objects/dictobject.c). Entries are (hash, key, value), or (key, value). */
+struct table {
+	u64 entries;
+	u64 count;
+	size_t words;
+	u64 buckets;
+	u64 indices; /* From 3.6, each bucket holds an entry's index. Before, it is the entry. */
+	size_t index_size;
+};
+
+static struct table table_of_keys(const struct py_reader *py, u64 keys)
 {
-	const struct py_table *table = py->table;
-	u32 digits[3] = {0};
+	const struct py_table *offsets = py->table;
+	struct table table = {.words = 3, .indices = keys + (u64)offsets->keys_data};
 
-	if (table->long_size < 0)
-		return field(py, object, table->walk.long_digits);
+	if (offsets->keys_kind >= 0) {
+		u64 bytes = 1ULL << (field(py, keys, offsets->keys_log2_index_bytes) & 31);
 
-	u64 count = field(py, object, table->long_size) >> table->long_size_shift;
-
-	if (count > COUNT(digits) ||
-	    !remote_read(py->memory, object + (u64)table->walk.long_digits, digits, count * sizeof(u32)))
-		return 0;
-	return digits[0] | (u64)digits[1] << DIGIT_BITS | (u64)digits[2] << 2 * DIGIT_BITS;
-}
-
-/* Entries are (hash, key, value), or (key, value). In a split dict the values are in an array apart. */
-static void read_entries(const struct py_reader *py, u64 entries, u64 count, size_t words, u64 values,
-                         py_item_vec *items)
-{
-	count = MIN(count, PY_MAX_DICT_ENTRIES);
-
-	SCOPED(mem_release) u64 *table = mem_alloc(count * words, 8);
-	SCOPED(mem_release) u64 *apart = mem_alloc(count, 8);
-
-	remote_read_some(py->memory, entries, table, count * words * 8);
-	if (values)
-		remote_read_some(py->memory, values + (u64)py->table->values_data, apart, count * 8);
-	for (size_t i = 0; i < count; i++) {
-		struct py_item item = {table[(i + 1) * words - 2],
-		                       values ? apart[i] : table[(i + 1) * words - 1]};
-
-		if (item.key && item.value)
-			vec_push(items, item);
-	}
-}
-
-static void read_keys(const struct py_reader *py, u64 keys, u64 values, py_item_vec *items)
-{
-	const struct py_table *table = py->table;
-	u64 entries = keys + (u64)table->keys_data;
-
-	if (table->keys_used < 0) {
-		read_entries(py, entries, field(py, keys, table->keys_size), 3, values, items);
-	} else if (table->keys_kind < 0) {
-		u64 size = field(py, keys, table->keys_size);
-
-		read_entries(py,
-		             entries + size * (size <= 0xff     ? 1
-		                               : size <= 0xffff ? 2
-		                                                : 4),
-		             field(py, keys, table->keys_used), 3, values, items);
+		table.index_size = bytes <= 0x80 ? 1 : bytes <= 0x10000 ? 2 : 4;
+		table.buckets = bytes / table.index_size;
+		table.words = (u8)field(py, keys, offsets->keys_kind) == KEYS_GENERAL ? 3 : 2;
 	} else {
-		read_entries(py, entries + (1ULL << (field(py, keys, table->keys_log2_index_bytes) & 63)),
-		             field(py, keys, table->keys_used),
-		             (u8)field(py, keys, table->keys_kind) == KEYS_GENERAL ? 3 : 2, values, items);
+		table.buckets = field(py, keys, offsets->keys_size);
+		if (offsets->keys_used >= 0)
+			table.index_size = table.buckets <= 0xff ? 1 : table.buckets <= 0xffff ? 2 : 4;
 	}
+	table.entries = table.indices + table.buckets * table.index_size;
+	table.count = table.index_size ? field(py, keys, offsets->keys_used) : table.buckets;
+	return table;
 }
 
-void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items)
+static struct table table_of_dict(const struct py_reader *py, u64 dict)
 {
-	const struct py_table *table = py->table;
+	u64 keys = field(py, dict, py->table->dict_keys);
 
-	if (table->dict_mask >= 0)
-		read_entries(py, field(py, dict, table->dict_keys), field(py, dict, table->dict_mask) + 1, 3,
-		             0, items);
-	else
-		read_keys(py, field(py, dict, table->dict_keys), field(py, dict, table->dict_values), items);
+	if (py->table->dict_mask < 0)
+		return table_of_keys(py, keys);
+
+	u64 buckets = field(py, dict, py->table->dict_mask) + 1;
+
+	return (struct table){.entries = keys, .count = buckets, .words = 3, .buckets = buckets};
 }
 
-/* Takes over the items. Keys are taken to be ASCII. */
-static u64 find_item(const struct py_reader *py, py_item_vec *items, const char *key)
+/* In a split dict the values are in an array apart. */
+static struct py_slot find_slot(const struct py_reader *py, struct table table, u64 values, const char *key)
 {
 	const struct py_layout *layout = &py->table->walk;
 	s32 data = layout->has.unicode_names ? layout->str_ascii_data : layout->bytes_data;
-	u64 value = 0;
+	size_t count = MIN(table.count, PY_MAX_DICT_ENTRIES);
+	SCOPED(mem_release) u64 *words = mem_alloc(count * table.words, 8);
 
-	for (size_t i = 0; i < items->len && !value; i++)
-		if (remote_equals(py->memory, items->items[i].key + (u64)data, key))
-			value = items->items[i].value;
-	vec_free(items);
-	return value;
+	remote_read_some(py->memory, table.entries, words, count * table.words * 8);
+	for (size_t i = 0, last = table.words - 1; i < count; i++, last += table.words) {
+		if (!words[last - 1] || !remote_equals(py->memory, words[last - 1] + (u64)data, key))
+			continue;
+
+		u64 address =
+		        values ? values + (u64)py->table->values_data + 8 * i : table.entries + 8 * last;
+
+		return (struct py_slot){remote_word(py->memory, address), address, 0};
+	}
+	return (struct py_slot){0};
+}
+
+static struct py_slot find_in_dict(const struct py_reader *py, u64 dict, const char *key)
+{
+	const struct py_table *table = py->table;
+	u64 values = table->dict_values >= 0 ? field(py, dict, table->dict_values) : 0;
+	struct py_slot slot = find_slot(py, table_of_dict(py, dict), values, key);
+
+	slot.guard = dict + (u64)(values ? table->dict_values : table->dict_keys);
+	return slot;
 }
 
 u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key)
 {
-	py_item_vec items = {0};
+	return find_in_dict(py, dict, key).value;
+}
 
-	py_dict_items(py, dict, &items);
-	return find_item(py, &items, key);
+/* The index of a bucket's entry; negative if it has none. */
+static s64 entry_in(const struct py_reader *py, const struct table *table, u64 bucket)
+{
+	unsigned unused_bits = 64 - 8 * (unsigned)table->index_size;
+
+	if (!table->index_size)
+		return (s64)bucket;
+	return (s64)(remote_word(py->memory, table->indices + bucket * table->index_size) << unused_bits) >>
+	       unused_bits;
+}
+
+/* Such a key is its own hash, so this tries the buckets in the order in which CPython's lookup does. */
+u64 py_dict_find_number(const struct py_reader *py, u64 dict, u64 key)
+{
+	struct table table = table_of_dict(py, dict);
+	u64 perturb = table.index_size ? key >> PERTURB_SHIFT : key;
+	u64 bucket = key;
+
+	for (int i = 0; i < MAX_PROBES && table.words == 3; i++) {
+		s64 index = entry_in(py, &table, bucket & (table.buckets - 1));
+		u64 entry[3];
+
+		if (index == INDEX_EMPTY ||
+		    (index >= 0 && (!remote_read(py->memory, table.entries + (u64)index * sizeof(entry),
+		                                 entry, sizeof(entry)) ||
+		                    !entry[1])))
+			break;
+		if (index >= 0 && entry[0] == key && entry[2])
+			return entry[2];
+		bucket = 5 * bucket + perturb + 1;
+		perturb >>= PERTURB_SHIFT;
+	}
+	return 0;
 }
 
 /* From 3.11 an instance may have no dict, only values for the keys that its class shares. */
@@ -187,21 +211,25 @@ static u64 managed_values(const struct py_reader *py, u64 object, u64 type, u64 
 	return word & 1 ? word + 1 : 0;
 }
 
-u64 py_attribute(const struct py_reader *py, u64 object, const char *name)
+struct py_slot py_attribute(const struct py_reader *py, u64 object, const char *name)
 {
 	const struct py_table *table = py->table;
 	u64 type = field(py, object, table->walk.object_type);
 	u64 flags = field(py, type, table->type_flags);
-	py_item_vec items = {0};
 
 	if (table->managed_dict_flag < 0 || !(flags & (u64)table->managed_dict_flag))
-		return py_dict_find(py, field(py, object, (s32)field(py, type, table->type_dict_offset)),
+		return find_in_dict(py, field(py, object, (s32)field(py, type, table->type_dict_offset)),
 		                    name);
 
 	u64 values = managed_values(py, object, type, flags);
 
 	if (!values)
-		return py_dict_find(py, field(py, object, -table->managed_dict), name);
-	read_keys(py, field(py, type, table->type_cached_keys), values, &items);
-	return find_item(py, &items, name);
+		return find_in_dict(py, field(py, object, -table->managed_dict), name);
+
+	struct py_slot slot =
+	        find_slot(py, table_of_keys(py, field(py, type, table->type_cached_keys)), values, name);
+
+	slot.guard = table->inline_values_flag >= 0 ? (values + (u64)table->inline_values_valid) & ~7ULL
+	                                            : object - (u64)table->managed_values;
+	return slot;
 }

@@ -13,12 +13,12 @@ struct py_reader {
 	const struct py_table *table;
 };
 
-struct py_item {
-	u64 key;
-	u64 value;
+/* Where an object keeps a reference. It stays there for as long as the word at `guard` is unchanged. */
+struct py_slot {
+	u64 value; /* 0 if there is no such entry. */
+	u64 address;
+	u64 guard;
 };
-
-typedef VEC(struct py_item) py_item_vec;
 
 /* The bytes of a str or bytes as CPython stores them, at most `limit`. Returns the width of a character, or
  * 0. */
@@ -27,9 +27,9 @@ u8 py_read_raw(const struct py_reader *py, u64 object, bool is_bytes, size_t lim
 NEVER_NULL char *py_decode(const u8 *raw, size_t size, u8 width);
 /* NULL unless the object is a str. */
 char *py_read_text(const struct py_reader *py, u64 object);
-u64 py_read_unsigned(const struct py_reader *py, u64 object);
 
-void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items);
-/* Each returns 0 if there is no such entry. */
+/* The value for a key that is an ASCII string, or 0. */
 u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key);
-u64 py_attribute(const struct py_reader *py, u64 object, const char *name);
+/* The same in a dict whose keys are all small integers. It takes a few reads, however large the dict. */
+u64 py_dict_find_number(const struct py_reader *py, u64 dict, u64 key);
+struct py_slot py_attribute(const struct py_reader *py, u64 object, const char *name);

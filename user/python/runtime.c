@@ -40,6 +40,7 @@ void runtime_place(struct runtime *runtime, const struct python_file *file,
 	          : python->key           ? runtime->bias + python->key
 	                                  : 0;
 
+	runtime->is_embedded = around->is_embedded;
 	runtime->asyncio = table->walk.has.task_waiters ? around->asyncio : NULL;
 	runtime->walk = (struct py_runtime){
 	        .attached = current ? (struct tstate_slot){.kind = SLOT_GLOBAL, .address = current}
@@ -170,6 +171,8 @@ struct py_layout runtime_layout(const struct runtime *runtime)
 	const struct asyncio_offsets *asyncio = runtime->asyncio;
 	struct py_layout layout = runtime->interpreter->table.walk;
 
+	/* A host may call Py_Finalize and Py_Initialize, and code objects are then numbered from 1 again. */
+	layout.has.code_versions &= !runtime->is_embedded;
 	if (asyncio) {
 		layout.tstate_task = (u16)asyncio->tstate_task;
 		layout.task_name = (u16)asyncio->task_name;

@@ -17,6 +17,8 @@ struct runtime {
 	struct py_runtime walk; /* All but the layout's id. */
 	const struct asyncio_offsets *asyncio;
 	u64 active_threads; /* The dict threading._active, once it has been found. */
+	u64 next_search;    /* For that dict: not before this time. */
+	bool is_embedded;
 };
 
 /* What the process's other files contribute. */
@@ -25,6 +27,7 @@ struct runtime_surroundings {
 	u64 executable_bias;
 	struct tstate_slot pthread_keys;
 	const struct asyncio_offsets *asyncio;
+	bool is_embedded; /* The program is not python itself. */
 };
 
 /* Works out `walk` for the file at runtime->bias. It reads no memory, so it may run before the loader has. */

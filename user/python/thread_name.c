@@ -1,8 +1,8 @@
 #include "python/thread_name.h"
 
-#include "python/objects.h"
-
 #define MAX_INTERPRETERS 64
+/* Finding the threading module takes a millisecond. */
+#define SEARCH_INTERVAL (100 * NS_PER_MS)
 
 static u64 find_active_threads(const struct runtime *runtime, const struct py_reader *py)
 {
@@ -25,21 +25,17 @@ static u64 find_active_threads(const struct runtime *runtime, const struct py_re
 	              : 0;
 }
 
-char *python_thread_name(struct runtime *runtime, struct remote *memory, u64 thread_id)
+struct py_slot python_thread_name(struct runtime *runtime, const struct py_reader *py, u64 thread_id, u64 now)
 {
-	struct py_reader py = {memory, &runtime->interpreter->table};
-	py_item_vec threads = {0};
-	u64 thread = 0;
+	u64 thread =
+	        runtime->active_threads ? py_dict_find_number(py, runtime->active_threads, thread_id) : 0;
 
-	if (!runtime->active_threads)
-		runtime->active_threads = find_active_threads(runtime, &py);
-	py_dict_items(&py, runtime->active_threads, &threads);
-	/* A thread whose name is asked for is mostly a new one. */
-	for (size_t i = threads.len; i-- && !thread;)
-		if (py_read_unsigned(&py, threads.items[i].key) == thread_id)
-			thread = threads.items[i].value;
-	vec_free(&threads);
-	return thread ? py_read_text(&py, py_attribute(&py, thread,
-	                                               py.table->major == 2 ? "_Thread__name" : "_name"))
-	              : NULL;
+	/* The module may have been imported since, or imported again after Py_Finalize. */
+	if (!thread && now >= runtime->next_search) {
+		runtime->next_search = now + SEARCH_INTERVAL;
+		runtime->active_threads = find_active_threads(runtime, py);
+		thread = py_dict_find_number(py, runtime->active_threads, thread_id);
+	}
+	return thread ? py_attribute(py, thread, py->table->major == 2 ? "_Thread__name" : "_name")
+	              : (struct py_slot){0};
 }

@@ -1,7 +1,9 @@
 /* A thread's name, as the threading module knows it. */
 #pragma once
 
+#include "python/objects.h"
 #include "python/runtime.h"
 
-/* `thread_id` is that of the thread state. NULL if it has no name; otherwise the caller frees it. */
-char *python_thread_name(struct runtime *runtime, struct remote *memory, u64 thread_id);
+/* `thread_id` is that of the thread state. */
+struct py_slot python_thread_name(struct runtime *runtime, const struct py_reader *py, u64 thread_id,
+                                  u64 now);

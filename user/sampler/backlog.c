@@ -43,18 +43,13 @@ void backlog_free(struct backlog *backlog)
 	hashmap_free(&backlog->queues);
 }
 
-static size_t waiting_bytes(const struct backlog *backlog)
-{
-	return backlog->record_bytes + backlog->stacks.bytes;
-}
-
 void backlog_offer(struct backlog *backlog, struct target *target, const void *record, size_t size,
                    struct stack_copy stack)
 {
 	if (!hashmap_find(&backlog->queues, &target->serial) &&
 	    backlog->deliver(backlog->context, target, record, stack, false))
 		return;
-	if (waiting_bytes(backlog) > BACKLOG_MAX_COPIES)
+	if (backlog_bytes(backlog) > BACKLOG_MAX_COPIES)
 		stack.size = 0;
 
 	struct waiting_record *waiting = mem_resize(NULL, sizeof(*waiting) + size, 1);
@@ -75,7 +70,7 @@ static bool work_off(struct backlog *backlog, struct queue *queue, bool forced)
 		const struct waiting_record *oldest = queue->records.items[queue->done];
 
 		if (!backlog->deliver(backlog->context, queue->target, oldest->data, oldest->stack,
-		                      forced || waiting_bytes(backlog) > BACKLOG_MAX_BYTES))
+		                      forced || backlog_bytes(backlog) > BACKLOG_MAX_BYTES))
 			return false;
 		drop_oldest(backlog, queue);
 	}

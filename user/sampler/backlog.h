@@ -42,3 +42,8 @@ static inline bool backlog_is_empty(const struct backlog *backlog)
 {
 	return !backlog->queues.len;
 }
+
+static inline size_t backlog_bytes(const struct backlog *backlog)
+{
+	return backlog->record_bytes + backlog->stacks.bytes;
+}

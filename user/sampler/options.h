@@ -7,15 +7,18 @@
 #include "targets/selection.h"
 
 #define SAMPLER_MAX_HZ 100000
+#define SAMPLER_MEMORY_LIMIT (2ULL << 30)
 
 struct sampler_options {
 	struct selection selection;
 	enum profile_mode mode;
 	u32 hz;
-	u32 ring_bytes; /* 0 chooses by the rate and the number of CPUs. */
+	u32 ring_bytes;   /* 0 chooses by the rate and the number of CPUs. */
+	u64 memory_limit; /* For tables and names; 0 is SAMPLER_MEMORY_LIMIT. */
 	struct py_version python_version;
 	verifier_log_vec *verifier_logs; /* Filled as the programs load, unless NULL. */
 	bool async;
+	bool every_switch; /* For a short look, which can afford to walk them all. */
 	bool native_lines;
 	bool ignore_kernel_bug;
 };

@@ -1,5 +1,13 @@
 #include "sampler/pipeline.h"
 
+/* How many samples a record counts as. */
+static u64 copies_of(const struct pipeline *p, const struct sample_event *record)
+{
+	if (record->type != EVENT_SAMPLE)
+		return 0;
+	return profile_mode(p->profile)->is_timed ? 1 : record->weight;
+}
+
 static bool deliver_sample(struct pipeline *p, struct target *target, const struct sample_event *sample,
                            struct stack_copy stack, bool forced)
 {
@@ -13,11 +21,10 @@ static bool deliver_sample(struct pipeline *p, struct target *target, const stru
 	tracker_learn_anchor(p->tracker, target, resolved.anchor);
 	if (!is_ready)
 		return false;
-	counters_add(&p->profile->counters, COUNTER_STACKS, 1);
+	counters_add(&p->profile->counters, COUNTER_STACKS, copies_of(p, sample));
 	if (resolved.cut)
-		counters_add(&p->profile->counters, marker_info(resolved.cut)->counter, 1);
-	timesheet_sample(&p->timesheet, sample, owners_thread(&p->owners, target, sample->tid, sample->time),
-	                 resolved.stack);
+		counters_add(&p->profile->counters, marker_info(resolved.cut)->counter, copies_of(p, sample));
+	timesheet_sample(&p->timesheet, sample, owners_of_sample(&p->owners, target, sample), resolved.stack);
 	return true;
 }
 
@@ -30,7 +37,7 @@ static bool deliver(void *context, struct target *target, const void *record, st
 	if (target->verdict == TARGET_UNDECIDED && !forced)
 		return false;
 	if (target->verdict != TARGET_WANTED)
-		counters_add(&p->profile->counters, COUNTER_NOT_PYTHON, resume->type == EVENT_SAMPLE);
+		counters_add(&p->profile->counters, COUNTER_NOT_PYTHON, copies_of(p, record));
 	else if (resume->type == EVENT_RESUME)
 		timesheet_resume(&p->timesheet, resume,
 		                 owners_thread(&p->owners, target, resume->times.tid, resume->time));
@@ -40,12 +47,12 @@ static bool deliver(void *context, struct target *target, const void *record, st
 }
 
 void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct tracker *tracker,
-                   sample_fn *visit, void *context)
+                   struct name_place *name_places, sample_fn *visit, void *context)
 {
 	*pipeline = (struct pipeline){.profile = profile, .tracker = tracker};
 	backlog_init(&pipeline->backlog, deliver, pipeline);
 	resolver_init(&pipeline->resolver, profile, tracker->modules);
-	owners_init(&pipeline->owners, profile);
+	owners_init(&pipeline->owners, profile, name_places);
 	timesheet_init(&pipeline->timesheet, profile, visit, context);
 }
 
@@ -111,7 +118,7 @@ static void take_sample(struct pipeline *p, const struct sample_event *event, si
 	                : NULL;
 
 	if (!target) {
-		counters_add(&p->profile->counters, COUNTER_LOST, 1);
+		counters_add(&p->profile->counters, COUNTER_LOST, copies_of(p, event));
 		return;
 	}
 	pipeline_take(p, target, event, size,

@@ -25,7 +25,7 @@ struct pipeline {
 };
 
 void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct tracker *tracker,
-                   sample_fn *visit, void *context);
+                   struct name_place *name_places, sample_fn *visit, void *context);
 /* Accepts a zeroed struct. */
 void pipeline_free(struct pipeline *pipeline);
 

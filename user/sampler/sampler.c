@@ -5,18 +5,33 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
-#include "base/files.h"
-#include "kernel/perf_events.h"
+#include "base/signals.h"
 #include "kernel/preflight.h"
-#include "kernel/usercopy_bug.h"
+#include "kernel/process_events.h"
+#include "kernel/timers.h"
+#include "sampler/setup.h"
 #include "sampler/sleepers.h"
 #include "sampler/tasks.h"
 #include "targets/given_pids.h"
+#include "targets/memory_limit.h"
+#include "targets/near_miss.h"
 
-#define TICK NS_PER_S
-/* Other people's forks and execs wake us too. This keeps a storm of them cheap. */
-#define NAP_US 2000
+/* Ticks come at random, so that our own work keeps step with nothing. They are never more than a second
+ * apart. */
+#define TICK_SPREAD (NS_PER_S - TIMERS_INTERVAL)
+#define MOMENT (2 * NS_PER_MS)
+/*
+ * Forks, execs and new code are answered at once while that takes little of a core. Beyond that we rest
+ * between rounds, so that each takes many events, and the process that makes them is seldom pushed off its
+ * CPU.
+ */
+#define EVENT_BUDGET ((struct budget){.parts = 100, .burst = 5 * NS_PER_MS})
+#define COST_OF_WAKING (20 * NS_PER_US)
+#define LONGEST_REST (40 * NS_PER_MS)
+/* Looking for blocks without a stack takes longer the more threads there are. */
+#define SWEEP_BUDGET ((struct budget){.parts = 10, .burst = 5 * NS_PER_MS})
 /* How far the profile's tables may grow. Programs have few hot names, so many more are a sign of churn. */
 #define MAX_NEW_BYTES (8U << 20)
 #define MAX_NEW_NAMES 8192
@@ -24,6 +39,7 @@
 #define WAIT_FOR_PYTHON (500 * NS_PER_MS)
 #define WAIT_AT_START (100 * NS_PER_MS)
 #define WAIT_AT_END (120 * NS_PER_S)
+#define WAIT_AFTER_SIGNAL NS_PER_S
 /* Our work is small and bounded, but a new process's first samples depend on its being prompt. */
 #define NICENESS (-15)
 
@@ -32,17 +48,20 @@ struct sampler {
 	struct profile profile;
 	struct given_pids given;
 	struct programs *programs;
-	struct perf_events events;
+	struct process_events events;
+	struct timers timers;
 	struct modules modules;
 	struct tracker tracker;
 	struct pipeline pipeline;
 	byte_vec records;
 	struct sleepers sleepers;
 	int epoll;
-	s64 time_namespace_offset;
+	s64 clock_lead;
 	u64 next_tick;
 	u64 next_sweep;
-	u64 skipped_walks;
+	u64 rest_until;
+	struct budget event_budget;
+	struct budget sweep_budget;
 	size_t kept_bytes; /* What the profile held just after it was last cleared. */
 	size_t kept_names;
 	bool running;
@@ -51,54 +70,12 @@ struct sampler {
 /* The kernel's own monotonic clock, which BPF and perf use whatever our time namespace. */
 static u64 kernel_time(const struct sampler *s)
 {
-	return clock_read(CLOCK_MONOTONIC) - (u64)s->time_namespace_offset;
-}
-
-static s64 time_namespace_offset(void)
-{
-	SCOPED(mem_release) char *offsets = file_read("/proc/self/timens_offsets", 256, NULL);
-	char *at = offsets ? strstr(offsets, "monotonic") : NULL;
-	s64 seconds = at ? strtoll(at + strlen("monotonic"), &at, 10) : 0;
-
-	return at ? seconds * (s64)NS_PER_S + strtoll(at, NULL, 10) : 0;
+	return clock_read(CLOCK_MONOTONIC) - (u64)s->clock_lead;
 }
 
 static bool is_timed(const struct sampler *s)
 {
 	return mode_info(s->options->mode)->is_timed;
-}
-
-static struct programs_options programs_options_for(const struct sampler *s)
-{
-	const struct sampler_options *options = s->options;
-	bool host_wide = options->selection.host_wide;
-	u64 cpus = (u64)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	/* A quarter of a second of typical samples. */
-	u64 wanted = options->ring_bytes
-	                     ? options->ring_bytes
-	                     : MAX(cpus * (options->hz + (is_timed(s) ? 1500 : 0)) * 400, 4U << 20);
-	struct programs_options limits = {.settings = {.timed = is_timed(s), .async = options->async},
-	                                  .verifier_logs = options->verifier_logs,
-	                                  .tracked = host_wide ? 32768 : 16384,
-	                                  .threads = is_timed(s) ? 32768 : 0,
-	                                  .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
-	id_vec pids = {0};
-
-	selection_expand(&options->selection, &pids);
-	limits.configs = host_wide ? 4096 : (u32)MIN(MAX(2 * pids.len, 1024), 8192);
-	vec_free(&pids);
-	while (limits.ring_bytes < wanted && limits.ring_bytes < (options->ring_bytes ? 1U << 30 : 64U << 20))
-		limits.ring_bytes *= 2;
-	return limits;
-}
-
-static int check_host(const struct sampler_options *options, struct error *error)
-{
-	int result = preflight_privileges(error);
-
-	result = result ? result : preflight_btf(error);
-	result = result ? result : preflight_lockdown(error);
-	return result || options->ignore_kernel_bug ? result : usercopy_bug_check(error);
 }
 
 static void watch(struct sampler *s, int fd, u32 flags)
@@ -111,18 +88,6 @@ void sampler_watch(struct sampler *s, int fd)
 	watch(s, fd, 0);
 }
 
-static void count_and_reset(struct sampler *s, enum counter_id id, u64 *amount)
-{
-	counters_add(&s->profile.counters, id, *amount);
-	*amount = 0;
-}
-
-static void update_counters(struct sampler *s)
-{
-	programs_count(s->programs, &s->profile.counters);
-	count_and_reset(s, COUNTER_THROTTLED, &s->events.throttled);
-}
-
 static size_t names_in(const struct profile *profile)
 {
 	return profile->strings.len + profile->threads.len;
@@ -130,7 +95,8 @@ static size_t names_in(const struct profile *profile)
 
 static void tick(struct sampler *s, u64 now)
 {
-	s->next_tick = now + TICK;
+	s->next_tick =
+	        now + TIMERS_INTERVAL - TICK_SPREAD + (u64)nrand48(s->timers.random) % (2 * TICK_SPREAD);
 	/* Some sample will want them. By now the tables that are more urgent are done. */
 	if (s->running)
 		modules_require(&s->modules, s->modules.kernel, 0);
@@ -142,67 +108,105 @@ static void tick(struct sampler *s, u64 now)
 	timesheet_flush(&s->pipeline.timesheet, complete_to);
 	owners_tidy(&s->pipeline.owners, complete_to);
 	tracker_tidy(&s->tracker);
-	perf_events_follow_cpus(&s->events);
-	update_counters(s);
+	memory_limit_enforce(&s->tracker,
+	                     s->options->memory_limit ? s->options->memory_limit : SAMPLER_MEMORY_LIMIT);
+	process_events_follow_cpus(&s->events, &s->timers.set);
+	timers_tend(&s->timers, kernel_time(s), &s->profile.counters);
+	programs_count(s->programs, &s->profile.counters);
 	if (s->running && (profile_size(&s->profile) > s->kept_bytes + MAX_NEW_BYTES ||
 	                   names_in(&s->profile) > s->kept_names + MAX_NEW_NAMES))
 		sampler_clear_profile(s);
 }
 
-static void sweep(struct sampler *s, u64 now)
+static void sweep(struct sampler *s)
 {
-	u64 skipped = programs_skipped_walks(s->programs);
+	u64 began = kernel_time(s);
 
-	s->next_sweep = now + SLEEPERS_INTERVAL;
-	if (skipped != s->skipped_walks && !sleepers_sweep(&s->sleepers))
-		s->skipped_walks = skipped;
+	sleepers_sweep(&s->sleepers, began);
+	budget_spend(&s->sweep_budget, began, kernel_time(s));
+	s->next_sweep = MAX(began + SLEEPERS_INTERVAL, budget_free_at(&s->sweep_budget));
 }
 
-/* The ring first: then every process event that a sample depends on is applied before the sample is. */
-static void work(struct sampler *s)
+static size_t apply_events(struct sampler *s)
 {
 	u64 before = s->tracker.now;
-	u64 relevant = s->tracker.relevant_events;
-	bool probed = false;
 
-	s->records.len = 0;
-	programs_drain(s->programs, &s->records);
+	s->tracker.now = kernel_time(s);
 
-	u64 now = s->tracker.now = kernel_time(s);
-	size_t events = perf_events_drain(&s->events, now, tracker_apply, &s->tracker);
+	size_t events = process_events_drain(&s->events, s->tracker.now, tracker_apply, &s->tracker);
 
 	if (s->events.missed)
 		tracker_scan(&s->tracker, before);
-	count_and_reset(s, COUNTER_RESCANS, &s->events.missed);
+	counters_add(&s->profile.counters, COUNTER_RESCANS, s->events.missed);
+	s->events.missed = 0;
+	return events;
+}
 
+static void follow_processes(struct sampler *s)
+{
+	u64 cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	u64 pythons_before = s->tracker.pythons_found;
+	bool probed = false;
+
+	if (kernel_time(s) >= s->rest_until) {
+		s->rest_until = 0;
+		process_events_listen(&s->events);
+	}
+
+	size_t events = apply_events(s);
 	bool loaded = modules_collect(&s->modules, &probed);
 
 	if (probed || (loaded && !s->running))
 		tracker_touch_all(&s->tracker, !s->running);
 	tracker_update(&s->tracker);
+
+	u64 now = s->tracker.now;
+
+	/* A new Python is what we are here for, and its first samples depend on our being prompt. */
+	if (events && pythons_before == s->tracker.pythons_found)
+		budget_spend(
+		        &s->event_budget, now,
+		        now + COST_OF_WAKING +
+		                MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before, s->event_budget.burst));
+	/* A storm that is over leaves no debt. */
+	s->event_budget.paid_until =
+	        MIN(s->event_budget.paid_until,
+	            now + s->event_budget.burst * s->event_budget.parts + 2 * LONGEST_REST);
+	s->tracker.is_hurried = budget_free_at(&s->event_budget) > now;
+	if (events && s->tracker.is_hurried && !s->rest_until)
+		s->rest_until = MIN(budget_free_at(&s->event_budget), now + LONGEST_REST);
+}
+
+/* The ring first: then every process event that a sample depends on is applied before the sample is. */
+static void work(struct sampler *s)
+{
+	s->records.len = 0;
+	programs_drain(s->programs, &s->records);
+	follow_processes(s);
 	pipeline_take_all(&s->pipeline, &s->records);
 	backlog_retry(&s->pipeline.backlog, false);
-	if (is_timed(s) && s->running && now >= s->next_sweep)
-		sweep(s, now);
+	sleepers_read(&s->sleepers);
+	if (s->tracker.now >= s->next_sweep)
+		sweep(s);
 	tracker_update(&s->tracker);
-	if (now >= s->next_tick)
-		tick(s, now);
-	if (events && relevant == s->tracker.relevant_events)
-		usleep(NAP_US);
+	if (s->tracker.now >= s->next_tick)
+		tick(s, s->tracker.now);
 }
 
 static void wait_and_work(struct sampler *s, u64 deadline)
 {
 	struct epoll_event ready[64];
-	u64 until =
-	        MIN(deadline, is_timed(s) && s->running ? MIN(s->next_tick, s->next_sweep) : s->next_tick);
 	u64 now = kernel_time(s);
+	u64 until = MIN(deadline, MIN(s->next_tick, s->next_sweep));
 
+	if (s->rest_until)
+		until = MIN(until, s->rest_until);
 	if (s->tracker.queue.len)
-		until = MIN(until, now + NAP_US * NS_PER_US);
+		until = MIN(until, now + MOMENT);
 	/* Events that were too new for the last round have had their wake-up. */
-	epoll_wait(s->epoll, ready, COUNT(ready),
-	           s->events.queue.len || until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
+	if ((s->events.queue.len && !s->rest_until) || sleepers_can_read(&s->sleepers))
+		until = now;
+	epoll_wait(s->epoll, ready, COUNT(ready), until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
 	work(s);
 }
 
@@ -215,7 +219,7 @@ static int find_processes(struct sampler *s, struct error *error)
 	work(s);
 	if (!selection->pids.len)
 		return 0;
-	while (!s->tracker.saw_python && !selection->all_processes && !given_pids_have_ended(&s->given) &&
+	while (!s->tracker.pythons_found && !selection->all_processes && !given_pids_have_ended(&s->given) &&
 	       kernel_time(s) < began + WAIT_FOR_PYTHON)
 		wait_and_work(s, began + WAIT_FOR_PYTHON);
 
@@ -235,7 +239,7 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 		return FAIL(error, errno, "cannot create an epoll descriptor: %s; raise 'ulimit -n'",
 		            strerror(errno));
 
-	struct programs_options wanted = programs_options_for(s);
+	struct programs_options wanted = setup_programs(options);
 	int result = selection_to_settings(&options->selection, &wanted.settings, error);
 
 	result = result ? result : programs_open(&s->programs, &wanted, error);
@@ -253,9 +257,10 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	watch(s, job_queue_fd(s->modules.kernel_jobs), EPOLLET);
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
-	return perf_events_open(&s->events,
-	                        mode_info(options->mode)->sees_running ? s->profile.info.period : 0,
-	                        programs_timer_program(s->programs), s->epoll, error);
+	result = process_events_open(&s->events, s->epoll, error);
+	return result || !mode_info(options->mode)->sees_running
+	               ? result
+	               : timers_open(&s->timers, s->programs, s->profile.info.period, kernel_time(s), error);
 }
 
 int sampler_open(struct sampler **out, const struct sampler_options *options, sample_fn *visit, void *context,
@@ -264,31 +269,39 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	struct sampler *s = *out = NEW(struct sampler);
 	struct utsname host;
 
-	*s = (struct sampler){
-	        .options = options, .epoll = -1, .time_namespace_offset = time_namespace_offset()};
+	*s = (struct sampler){.options = options,
+	                      .epoll = -1,
+	                      .clock_lead = setup_clock_lead(),
+	                      .next_sweep = UINT64_MAX,
+	                      .event_budget = EVENT_BUDGET,
+	                      .sweep_budget = SWEEP_BUDGET};
 	profile_init(&s->profile);
 	uname(&host);
 	snprintf(s->profile.info.host, sizeof(s->profile.info.host), "%s", host.nodename);
 	s->profile.info.mode = options->mode;
 	s->profile.info.period = NS_PER_S / options->hz;
 	s->profile.info.clock_offset = clock_read(CLOCK_REALTIME) - kernel_time(s);
-	s->next_tick = kernel_time(s) + TICK;
+	s->next_tick = kernel_time(s) + TIMERS_INTERVAL;
 	preflight_raise_limits();
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 
 	int result = proc_check(error);
 
 	result = result ? result : given_pids_open(&s->given, &options->selection, error);
-	result = result ? result : check_host(options, error);
+	result = result ? result : setup_check_host(options, error);
 	result = result ? result : open_kernel_side(s, error);
 	if (result)
 		return result;
-	tracker_init(
-	        &s->tracker,
-	        (struct tracker_options){&options->selection, options->async, options->mode == MODE_GIL_WAIT},
-	        programs_process_maps(s->programs), &s->modules, &s->profile.counters);
-	pipeline_init(&s->pipeline, &s->profile, &s->tracker, visit, context);
-	s->sleepers = (struct sleepers){s->programs, &s->tracker, user_walker_new(&s->modules), &s->pipeline,
+	tracker_init(&s->tracker,
+	             (struct tracker_options){&options->selection, options->async,
+	                                      options->mode == MODE_GIL_WAIT, s->clock_lead},
+	             programs_process_maps(s->programs), &s->modules, &s->profile.counters);
+	pipeline_init(&s->pipeline, &s->profile, &s->tracker, programs_name_places(s->programs), visit,
+	              context);
+	s->sleepers = (struct sleepers){.programs = s->programs,
+	                                &s->tracker,
+	                                user_walker_new(&s->modules),
+	                                &s->pipeline,
 	                                options->async};
 	return find_processes(s, error);
 }
@@ -297,12 +310,13 @@ void sampler_close(struct sampler *s)
 {
 	if (!s)
 		return;
-	perf_events_close(&s->events);
-	user_walker_free(s->sleepers.walker);
+	timers_close(&s->timers);
+	process_events_close(&s->events);
+	sleepers_free(&s->sleepers);
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
-	modules_free(&s->modules);
-	programs_close(s->programs);
+	if (modules_free(&s->modules))
+		programs_close(s->programs);
 	given_pids_close(&s->given);
 	profile_free(&s->profile);
 	vec_free(&s->records);
@@ -327,7 +341,7 @@ int sampler_start(struct sampler *s, struct error *error)
 	u64 now = kernel_time(s);
 
 	s->profile.info.started = s->profile.info.ended = now + s->profile.info.clock_offset;
-	s->next_tick = now + TICK;
+	s->next_sweep = is_timed(s) ? now + SLEEPERS_INTERVAL : UINT64_MAX;
 	s->running = true;
 	programs_run(s->programs, now);
 	return is_timed(s) ? sleepers_start(&s->sleepers, now, error) : 0;
@@ -339,28 +353,54 @@ u64 sampler_step(struct sampler *s, u64 deadline)
 	return s->tracker.now + s->profile.info.clock_offset;
 }
 
+/* A signal leaves a second for what would otherwise be waited for. */
+static bool may_wait(const struct sampler *s, u64 *deadline)
+{
+	u64 now = kernel_time(s);
+
+	if (signals_pending())
+		*deadline = MIN(*deadline, now + WAIT_AFTER_SIGNAL);
+	return now < *deadline;
+}
+
+/* The caller's descriptor of signals stays readable, so without a pause this would spin. */
+static void pause_and_work(struct sampler *s)
+{
+	if (!sleepers_can_read(&s->sleepers))
+		usleep(MOMENT / NS_PER_US);
+	work(s);
+}
+
 u64 sampler_stop(struct sampler *s)
 {
-	s->next_sweep = 0;
+	u64 deadline = kernel_time(s) + WAIT_AT_END;
+
+	/* Once BPF has stopped, nothing tells whether a thread has run since it was listed. */
+	if (is_timed(s))
+		sweep(s);
+	s->next_sweep = UINT64_MAX;
 	work(s);
+	while (s->sleepers.listed.len && may_wait(s, &deadline))
+		pause_and_work(s);
+	vec_free(&s->sleepers.listed);
 	programs_run(s->programs, 0);
 	s->running = false;
 
 	u64 stopped = kernel_time(s);
 
 	/* A program that is under way on another CPU ends within this. */
-	usleep(NAP_US);
+	usleep(MOMENT / NS_PER_US);
 	do
 		work(s);
 	while (s->records.len);
 	if (is_timed(s))
 		sleepers_finish(&s->sleepers, stopped);
-	while (!backlog_is_empty(&s->pipeline.backlog) && modules_busy(&s->modules) &&
-	       kernel_time(s) < stopped + WAIT_AT_END)
-		wait_and_work(s, stopped + WAIT_AT_END);
+	while (!backlog_is_empty(&s->pipeline.backlog) && modules_busy(&s->modules) && may_wait(s, &deadline))
+		pause_and_work(s);
 	backlog_retry(&s->pipeline.backlog, true);
 	timesheet_flush(&s->pipeline.timesheet, stopped + WAIT_AT_END);
-	update_counters(s);
+	timers_tend(&s->timers, 0, &s->profile.counters);
+	programs_count(s->programs, &s->profile.counters);
 	return s->profile.info.ended = stopped + s->profile.info.clock_offset;
 }
 
@@ -369,9 +409,19 @@ bool sampler_targets_ended(const struct sampler *s)
 	return given_pids_have_ended(&s->given);
 }
 
+char *sampler_why_none_selected(const struct sampler *s)
+{
+	return why_none_selected(&s->tracker);
+}
+
+size_t sampler_count_living(const struct sampler *s)
+{
+	return tracker_count_living(&s->tracker);
+}
+
 bool sampler_saw_python(const struct sampler *s)
 {
-	return s->tracker.saw_python;
+	return s->tracker.pythons_found;
 }
 
 void sampler_list_tasks(struct sampler *s, sample_fn *visit, void *context)

@@ -35,7 +35,11 @@ u64 sampler_stop(struct sampler *sampler);
 
 /* Whether every process named by PID, or the launched one, has ended. Never true without such a process. */
 bool sampler_targets_ended(const struct sampler *sampler);
+/* How many processes are being sampled, such as the descendants of those. */
+size_t sampler_count_living(const struct sampler *sampler);
 bool sampler_saw_python(const struct sampler *sampler);
+/* A sentence if no process in view passes the selection, or NULL. The caller frees it. */
+char *sampler_why_none_selected(const struct sampler *sampler);
 
-/* Passes on a stack for each suspended asyncio task, with its process's main thread. Call it after stop. */
+/* Passes on a stack for each asyncio task, with its process's main thread. Call it after stop. */
 void sampler_list_tasks(struct sampler *sampler, sample_fn *visit, void *context);

@@ -1,103 +1,88 @@
 #include "sampler/sleepers.h"
 
-#define WORTH_READING (10 * NS_PER_MS)
+#include "base/clock.h"
 
-struct reading {
-	struct target *target;
-	u64 left_at;
-	byte_vec record;
-	byte_vec stack;
-	u64 stack_start;
-};
+/* How long one call may keep the ring and the signals waiting. */
+#define LONGEST_TURN (10 * NS_PER_MS)
 
-static void read_thread(struct sleepers *s, struct thread_snapshot *thread, struct reading *reading)
+static void read_thread(struct sleepers *s, struct thread_snapshot *thread)
 {
-	reading->target = tracker_find(s->tracker, thread->pid, thread->time);
-	if (!reading->target || reading->target->verdict != TARGET_WANTED) {
-		reading->target = NULL;
+	struct target *target = tracker_find(s->tracker, thread->pid, thread->time);
+	u64 stack_start;
+
+	if (!target || target->verdict != TARGET_WANTED || thread->on_cpu || !thread->left_at)
 		return;
-	}
-	tracker_check(s->tracker, reading->target, NULL);
+	if (target_main_runtime(target) && target_main_runtime(target)->check == RUNTIME_UNCHECKED)
+		tracker_check(s->tracker, target, NULL);
 	/* The record stands in for the one that BPF would have sent then. */
 	thread->time = thread->left_at;
-	user_walk_thread(s->walker, reading->target, thread, s->async, &reading->record, &reading->stack,
-	                 &reading->stack_start);
+	user_walk_thread(s->walker, target, thread, s->async, &s->record, &s->stack, &stack_start);
+	/* What was read counts only if the thread has not run since. */
+	if (programs_left_at(s->programs, thread->key) != thread->left_at)
+		return;
+	counters_add(&s->pipeline->profile->counters, COUNTER_TAKEN, 1);
+	pipeline_take(s->pipeline, target, s->record.items, s->record.len,
+	              (struct stack_copy){stack_start, s->stack.len, s->stack.items, NULL});
 }
 
-/* `readings` maps each wanted tid to a struct reading that has its left_at. */
-static void read_stacks(struct sleepers *s, snapshot_vec *threads, struct hashmap *readings)
+/* Stack copies wait in the backlog for their tables, and it would drop those that it has no room for. */
+bool sleepers_can_read(const struct sleepers *s)
 {
-	times_vec after = {0};
+	return s->listed.len && backlog_bytes(&s->pipeline->backlog) < BACKLOG_MAX_COPIES / 4;
+}
 
-	vec_for(thread, threads) {
-		struct reading *reading = hashmap_find(readings, &thread->tid);
+void sleepers_read(struct sleepers *s)
+{
+	u64 deadline = clock_read(CLOCK_MONOTONIC) + LONGEST_TURN;
 
-		if (reading && reading->left_at == thread->left_at && !thread->on_cpu && !reading->target)
-			read_thread(s, thread, reading);
-	}
-	/* What was read counts only if the thread has not run since. */
-	programs_thread_times(s->programs, &after);
-	vec_for(times, &after) {
-		const struct reading *reading = hashmap_find(readings, &times->tid);
-
-		if (!reading || !reading->target || reading->left_at != times->left_at)
+	while (sleepers_can_read(s) && clock_read(CLOCK_MONOTONIC) < deadline) {
+		read_thread(s, &s->listed.items[s->next++]);
+		if (s->next < s->listed.len)
 			continue;
-		counters_add(&s->pipeline->profile->counters, COUNTER_TAKEN, 1);
-		pipeline_take(s->pipeline, reading->target, reading->record.items, reading->record.len,
-		              (struct stack_copy){reading->stack_start, reading->stack.len,
-		                                  reading->stack.items, NULL});
+		vec_free(&s->listed);
+		s->next = 0;
 	}
-	hashmap_for(struct reading, reading, readings) {
-		vec_free(&reading->record);
-		vec_free(&reading->stack);
-	}
-	vec_free(&after);
 }
 
 int sleepers_start(struct sleepers *s, u64 now, struct error *error)
 {
-	/* In batches, so that one thread's reading is soon checked, and few stack copies exist at once. */
-	const size_t batch = 256;
-	SCOPED(hashmap_free) struct hashmap readings = HASHMAP(u32, struct reading);
-	snapshot_vec threads = {0};
-	int result = programs_list_threads(s->programs, &threads);
+	int result = programs_list_threads(s->programs, &s->listed);
 
-	vec_for(thread, &threads) {
-		if (thread->left_at == now)
-			((struct reading *)hashmap_put(&readings, &thread->tid))->left_at = now;
-		if (readings.len < batch && thread != &vec_last(&threads))
-			continue;
-		read_stacks(s, &threads, &readings);
-		hashmap_free(&readings);
-		backlog_retry(&s->pipeline->backlog, false);
-	}
-	vec_free(&threads);
+	/* BPF has seen these leave since the start. */
+	vec_for(thread, &s->listed)
+		thread->on_cpu |= thread->left_at != now;
+	sleepers_read(s);
 	return result ? FAIL(error, -result, "cannot list threads through BPF: %s; run 'pyebpf doctor'",
 	                     strerror(-result))
 	              : 0;
 }
 
-bool sleepers_sweep(struct sleepers *s)
+void sleepers_sweep(struct sleepers *s, u64 now)
 {
-	SCOPED(hashmap_free) struct hashmap readings = HASHMAP(u32, struct reading);
-	snapshot_vec threads = {0};
+	u64 skipped = programs_skipped_walks(s->programs);
 	times_vec all = {0};
-	bool more = false;
+	bool has_young = false;
+	bool has_old = false;
 
+	if (skipped == s->skipped_walks || s->listed.len)
+		return;
 	programs_thread_times(s->programs, &all);
-	vec_for(times, &all) {
-		if (!times->left_at || times->walked)
-			continue;
-		if (times->left_at + WORTH_READING > s->tracker->now)
-			more = true;
-		else if (timesheet_wants_stack(&s->pipeline->timesheet, times))
-			((struct reading *)hashmap_put(&readings, &times->tid))->left_at = times->left_at;
-	}
-	if (readings.len && programs_list_threads(s->programs, &threads) == 0)
-		read_stacks(s, &threads, &readings);
-	vec_free(&threads);
+	vec_for(times, &all)
+		if (times->left_at && times->needs_stack)
+			*(times->left_at + WORTH_READING_NS > now ? &has_young : &has_old) = true;
 	vec_free(&all);
-	return more;
+	if (has_old)
+		programs_list_threads(s->programs, &s->listed);
+	if (!has_young)
+		s->skipped_walks = skipped;
+}
+
+void sleepers_free(struct sleepers *s)
+{
+	user_walker_free(s->walker);
+	vec_free(&s->listed);
+	vec_free(&s->record);
+	vec_free(&s->stack);
 }
 
 void sleepers_report(struct sleepers *s, u64 now)

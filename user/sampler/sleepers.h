@@ -16,12 +16,22 @@ struct sleepers {
 	struct user_walker *walker;
 	struct pipeline *pipeline; /* Takes the records that stand in for BPF's. */
 	bool async;
+	snapshot_vec listed; /* Those from `next` on are yet to be read. */
+	size_t next;
+	u64 skipped_walks; /* As BPF had counted them when no block was left without a stack. */
+	byte_vec record;
+	byte_vec stack;
 };
 
 /* Begins to follow every selected thread, from `now`. */
 int sleepers_start(struct sleepers *sleepers, u64 now, struct error *error);
-/* Call it just after the ring has been drained. Returns whether some block may still need it. */
-bool sleepers_sweep(struct sleepers *sleepers);
+/* Accepts a zeroed struct. */
+void sleepers_free(struct sleepers *sleepers);
+/* Lists the blocks that lack a stack, unless some are listed already. */
+void sleepers_sweep(struct sleepers *sleepers, u64 now);
+bool sleepers_can_read(const struct sleepers *sleepers);
+/* Reads listed stacks for a few milliseconds. The ring must have been drained since they were listed. */
+void sleepers_read(struct sleepers *sleepers);
 /* Reports the blocks that are going on. */
 void sleepers_report(struct sleepers *sleepers, u64 now);
 /* After sampling has stopped: accounts for the rest of every thread's time. */

@@ -35,7 +35,7 @@ static void list_task(struct listing *l, u64 task)
 }
 
 /* A circular list, whose nodes start with their link to the next. */
-static void list_ring(struct listing *l, u64 head, u64 running)
+static void list_ring(struct listing *l, u64 head)
 {
 	for (u64 node = remote_word(&l->memory, head); node && node != head;
 	     node = remote_word(&l->memory, node)) {
@@ -46,8 +46,7 @@ static void list_ring(struct listing *l, u64 head, u64 running)
 			       l->target->pid, TASKS_MAX);
 		if (l->tasks > TASKS_MAX)
 			return;
-		if (task != running)
-			list_task(l, task);
+		list_task(l, task);
 	}
 }
 
@@ -61,12 +60,11 @@ static void list_runtime(struct listing *l)
 	     l->interp && lists++ < MAX_LISTS;
 	     l->interp = remote_word(&l->memory, l->interp + (u64)layout->interp_next)) {
 		/* The interpreter inherits the tasks of threads that have ended. */
-		list_ring(l, l->interp + asyncio->interp_tasks, 0);
+		list_ring(l, l->interp + asyncio->interp_tasks);
 		for (u64 tstate = remote_word(&l->memory, l->interp + (u64)layout->interp_threads);
 		     tstate && lists++ < MAX_LISTS;
 		     tstate = remote_word(&l->memory, tstate + (u64)layout->tstate_next))
-			list_ring(l, tstate + asyncio->tstate_tasks,
-			          remote_word(&l->memory, tstate + asyncio->tstate_task));
+			list_ring(l, tstate + asyncio->tstate_tasks);
 	}
 }
 

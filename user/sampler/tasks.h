@@ -1,4 +1,4 @@
-/* The asyncio tasks that are suspended now, from 3.14 on. */
+/* The asyncio tasks that exist now, from 3.14 on. Of one that runs, only the outermost coroutine is known. */
 #pragma once
 
 #include "stacks/owners.h"

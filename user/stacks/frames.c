@@ -62,7 +62,7 @@ static enum object_role role_of(const struct module *module)
 
 static u32 object_of(struct profile *profile, const struct module *module)
 {
-	u32 path = profile_add_string(profile, module ? module->path : "[anon]");
+	u32 path = profile_add_string(profile, module ? module->path : ANONYMOUS_CODE);
 	u32 build_id = profile_add_string(profile, module ? module->image.build_id : "");
 
 	return profile_add_object(
@@ -84,18 +84,19 @@ static u32 add_native(struct profile *profile, const struct module *module, u64 
 	return profile_add_frame(profile, frame);
 }
 
-static void inspect_code(struct native_frame *native, const struct module *module, u64 address, u64 start)
+static void inspect_code(struct guard *guard, struct native_frame *native, const struct module *module,
+                         u64 address, u64 start)
 {
 	u8 kind = unwind_table_rule(&module->table, address).kind;
 	u8 code[16];
 
 	/* Signal trampolines and the like are returned to, but were never called. */
 	native->follows_call = kind == RULE_NONE || kind == RULE_SIGNAL || kind == RULE_OUTERMOST ||
-	                       image_read_at(&module->image, address + 1 - 8, code, 8) != 8 ||
+	                       mapped_file_read(guard, module, address + 1 - 8, code, 8) != 8 ||
 	                       instruction_ends_in_call(code);
 	if (kind == RULE_NONE && start) {
 		size_t setup = instruction_frame_pointer_setup(
-		        code, image_read_at(&module->image, start, code, sizeof(code)));
+		        code, mapped_file_read(guard, module, start, code, sizeof(code)));
 
 		native->has_frame_pointer = setup && address >= start + setup;
 	}
@@ -115,7 +116,7 @@ static u8 greenlet_role(const struct module *module, const char *name)
 	                                          : MERGE_PLAIN;
 }
 
-static struct native_frame name_in_file(struct profile *profile, const struct module *module, u64 address)
+static struct native_frame name_in_file(struct frames *frames, const struct module *module, u64 address)
 {
 	static const u8 roles[] = {[LANDMARK_EVAL] = MERGE_EVAL,
 	                           [LANDMARK_EVAL_WRAPPER] = MERGE_EVAL_WRAPPER,
@@ -132,9 +133,9 @@ static struct native_frame name_in_file(struct profile *profile, const struct mo
 		name = mem_format("%s@0x%" PRIx64, text_basename(module->path), start);
 	if (!native.role)
 		native.role = greenlet_role(module, symbol ? name : NULL);
-	native.frame = add_native(profile, module, address, start, name ? name : "[unknown]",
+	native.frame = add_native(frames->profile, module, address, start, name ? name : "[unknown]",
 	                          symbol ? 0 : FRAME_UNNAMED);
-	inspect_code(&native, module, address, symbol ? start : 0);
+	inspect_code(&frames->modules->guard, &native, module, address, symbol ? start : 0);
 	return native;
 }
 
@@ -142,8 +143,8 @@ static struct native_frame name_in_file(struct profile *profile, const struct mo
 static struct native_frame name_generated(struct frames *frames, struct target *target,
                                           const struct module *module, u64 pc, u64 now)
 {
-	const struct symbol *symbol =
-	        perf_map_find(&target->perf_map, target->pid, pc, target->died ? 0 : now);
+	const struct symbol *symbol = perf_map_find(&target->perf_map, &frames->modules->guard, target->pid,
+	                                            pc, target->died || frames->modules->is_full ? 0 : now);
 	const char *name = symbol                        ? symbols_name(&target->perf_map.symbols, symbol)
 	                   : module && !module->key.size ? "[unknown]"
 	                                                 : "[jit]";
@@ -174,7 +175,7 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 
 	if (native->frame)
 		return *native;
-	*native = name_in_file(frames->profile, module, address);
+	*native = name_in_file(frames, module, address);
 	if (module->lines)
 		native_lines_learn(&frames->lines, frames->profile, native->frame, module->lines);
 	return *native;
@@ -222,12 +223,22 @@ u32 frames_python(struct frames *frames, const struct target *target, const stru
 		                               .line = code_line(code, offset),
 		                               .first_line = code->first_line};
 
+		python.flags = python.line ? 0 : FRAME_NO_LINE;
 		python.name = profile_add_string(profile, code->name);
 		python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
 		python.object = object_of(profile, module_of(target, runtime));
 		*frame = profile_add_frame(profile, python);
 	}
 	return *frame;
+}
+
+u32 frames_without_line(struct frames *frames, u32 id)
+{
+	struct profile_frame frame = frames->profile->frames.items[id];
+
+	frame.line = 0;
+	frame.flags |= FRAME_NO_LINE;
+	return profile_add_frame(frames->profile, frame);
 }
 
 u32 frames_marker(struct frames *frames, enum marker_kind kind, bool is_native)

@@ -5,6 +5,9 @@
 #include "stacks/merge.h"
 #include "targets/target.h"
 
+/* The path of code that no file holds. */
+#define ANONYMOUS_CODE "[anon]"
+
 struct native_frame {
 	u32 frame;
 	u8 role;                /* An enum merge_role. */
@@ -33,5 +36,6 @@ u32 frames_kernel(struct frames *frames, u64 pc);
 /* 0 if the code object's name is not known. */
 u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
                   s32 offset);
+u32 frames_without_line(struct frames *frames, u32 frame);
 /* A marker about native frames is left out of Python-only views. */
 u32 frames_marker(struct frames *frames, enum marker_kind kind, bool is_native);

@@ -7,9 +7,10 @@
 #include "python/thread_name.h"
 
 #define MAX_CGROUPS 4096
-/* A name is read again ever more rarely, since threads are mostly named as they start. */
+/* BPF reads a name once we have told it where. Until then we look for it, ever more rarely. */
 #define FIRST_NAME_INTERVAL (10 * NS_PER_MS)
-#define LAST_NAME_INTERVAL (30 * NS_PER_S)
+#define LAST_NAME_INTERVAL (10 * NS_PER_S)
+#define SHORT_SCRIPT (100 * NS_PER_MS)
 #define KEEP_IDLE_THREAD (60 * NS_PER_S)
 
 struct thread_key {
@@ -21,16 +22,19 @@ struct known_thread {
 	u64 last_seen;
 	u64 next_name_check;
 	u64 name_interval;
+	u64 name_tag; /* That of python_name, if BPF read it. */
 	char *python_name;
 	char comm[16];
+	char process_comm[16];
 	u32 entry; /* In the profile, as of this epoch of it and this revision of the target. */
 	u32 epoch;
 	u32 revision;
 };
 
-void owners_init(struct owners *owners, struct profile *profile)
+void owners_init(struct owners *owners, struct profile *profile, struct name_place *places)
 {
 	*owners = (struct owners){.profile = profile,
+	                          .places = places,
 	                          .threads = HASHMAP(struct thread_key, struct known_thread),
 	                          .cgroups = HASHMAP(u64, char *)};
 }
@@ -94,46 +98,69 @@ static void follow_cgroup(struct owners *owners, struct target *target, u64 id)
 	target->revision++;
 }
 
-static void read_name(struct target *target, struct known_thread *thread, const struct sample_event *sample)
+static void set_name(struct known_thread *thread, char *name, u64 tag)
+{
+	free(thread->python_name);
+	thread->python_name = name;
+	thread->name_tag = tag;
+	thread->epoch = 0;
+}
+
+static void publish_place(struct name_place *place, struct name_place wanted)
+{
+	u32 tid = wanted.tid;
+
+	__atomic_store_n(&place->tid, 0, __ATOMIC_SEQ_CST);
+	wanted.tid = 0;
+	*place = wanted;
+	__atomic_store_n(&place->tid, tid, __ATOMIC_SEQ_CST);
+}
+
+static void read_name(struct owners *owners, struct target *target, struct known_thread *thread,
+                      const struct sample_event *sample)
 {
 	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
 	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
 	SCOPED(mem_release) char *task = mem_format("/proc/%u/task/%u", target->pid, sample->tid);
-	bool is_main = sample->tid == sample->pid;
+	struct name_place *place = &owners->places[sample->tid % NAME_PLACES];
 	/* Finding the threading module takes a millisecond, too much to spend on every short script. */
 	bool worthwhile = runtime && !runtime_problem(runtime) &&
-	                  (!is_main || runtime->active_threads || thread->name_interval > NS_PER_S);
-	char *name = worthwhile ? python_thread_name(runtime, &memory, sample->chains[0].thread_id) : NULL;
+	                  (sample->tid != sample->pid || runtime->active_threads ||
+	                   thread->name_interval > SHORT_SCRIPT);
+	struct py_reader py = {&memory, worthwhile ? &runtime->interpreter->table : NULL};
+	struct py_slot slot =
+	        worthwhile ? python_thread_name(runtime, &py, sample->chains[0].thread_id, sample->time)
+	                   : (struct py_slot){0};
+	char *name = slot.value ? py_read_text(&py, slot.value) : NULL;
 
 	/* Once a thread has ended, its Python id may be another's. */
 	if (name && access(task, F_OK) == 0) {
-		free(thread->python_name);
-		thread->python_name = name;
-		thread->epoch = 0;
+		set_name(thread, name, 0);
+		publish_place(place, (struct name_place){sample->tid, sample->pid, slot.address, slot.guard,
+		                                         remote_word(&memory, slot.guard)});
+		thread->name_interval = 0;
 	} else {
 		free(name);
+		if (place->tid == sample->tid)
+			publish_place(place, (struct name_place){0});
 	}
-	thread->name_interval = MIN(MAX(thread->name_interval * 4,
-	                                thread->python_name && !is_main ? NS_PER_S : FIRST_NAME_INTERVAL),
-	                            LAST_NAME_INTERVAL);
+	thread->name_interval = MIN(MAX(thread->name_interval * 4, FIRST_NAME_INTERVAL), LAST_NAME_INTERVAL);
 	thread->next_name_check = sample->time + thread->name_interval;
 }
 
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample)
 {
 	struct known_thread *thread = thread_of(owners, target, sample->tid, sample->time);
+	/* A place may also be that of an ended thread which had this id. */
+	bool is_new = !thread->next_name_check;
 
-	if (memcmp(thread->comm, sample->comm, sizeof(thread->comm)) != 0) {
-		memcpy(thread->comm, sample->comm, sizeof(thread->comm));
-		thread->epoch = 0;
-	}
 	if (sample->cgroup != target->cgroup_id)
 		follow_cgroup(owners, target, sample->cgroup);
-	if (sample->chain_count && sample->time >= thread->next_name_check)
-		read_name(target, thread, sample);
+	if (sample->chain_count && (is_new || (!sample->name_tag && sample->time >= thread->next_name_check)))
+		read_name(owners, target, thread, sample);
 }
 
-static u32 process_entry(struct profile *profile, const struct target *target)
+static u32 process_entry(struct profile *profile, const struct target *target, const char *comm)
 {
 	const struct runtime *runtime = target_main_runtime(target);
 	struct profile_process process = {
@@ -141,7 +168,7 @@ static u32 process_entry(struct profile *profile, const struct target *target)
 	char container[CONTAINER_ID_LENGTH + 1];
 
 	cgroup_container_id(target->cgroup ? target->cgroup : "", container);
-	process.name = profile_add_string(profile, target->comm);
+	process.name = profile_add_string(profile, comm);
 	process.script = profile_add_string(profile, target->script);
 	process.python = profile_add_string(profile, runtime ? runtime->interpreter->title : "");
 	process.cgroup = profile_add_string(profile, target->cgroup);
@@ -157,16 +184,43 @@ u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u
 	if (thread->epoch == profile->epoch && thread->revision == target->revision)
 		return thread->entry;
 
-	struct profile_thread entry = {.process = process_entry(profile, target), .tid = tid};
+	const char *comm = thread->process_comm[0] ? thread->process_comm : target->comm;
+	struct profile_thread entry = {.process = process_entry(profile, target, comm), .tid = tid};
 	bool is_main = tid == target->pid && target->runtimes.len;
 
-	entry.comm = thread->comm[0] ? profile_add_bytes(profile, thread->comm,
-	                                                 strnlen(thread->comm, sizeof(thread->comm)))
-	                             : profile_add_string(profile, target->comm);
+	entry.comm = profile_add_string(profile, thread->comm[0] ? thread->comm : comm);
 	entry.python_name = profile_add_string(profile, thread->python_name ? thread->python_name
 	                                                : is_main           ? "MainThread"
 	                                                                    : "");
 	thread->epoch = profile->epoch;
 	thread->revision = target->revision;
 	return thread->entry = profile_add_thread(profile, entry);
+}
+
+static void set_comm(struct known_thread *thread, char *field, const char *comm)
+{
+	if (strncmp(field, comm, sizeof(thread->comm) - 1) == 0)
+		return;
+	snprintf(field, sizeof(thread->comm), "%.15s", comm);
+	thread->epoch = 0;
+}
+
+u32 owners_of_sample(struct owners *owners, const struct target *target, const struct sample_event *sample)
+{
+	struct known_thread *thread = thread_of(owners, target, sample->tid, sample->time);
+	const struct py_code *name = sample->name_tag && sample->name_tag != thread->name_tag
+	                                     ? code_cache_find(&target->codes, sample->name_tag)
+	                                     : NULL;
+	/* In exec, the kernel gives the thread the next program's name just before it tells us. */
+	bool has_own_comm = !(sample->flags & SAMPLE_NO_USER_STACK);
+
+	if (name && name->name)
+		set_name(thread, mem_string(name->name), sample->name_tag);
+	if (has_own_comm)
+		set_comm(thread, thread->comm, sample->comm);
+	set_comm(thread, thread->process_comm,
+	         has_own_comm && sample->tid == sample->pid ? sample->comm
+	         : sample->time < target->renamed_at        ? target->former_comm
+	                                                    : target->comm);
+	return owners_thread(owners, target, sample->tid, sample->time);
 }

@@ -9,16 +9,20 @@
 
 struct owners {
 	struct profile *profile;
-	struct hashmap threads; /* By their target's serial and their id. */
-	struct hashmap cgroups; /* From id to path, for processes that are gone before we can ask. */
+	struct name_place *places; /* BPF's. */
+	struct hashmap threads;    /* By their target's serial and their id. */
+	struct hashmap cgroups;    /* From id to path, for processes that are gone before we can ask. */
 };
 
-void owners_init(struct owners *owners, struct profile *profile);
+void owners_init(struct owners *owners, struct profile *profile, struct name_place *places);
 /* Accepts a zeroed struct. */
 void owners_free(struct owners *owners);
 
-/* Reads the thread's Python name if that is due. Call it as soon as the sample arrives: threads end. */
+/* Finds the thread's Python name if BPF has not. Call it as soon as the sample arrives: threads end. */
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample);
+/* The thread with the names that it had then. Call it for a thread's samples in their order. */
+u32 owners_of_sample(struct owners *owners, const struct target *target, const struct sample_event *sample);
+/* With the names of its last sample. */
 u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u64 time);
 /* Forgets the threads that have long had no sample. No record before `complete_to` may be waiting. */
 void owners_tidy(struct owners *owners, u64 complete_to);

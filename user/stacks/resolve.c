@@ -221,6 +221,31 @@ static size_t name_chains(struct resolver *r, struct target *target, const struc
 	return count;
 }
 
+/*
+ * Code from CPython's JIT stores its place in the frame only before a call that may run other code, so
+ * meanwhile the frame names some earlier line. A call that has left the interpreter and libc is of that kind.
+ */
+static void doubt_line_under_jit(struct resolver *r)
+{
+	bool is_generated = false;
+
+	vec_for(native, &r->native) {
+		const struct profile_frame *frame = &r->profile->frames.items[native->frame];
+		const struct profile_object *object = &r->profile->objects.items[frame->object];
+
+		is_generated = strcmp(profile_string(r->profile, object->path), ANONYMOUS_CODE) == 0;
+		if (native->role == MERGE_EVAL || object->role == OBJECT_OTHER)
+			break;
+	}
+	vec_for(python, &r->python) {
+		if (!is_generated || python->pin)
+			continue;
+		if (r->profile->frames.items[python->frame].kind == FRAME_PYTHON)
+			python->frame = frames_without_line(&r->frames, python->frame);
+		return;
+	}
+}
+
 static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
 {
 	if (depth >= r->last_frames.len || r->last_frames.items[depth] != frame) {
@@ -300,6 +325,8 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 	                            chains,          chain_count,   0,          0};
 	u32 root = 0;
 
+	if (target->has_jit)
+		doubt_line_under_jit(r);
 	if (chain_count == 1 && !chains[0].cut && !native.has_greenlet && !merge_pairs_up(&input, &chains[0]))
 		chains[0].cut = unknown(r, MARKER_CHAIN_BROKEN, false);
 	for (size_t i = 0; i < chain_count; i++)

@@ -1,24 +1,19 @@
 #include "targets/given_pids.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "kernel/preflight.h"
+
 static int open_one(struct given_pids *given, u32 pid, struct error *error)
 {
-	s64 leader = proc_status_number(pid, "Tgid", true);
 	struct proc_status status;
 
-	if (leader < 0 || !proc_status(pid, &status))
+	if (!proc_status(pid, &status))
 		return FAIL(error, ESRCH,
 		            "there is no process with PID %u; 'pyebpf ps' lists the Python processes in view",
 		            pid);
-	if (leader != pid)
-		return FAIL(error, EINVAL,
-		            "%u is a thread of process %" PRId64 "; use -p %" PRId64
-		            ", and then --thread %u to pick it out",
-		            pid, leader, leader, pid);
 	if (status.is_kernel_thread)
 		return FAIL(error, EINVAL,
 		            "process %u (%s) is a kernel thread, not Python; 'pyebpf ps' lists the Python "
@@ -89,7 +84,7 @@ int given_pids_check_python(struct tracker *tracker, struct error *error)
 	tracker_for(target, tracker) {
 		const struct runtime *runtime = target_main_runtime(target);
 
-		if (target->stale || (runtime && !runtime->interpreter->too_old))
+		if (target->stale || target->other_python || (runtime && !runtime->interpreter->too_old))
 			return 0;
 		too_old = runtime ? target : too_old;
 	}
@@ -98,7 +93,16 @@ int given_pids_check_python(struct tracker *tracker, struct error *error)
 	if (too_old)
 		return FAIL(error, ENOTSUP, "process %u (%s): %s, or add --all-processes for native stacks",
 		            too_old->pid, too_old->comm, runtime_problem(target_main_runtime(too_old)));
-	proc_status(first, &status);
+	if (!proc_status(first, &status) && errno == EMFILE)
+		tracker->modules->open_error = EMFILE;
+	if (preflight_explain_denial("read the target's files",
+	                             tracker->modules->open_error == EMFILE ? EMFILE : 0, error))
+		return -EMFILE;
+	if (tracker->modules->open_error)
+		return FAIL(error, tracker->modules->open_error,
+		            "cannot tell whether process %u (%s) is Python, as its files cannot be opened: "
+		            "%s; run as root, and check its mounts",
+		            first, status.comm, strerror(tracker->modules->open_error));
 	return FAIL(error, EINVAL,
 	            "process %u (%s) is not Python%s; find the right one with 'pyebpf ps', or add "
 	            "--all-processes for native stacks",

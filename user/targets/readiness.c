@@ -43,6 +43,8 @@ bool readiness_check(struct modules *modules, u32 pid, struct readiness *result)
 	/* Where the contents are out of reach, the name is all that there is to go by. */
 	if (runtime)
 		result->problem = problem_of(runtime, &memory);
+	else if (target->other_python)
+		result->problem = "it is not CPython, so it gets native stacks only";
 	else if (scanned == -EACCES && strstr(status.comm, "python"))
 		result->problem = no_access;
 	else if (has_foreign_python(target) && strstr(status.comm, "python"))

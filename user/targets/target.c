@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "process/identity.h"
 
 /* Candidates, of which BPF is given MAX_RUNTIMES. */
@@ -22,7 +23,11 @@ void target_inherit(struct target *child, const struct target *parent)
 	child->verdict = parent->verdict;
 	child->stale = parent->stale;
 	child->configured = parent->configured;
-	child->described = parent->described;
+	child->is_described = parent->is_described;
+	child->is_python = parent->is_python;
+	child->has_jit = parent->has_jit;
+	child->has_presumed = parent->has_presumed;
+	child->other_python = parent->other_python;
 	child->script = parent->script ? mem_string(parent->script) : NULL;
 	child->cgroup = parent->cgroup ? mem_string(parent->cgroup) : NULL;
 	child->cgroup_id = parent->cgroup_id;
@@ -45,15 +50,17 @@ void target_free(struct target *target)
 	free(target);
 }
 
-bool target_map(struct target *target, struct modules *modules, const struct code_region *region, u64 time,
-                u64 now)
+bool target_map(struct target *target, struct modules *modules, const struct code_region *region,
+                struct module *presumed, u64 time, u64 now)
 {
 	struct mapping mapping = {.start = region->start, .end = region->end, .born = time, .used = time};
 
 	/* The vsyscall page lies among the kernel's addresses. */
 	if (region->start >= region->end || region->end > INT64_MAX)
 		return true;
-	mapping.module = modules_get(modules, target->pid, region, now);
+	mapping.module = presumed ? presumed : modules_get(modules, target->pid, region, now);
+	mapping.is_presumed = presumed;
+	target->has_presumed |= mapping.is_presumed;
 	if (mapping.module && !mapping.module->is_elf)
 		mapping.bias = region->start - region->offset;
 	else if (mapping.module &&
@@ -98,9 +105,11 @@ static void scan_region(void *context, const struct code_region *region)
 	drop_up_to(scan, region->start);
 	scan->checked_to = region->end;
 	/* Not opened again: deleting or renaming a file changes its times, but not its code. */
-	if (!known || known->end < region->end ||
-	    (known->module ? known->module->reported_inode : 0) != region->inode)
-		target_map(scan->target, scan->modules, region, scan->time, scan->now);
+	if (known && known->is_presumed)
+		target_map(scan->target, scan->modules, region, NULL, known->born, scan->now);
+	else if (!known || known->end < region->end || (known->module && known->module->has_stalled) ||
+	         (known->module ? known->module->reported_inode : 0) != region->inode)
+		target_map(scan->target, scan->modules, region, NULL, scan->time, scan->now);
 }
 
 int target_scan(struct target *target, struct modules *modules, u64 time, u64 now)
@@ -128,6 +137,7 @@ static struct runtime *find_runtime(struct runtime *runtimes, size_t count, cons
 
 bool target_review(struct target *target)
 {
+	static const char *const plain_names[] = {"python", "python[23]", "python[23].[0-9]*", NULL};
 	struct runtime_surroundings around = {0};
 	struct runtime found[MAX_KNOWN_RUNTIMES];
 	size_t count = 0;
@@ -141,6 +151,11 @@ bool target_review(struct target *target)
 			continue;
 		if (!around.pthread_keys.kind)
 			around.pthread_keys = file->pthread_keys;
+		if (file->other_python)
+			target->other_python = file->other_python;
+		if (mapping->module->image.is_executable && !file->is_libc)
+			around.is_embedded |=
+			        !text_matches_any(text_basename(mapping->module->path), plain_names);
 		if (file->asyncio)
 			around.asyncio = file->asyncio;
 		if (!around.executable && mapping->module->image.is_executable && !file->interpreter &&
@@ -184,8 +199,15 @@ void target_describe(struct target *target)
 		return;
 	free(target->script);
 	target->script = script_of_arguments(arguments, size);
-	target->described = true;
+	target->is_described = true;
 	target->revision++;
+}
+
+void target_rename(struct target *target, const char *comm, u64 time)
+{
+	memcpy(target->former_comm, target->comm, sizeof(target->comm));
+	snprintf(target->comm, sizeof(target->comm), "%s", comm);
+	target->renamed_at = *target->former_comm ? time : 0;
 }
 
 struct runtime *target_runtime(const struct target *target, u64 code_type)

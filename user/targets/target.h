@@ -35,13 +35,21 @@ struct target {
 	bool queued;          /* It is on the tracker's list of those to update. */
 	bool configured;
 	bool may_have_ended;
-	bool described;
+	bool has_presumed;        /* Some mapping is. */
+	const char *other_python; /* The name of an implementation that is not CPython, or NULL. */
+	bool is_python;
+	bool has_jit; /* CPython's own has been seen at work. */
+	bool is_described;
+	u64 described_at; /* A time by which its command line had been read; 0 if it is its parent's. */
+	u64 last_sample;
 	u64 rescan_at; /* When to look for code that has been unmapped, or 0. */
 
 	u32 holds;    /* While there are any, it is kept with all its past mappings. */
 	u32 revision; /* Rises when its name, script, cgroup or Python changes. */
 
 	char comm[16];
+	char former_comm[16];
+	u64 renamed_at;
 	char *script;
 	char *cgroup;
 	u64 cgroup_id;
@@ -61,15 +69,16 @@ struct target *target_new(u32 pid, u64 serial, u64 born);
 void target_inherit(struct target *child, const struct target *parent);
 void target_free(struct target *target);
 
-/* Returns false if the process has too many mappings. */
-bool target_map(struct target *target, struct modules *modules, const struct code_region *region, u64 time,
-                u64 now);
+/* Returns false if the process has too many mappings. A file is opened unless `presumed` is given for it. */
+bool target_map(struct target *target, struct modules *modules, const struct code_region *region,
+                struct module *presumed, u64 time, u64 now);
 /* Brings the mappings in line with /proc; what is new dates from `time`. Returns 0 or a negative errno. */
 int target_scan(struct target *target, struct modules *modules, u64 time, u64 now);
 /* Finds the interpreters among the mappings. Returns false while some file is still being probed. */
 bool target_review(struct target *target);
 /* Reads its script's name and its cgroup, while it is still there. */
 void target_describe(struct target *target);
+void target_rename(struct target *target, const char *comm, u64 time);
 
 /* By the address of its PyCode_Type, or NULL. */
 struct runtime *target_runtime(const struct target *target, u64 code_type);

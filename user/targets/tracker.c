@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "targets/walk_config.h"
 
 /* The loader has mapped libpython long before this. A later dlopen still counts, from then on. */
@@ -35,6 +36,7 @@ void tracker_free(struct tracker *tracker)
 	}
 	hashmap_free(&tracker->by_pid);
 	vec_free(&tracker->queue);
+	vec_free(&tracker->layouts);
 	text_vec_free(&tracker->warnings);
 }
 
@@ -160,17 +162,37 @@ static void apply_fork(struct tracker *tracker, const struct process_event *even
 	}
 }
 
+/* The command line was read after the last events had been. If this exec came first, it was the next
+ * program's. */
+static void doubt_description(struct target *target, u64 exec_time)
+{
+	if (exec_time > target->described_at)
+		return;
+	free(target->script);
+	target->script = NULL;
+	target->revision++;
+}
+
+static struct module *presume(struct tracker *tracker, const struct target *target,
+                              const struct code_region *region)
+{
+	return tracker->is_hurried && target->verdict != TARGET_WANTED
+	               ? modules_presume(tracker->modules, region, tracker->now)
+	               : NULL;
+}
+
 void tracker_apply(void *context, const struct process_event *event)
 {
 	struct tracker *tracker = context;
 	struct target *target = living(tracker, event->type == PROCESS_FORK ? event->parent : event->pid);
 	bool host_wide = tracker->options.selection->host_wide;
 
-	tracker->relevant_events += target || host_wide;
 	if (event->type == PROCESS_FORK) {
 		apply_fork(tracker, event);
 		return;
 	}
+	if (event->type == PROCESS_EXEC && target)
+		doubt_description(target, event->time);
 	if (event->type == PROCESS_EXEC && (target || host_wide))
 		target = add_target(tracker, event->pid, event->time);
 	if (!target)
@@ -178,9 +200,9 @@ void tracker_apply(void *context, const struct process_event *event)
 	if (event->type == PROCESS_THREAD_EXIT) {
 		target->may_have_ended = true;
 	} else if (event->type != PROCESS_MMAP) {
-		snprintf(target->comm, sizeof(target->comm), "%s", event->name);
-		target->revision++;
-	} else if (target_map(target, tracker->modules, &event->region, event->time, tracker->now)) {
+		target_rename(target, event->name, event->time);
+	} else if (target_map(target, tracker->modules, &event->region,
+	                      presume(tracker, target, &event->region), event->time, tracker->now)) {
 		target->rescan_at = target->rescan_at ? target->rescan_at : event->time + RESCAN_DELAY;
 	} else {
 		counters_add(tracker->counters, COUNTER_FULL_MAPPINGS, 1);
@@ -222,7 +244,13 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 
 	const struct runtime *runtime = target_main_runtime(target);
 
-	if (runtime && runtime_problem(runtime)) {
+	if (!runtime && target->other_python) {
+		SCOPED(mem_release)
+		char *text = mem_format("only native stacks are recorded, because it is %s and not CPython",
+		                        target->other_python);
+
+		warn_once(tracker, target, text);
+	} else if (runtime && runtime_problem(runtime)) {
 		SCOPED(mem_release)
 		char *text =
 		        mem_format("only native stacks are recorded, because %s", runtime_problem(runtime));
@@ -247,9 +275,11 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 
 void tracker_meet_sample(struct tracker *tracker, struct target *target, const struct sample_event *sample)
 {
+	target->last_sample = sample->time;
 	for (u32 i = 0; i < sample->chain_count; i++) {
 		const struct runtime *runtime = target_runtime(target, sample->chains[i].code_type);
 
+		target->has_jit |= !!(sample->chains[i].flags & CHAIN_HAS_JIT);
 		if (runtime && runtime->check == RUNTIME_UNCHECKED)
 			tracker_check(tracker, target, runtime);
 	}
@@ -292,10 +322,16 @@ static void update_target(struct tracker *tracker, struct target *target)
 {
 	if (target->stale)
 		target_review(target);
-	if (target->runtimes.len && target->config_outdated) {
+	if ((target->runtimes.len || target->other_python) && target->config_outdated) {
+		if (target->has_presumed && !target->died) {
+			target->has_presumed = false;
+			target_scan(target, tracker->modules, tracker->now, tracker->now);
+			target_review(target);
+		}
 		tracker_check(tracker, target, NULL);
+		tracker->pythons_found += !target->is_python;
+		target->is_python = true;
 		target->verdict = TARGET_WANTED;
-		tracker->saw_python = true;
 		preload(tracker, target);
 	}
 	if (!target->died && target->may_have_ended && proc_has_ended(target->pid))
@@ -303,11 +339,14 @@ static void update_target(struct tracker *tracker, struct target *target)
 	tracker_decide(tracker, target, tracker->now);
 	if (target->died || target->verdict != TARGET_WANTED)
 		return;
-	if (target->config_outdated && (!process_maps_track(tracker->maps, target->pid, false) ||
-	                                !walk_config_upload(tracker->maps, target, tracker->now)))
+	if (target->config_outdated &&
+	    (!process_maps_track(tracker->maps, target->pid, false) ||
+	     !walk_config_upload(tracker->maps, &tracker->layouts, target, tracker->now)))
 		counters_add(tracker->counters, COUNTER_FULL_PROCESSES, 1);
-	if (!target->described)
+	if (!target->is_described) {
 		target_describe(target);
+		target->described_at = clock_read(CLOCK_MONOTONIC) - (u64)tracker->options.clock_lead;
+	}
 }
 
 /* Without symbols, PyCode_Type can be found only after relocation, and no event tells when that is. */
@@ -357,6 +396,35 @@ static void age_codes(struct tracker *tracker, struct target *target)
 	tracker_touch(tracker, target);
 }
 
+void tracker_forget_names(struct tracker *tracker, struct target *target)
+{
+	perf_map_free(&target->perf_map);
+	code_cache_age(&target->codes);
+	age_codes(tracker, target);
+}
+
+size_t tracker_count_living(const struct tracker *tracker)
+{
+	size_t count = 0;
+
+	tracker_for(target, tracker)
+		count += !target->died && target->verdict == TARGET_WANTED &&
+		         !(target->may_have_ended && proc_has_ended(target->pid));
+	return count;
+}
+
+static void keep_module(struct tracker *tracker, struct target *target, const struct mapping *mapping)
+{
+	struct module *module = mapping->module;
+
+	if (!module)
+		return;
+	module->last_mapped = tracker->now;
+	module->last_used = MAX(module->last_used, mapping->used);
+	if (module->has_stalled && !target->rescan_at)
+		target->rescan_at = tracker->now + RESCAN_DELAY;
+}
+
 static void tidy_target(struct tracker *tracker, struct target *target)
 {
 	if (!target->died && target->may_have_ended) {
@@ -378,12 +446,12 @@ static void tidy_target(struct tracker *tracker, struct target *target)
 		space_forget(&target->space, tracker->now - MIN(tracker->now, KEEP_ENDED));
 	if (target->codes.young_bytes > MAX_CODE_BYTES_EACH)
 		age_codes(tracker, target);
+	vec_for(runtime, &target->runtimes)
+		layout_ids_keep(&tracker->layouts, runtime->walk.layout);
 	vec_for(mapping, &target->space.live)
-		if (mapping->module)
-			mapping->module->last_mapped = tracker->now;
+		keep_module(tracker, target, mapping);
 	vec_for(mapping, &target->space.retired)
-		if (mapping->module)
-			mapping->module->last_mapped = tracker->now;
+		keep_module(tracker, target, mapping);
 }
 
 static void free_ended(struct tracker *tracker)
@@ -418,6 +486,7 @@ void tracker_tidy(struct tracker *tracker)
 	size_t code_bytes = 0;
 
 	free_ended(tracker);
+	layout_ids_age(&tracker->layouts);
 	tracker_for(target, tracker) {
 		tidy_target(tracker, target);
 		code_bytes += target->codes.young_bytes;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernel/process_event.h"
-#include "kernel/process_maps.h"
+#include "targets/layout_ids.h"
 #include "targets/selection.h"
 #include "targets/target.h"
 
@@ -16,6 +16,7 @@ struct tracker_options {
 	const struct selection *selection;
 	bool wants_tasks; /* A Python that cannot show its tasks, or its GIL, then gets a warning. */
 	bool wants_gil;
+	s64 clock_lead; /* Of our time namespace over the kernel's clock, which events use. */
 };
 
 struct tracker {
@@ -27,8 +28,9 @@ struct tracker {
 	VEC(struct target *) queue; /* Those that have changed. */
 	u64 now;                    /* Every process event up to here has been applied. */
 	u64 last_serial;
-	u64 relevant_events;
-	bool saw_python;
+	u64 pythons_found;
+	bool is_hurried; /* For the caller to set while events come too fast to open each file. */
+	layout_slot_vec layouts;
 	text_vec warnings; /* Each is given once. */
 };
 
@@ -39,7 +41,7 @@ void tracker_free(struct tracker *tracker);
 
 /* Reads the selected processes from /proc: at the start, and when events were lost since `since`. */
 void tracker_scan(struct tracker *tracker, u64 since);
-/* A visitor for perf_events_drain(). */
+/* A visitor for process_events_drain(). */
 void tracker_apply(void *tracker, const struct process_event *event);
 
 /* The image that had the PID at that time. One that events have missed is read from /proc. May be NULL. */
@@ -60,6 +62,10 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 void tracker_meet_sample(struct tracker *tracker, struct target *target, const struct sample_event *sample);
 /* Takes in what resolving it has found. */
 void tracker_learn_anchor(struct tracker *tracker, struct target *target, struct anchor_search anchor);
+/* Frees its perf map and the names of its code objects. Both come back when samples need them. */
+void tracker_forget_names(struct tracker *tracker, struct target *target);
+/* How many processes are being sampled. */
+size_t tracker_count_living(const struct tracker *tracker);
 /* About once a second: frees what has ended or been unmapped, and bounds the caches. */
 void tracker_tidy(struct tracker *tracker);
 

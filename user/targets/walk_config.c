@@ -43,8 +43,8 @@ static void add_mappings(struct process_config *config, const struct target *tar
 	vec_free(&chosen);
 }
 
-static void add_runtimes(struct process_config *config, struct process_maps *maps, struct target *target,
-                         enum runtime_check check)
+static bool add_runtimes(struct process_config *config, struct process_maps *maps, layout_slot_vec *layouts,
+                         struct target *target, enum runtime_check check)
 {
 	vec_for(runtime, &target->runtimes) {
 		if (runtime->check != check || runtime_problem(runtime) || !runtime->walk.code_type ||
@@ -53,13 +53,15 @@ static void add_runtimes(struct process_config *config, struct process_maps *map
 
 		struct py_layout layout = runtime_layout(runtime);
 
-		runtime->walk.layout = process_maps_layout_id(maps, &layout);
-		if (runtime->walk.layout)
-			config->runtimes[config->runtime_count++] = runtime->walk;
+		runtime->walk.layout = layout_ids_get(layouts, maps, &layout);
+		if (!runtime->walk.layout)
+			return false;
+		config->runtimes[config->runtime_count++] = runtime->walk;
 	}
+	return true;
 }
 
-bool walk_config_upload(struct process_maps *maps, struct target *target, u64 now)
+bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, struct target *target, u64 now)
 {
 	struct process_config config = {
 	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor.found};
@@ -68,10 +70,11 @@ bool walk_config_upload(struct process_maps *maps, struct target *target, u64 no
 		config.anchor.pin_to_cfa = ANCHOR_WANTED;
 	/* BPF checks each object that it reads, and what it finds is shown only once the layout has matched.
 	 */
-	add_runtimes(&config, maps, target, RUNTIME_MATCHES);
-	add_runtimes(&config, maps, target, RUNTIME_UNCHECKED);
+	bool fits = add_runtimes(&config, maps, layouts, target, RUNTIME_MATCHES) &&
+	            add_runtimes(&config, maps, layouts, target, RUNTIME_UNCHECKED);
+
 	add_mappings(&config, target);
 	target->config_outdated = false;
 	target->configured = true;
-	return process_maps_configure(maps, target->pid, &config);
+	return process_maps_configure(maps, target->pid, &config) && fits;
 }

@@ -1,0 +1,48 @@
+/*
+ * Which of the timer's ticks get a walk, and how many ticks each sample stands for.
+ *
+ * The timers run a little fast (user/kernel/timers.h), and the spare ticks are passed over. And where walks
+ * are so costly that one at each tick would take more than a quarter of the CPU, a tick is walked with odds
+ * of one in N and counts N times. The odds follow from earlier walks alone, so they favour no stack.
+ */
+#pragma once
+
+#include "maps.h"
+
+#define TICK_COST_PARTS 4
+#define SLOWEST_STEP_NS 500
+
+/* Random steps, so that the ticks passed over are near their share in number, but keep step with nothing. */
+static __always_inline bool is_spare_tick(struct tick_pace *pace)
+{
+	if (!pace->credit)
+		pace->credit = bpf_get_prandom_u32() % WHOLE_TICK;
+	pace->credit += bpf_get_prandom_u32() % (2 * spare_ticks + 1);
+	if (pace->credit <= WHOLE_TICK)
+		return false;
+	pace->credit -= WHOLE_TICK;
+	return true;
+}
+
+/* The ticks that this one stands for: 0 if it gets no walk. */
+static __always_inline __u32 choose_tick(struct tick_pace *pace)
+{
+	__u32 odds = (__u64)TICK_COST_PARTS * pace->usual_cost / settings.period + 1;
+
+	return !is_spare_tick(pace) && (odds == 1 || bpf_get_prandom_u32() % odds == 0) ? odds : 0;
+}
+
+/* Returns how many ticks the kernel has left out, because they fell due during the walk. */
+static __always_inline __u32 account_for_walk(struct walk *w)
+{
+	struct tick_pace *pace = &workspace_of(w)->ticks;
+	__u64 took = bpf_ktime_get_ns() - w->sample.time;
+	__u64 steps = (__u64)w->effort + w->sample.python_entries + w->sample.native_frames;
+	/* A walk that is far slower than its size and the last ones suggest was held up by a hypervisor. */
+	__u64 plausible =
+	        2ULL * pace->usual_cost + steps * SLOWEST_STEP_NS + settings.period / TICK_COST_PARTS;
+
+	took = took < plausible ? took : plausible;
+	pace->usual_cost = (3ULL * pace->usual_cost + took) / 4;
+	return took / settings.period;
+}

@@ -1,0 +1,47 @@
+"""A worker takes the name of each job. It runs on every interpreter, back to 2.7."""
+
+import threading
+import time
+
+
+def burn():
+    end = time.time() + 0.1
+    while time.time() < end:
+        sum(range(1000))
+
+
+def job_a():
+    burn()
+
+
+def job_b():
+    burn()
+
+
+def job_c():
+    burn()
+
+
+def work():
+    me = threading.current_thread()
+    time.sleep(0.01)
+    burn()
+    for job in job_a, job_b, job_c:
+        if job is job_c:
+            # Its attributes outgrow their room, and move.
+            for index in range(100):
+                setattr(me, "extra_" + str(index), index)
+            burn()
+        me.name = job.__name__
+        job()
+
+
+# Enough that the worker's entry in threading._active is found only after collisions.
+done = threading.Event()
+others = [threading.Thread(target=done.wait) for _ in range(300)]
+for other in others:
+    other.start()
+worker = threading.Thread(target=work, name="idle")
+worker.start()
+worker.join()
+done.set()

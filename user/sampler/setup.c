@@ -1,0 +1,67 @@
+#include "sampler/setup.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "kernel/preflight.h"
+#include "kernel/usercopy_bug.h"
+
+#define FIXED_DESCRIPTORS 32
+#define DESCRIPTORS_PER_CPU 3
+
+struct programs_options setup_programs(const struct sampler_options *options)
+{
+	bool is_timed = mode_info(options->mode)->is_timed;
+	bool host_wide = options->selection.host_wide;
+	u64 cpus = (u64)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	/* A quarter of a second of typical samples. */
+	u64 wanted = options->ring_bytes ? options->ring_bytes
+	                                 : MAX(cpus * (options->hz + (is_timed ? 1500 : 0)) * 400, 4U << 20);
+	struct programs_options limits = {.settings = {.timed = is_timed,
+	                                               .async = options->async,
+	                                               .period = (u32)(NS_PER_S / options->hz),
+	                                               .every_switch = options->every_switch},
+	                                  .verifier_logs = options->verifier_logs,
+	                                  .tracked = host_wide ? 32768 : 16384,
+	                                  .threads = is_timed ? 32768 : 0,
+	                                  .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
+	id_vec pids = {0};
+
+	selection_expand(&options->selection, &pids);
+	limits.configs = host_wide ? 4096 : (u32)MIN(MAX(2 * pids.len, 1024), 8192);
+	vec_free(&pids);
+	while (limits.ring_bytes < wanted && limits.ring_bytes < (options->ring_bytes ? 1U << 30 : 64U << 20))
+		limits.ring_bytes *= 2;
+	return limits;
+}
+
+/* Short of descriptors, libbpf takes the kernel to lack features, and the verifier then gets the blame. */
+static int check_descriptors(struct error *error)
+{
+	long needed = FIXED_DESCRIPTORS + DESCRIPTORS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+
+	if (sysconf(_SC_OPEN_MAX) >= needed)
+		return 0;
+	return FAIL(error, EMFILE,
+	            "%ld open files are allowed, and sampling needs at least %ld; raise 'ulimit -n'",
+	            sysconf(_SC_OPEN_MAX), needed);
+}
+
+int setup_check_host(const struct sampler_options *options, struct error *error)
+{
+	int result = preflight_privileges(error);
+
+	result = result ? result : check_descriptors(error);
+	result = result ? result : preflight_btf(error);
+	result = result ? result : preflight_lockdown(error);
+	return result || options->ignore_kernel_bug ? result : usercopy_bug_check(error);
+}
+
+s64 setup_clock_lead(void)
+{
+	SCOPED(mem_release) char *offsets = file_read("/proc/self/timens_offsets", 256, NULL);
+	char *at = offsets ? strstr(offsets, "monotonic") : NULL;
+	s64 seconds = at ? strtoll(at + strlen("monotonic"), &at, 10) : 0;
+
+	return at ? seconds * (s64)NS_PER_S + strtoll(at, NULL, 10) : 0;
+}
