@@ -13,6 +13,7 @@ bench: all $(BUILD)/tests/bench/floor
 	$(AS_ROOT) $(PYTHON) -B tests/bench/service.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/limits.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py
+	$(AS_ROOT) $(PYTHON) -B tests/bench/storms.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/agent.py cpu
 
 bench-cost: all $(BUILD)/tests/bench/floor
