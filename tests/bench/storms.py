@@ -38,8 +38,8 @@ for _ in sys.stdin:
 EXECS = """import os, sys, time
 print(flush=True)
 start = time.monotonic()
-for n in range(1500 * 10):
-    time.sleep(max(0, start + n / 1500 - time.monotonic()))
+for n in range(750 * 10):
+    time.sleep(max(0, start + n / 750 - time.monotonic()))
     os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)
 print(n / (time.monotonic() - start), flush=True)"""
 
@@ -63,9 +63,8 @@ def threads(capture: Path) -> None:
     with started(require("debian").executable, POLLERS, 1000, 0.1) as child:
         timed("record", child.pid, "--mode", "wall", "-d", 3, "-o", capture)
     counters = report(capture)["counters"]
-    print(
-        f"\n1,000 threads at 10 Hz: {100 - 100 * counters.get('unsampled_ns', 0) / counters['time_ns']:.1f}% has a stack"
-    )
+    share = 100 - 100 * counters.get("unsampled_ns", 0) / counters["time_ns"]
+    print(f"\n1,000 threads at 10 Hz: {share:.1f}% of the time has a stack")
 
 
 def rate_of(child: subprocess.Popen) -> int:
@@ -93,9 +92,11 @@ def restless(capture: Path) -> None:
 def execs(directory: Path) -> None:
     with running(PYEBPF, "agent", "--dir", directory) as agent:
         await_file(directory / "pyebpf.prom", agent)
-        with started(sys.executable, "-c", EXECS) as child:
+        # By then it has read the kernel's symbols.
+        time.sleep(2)
+        with started(sys.executable, "-c", EXECS) as one, started(sys.executable, "-c", EXECS) as other:
             began, before = time.monotonic_ns(), cpu_ns(agent.pid)
-            rate = float(child.stdout.readline())
+            rate = float(one.stdout.readline()) + float(other.stdout.readline())
             share = 100 * (cpu_ns(agent.pid) - before) / (time.monotonic_ns() - began)
     print(f"\nBeside {rate:,.0f} execs a second, the agent takes {share:.1f}% of a core")
 

@@ -233,7 +233,26 @@ TEST(layouts_that_no_process_has_give_up_their_ids)
 	vec_free(&slots);
 }
 
-RUN_TESTS(CASE(tables_beyond_the_memory_limit_go_once_no_sample_needs_them),
+TEST(generated_code_joins_its_like_but_keeps_off_a_files_past)
+{
+	SCOPED(space_free) struct address_space space = {0};
+	struct module file = {0};
+
+	for (u64 page = 0; page < 1000; page++)
+		space_map(&space, (struct mapping){.start = CODE + page * 7 % 1000 * 4096,
+		                                   .end = CODE + (page * 7 % 1000 + 1) * 4096,
+		                                   .born = 1});
+	assert_int_equal(space.live.len, 1);
+	assert_int_equal(space.live.items[0].end, CODE + 1000 * 4096);
+	space_map(&space, (struct mapping){.start = CODE - 4096, .end = CODE, .born = 2, .module = &file});
+	space_map(&space, (struct mapping){.start = CODE - 4096, .end = CODE, .born = 4});
+	space_map(&space, (struct mapping){.start = CODE - 8192, .end = CODE + 4096, .born = 5});
+	assert_ptr_equal(space_find(&space, CODE - 1, 3)->module, &file);
+	assert_null(space_find(&space, CODE - 1, 6)->module);
+}
+
+RUN_TESTS(CASE(generated_code_joins_its_like_but_keeps_off_a_files_past),
+          CASE(tables_beyond_the_memory_limit_go_once_no_sample_needs_them),
           CASE(layouts_that_no_process_has_give_up_their_ids),
           CASE(a_late_sample_finds_the_program_of_its_own_time),
           CASE(a_child_has_its_parents_code_and_reaches_bpf),

@@ -13,11 +13,48 @@ void space_free(struct address_space *space)
 
 void space_unmap(struct address_space *space, size_t index, u64 time)
 {
-	if (space->retired.len == SPACE_MAX_RETIRED)
-		vec_remove(&space->retired, 0);
+	if (space->retired.len == SPACE_MAX_RETIRED) {
+		space->retired.len /= 2;
+		memcpy(space->retired.items, space->retired.items + space->retired.len,
+		       space->retired.len * sizeof(*space->retired.items));
+	}
 	vec_push(&space->retired, space->live.items[index]);
 	vec_last(&space->retired).died = time;
 	vec_remove(&space->live, index);
+}
+
+/*
+ * Generated code is all alike to us, and a JIT maps it page by page. So it joins what it touches of its kind,
+ * and takes that one's age, unless a late sample may still be looking for a file there.
+ */
+static bool join_anonymous(struct address_space *space, struct mapping mapping)
+{
+	size_t first = vec_count_up_to(&space->live, end, mapping.start - 1);
+	size_t end = vec_count_up_to(&space->live, start, mapping.end);
+
+	first += first < end && space->live.items[first].module &&
+	         space->live.items[first].end == mapping.start;
+	end -= first < end && space->live.items[end - 1].module &&
+	       space->live.items[end - 1].start == mapping.end;
+	if (mapping.module || first >= end)
+		return false;
+	for (size_t i = first; i < end; i++)
+		if (space->live.items[i].module)
+			return false;
+	for (size_t i = first; i < end; i++)
+		mapping.born = MIN(mapping.born, space->live.items[i].born);
+	mapping.start = MIN(mapping.start, space->live.items[first].start);
+	mapping.end = MAX(mapping.end, space->live.items[end - 1].end);
+	/* BPF is told a mapping's size in 32 bits. */
+	if (mapping.end - mapping.start > UINT32_MAX)
+		return false;
+	vec_for(old, &space->retired)
+		if (old->module && old->start < mapping.end && old->end > mapping.start)
+			return false;
+	space->live.items[first] = mapping;
+	while (--end > first)
+		vec_remove(&space->live, end);
+	return true;
 }
 
 bool space_map(struct address_space *space, struct mapping mapping)
@@ -32,6 +69,8 @@ bool space_map(struct address_space *space, struct mapping mapping)
 		    old->bias == mapping.bias)
 			return true;
 	}
+	if (join_anonymous(space, mapping))
+		return true;
 	if (space->live.len >= SPACE_MAX_MAPPINGS)
 		return false;
 	while (at < space->live.len && space->live.items[at].start < mapping.end) {
