@@ -18,6 +18,7 @@ struct runtime {
 	const struct asyncio_offsets *asyncio;
 	u64 active_threads; /* The dict threading._active, once it has been found. */
 	u64 next_search;    /* For that dict: not before this time. */
+	u64 search_pause;
 	bool is_embedded;
 };
 

@@ -1,8 +1,8 @@
 #include "python/thread_name.h"
 
 #define MAX_INTERPRETERS 64
-/* Finding the threading module takes a millisecond. */
-#define SEARCH_INTERVAL (100 * NS_PER_MS)
+/* Finding the threading module takes a millisecond, so each search makes the next wait longer. */
+#define LONGEST_PAUSE NS_PER_S
 
 static u64 find_active_threads(const struct runtime *runtime, const struct py_reader *py)
 {
@@ -32,7 +32,8 @@ struct py_slot python_thread_name(struct runtime *runtime, const struct py_reade
 
 	/* The module may have been imported since, or imported again after Py_Finalize. */
 	if (!thread && now >= runtime->next_search) {
-		runtime->next_search = now + SEARCH_INTERVAL;
+		runtime->next_search = now + runtime->search_pause;
+		runtime->search_pause = MIN(2 * runtime->search_pause + NS_PER_MS, LONGEST_PAUSE);
 		runtime->active_threads = find_active_threads(runtime, py);
 		thread = py_dict_find_number(py, runtime->active_threads, thread_id);
 	}

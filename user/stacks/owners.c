@@ -8,7 +8,7 @@
 
 #define MAX_CGROUPS 4096
 /* BPF reads a name once we have told it where. Until then we look for it, ever more rarely. */
-#define FIRST_NAME_INTERVAL (10 * NS_PER_MS)
+#define FIRST_NAME_INTERVAL (2 * NS_PER_MS)
 #define LAST_NAME_INTERVAL (10 * NS_PER_S)
 #define SHORT_SCRIPT (100 * NS_PER_MS)
 #define KEEP_IDLE_THREAD (60 * NS_PER_S)
