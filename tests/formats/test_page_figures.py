@@ -70,7 +70,9 @@ def test_my_functions_come_first_and_follow_the_zoom(page: Page, site: Path) -> 
     page.click("tbody tr", "pack")
     page.click("th button", "Total")
     assert page.table("Function")[0] == ("orders",)
-    page.press("1")
+    page.search("dumps")
+    assert page.table("Self", "Function") == [("12.5%", "dumps")]
+    page.press("Escape", "1")
     page.click_frame(0.97, 2)
     page.press("3")
     assert sorted(page.table("Share", "Total", "Function")) == [

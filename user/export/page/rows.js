@@ -83,12 +83,18 @@ export function rankingsOf(model) {
 }
 
 /**
+ * Unless one is chosen, the first that has what the search finds.
  * @param {Model} model
  * @param {string} [id]
  */
 export function rankingOf(model, id = model.choices.ranking) {
   const rankings = rankingsOf(model);
-  return rankings.find((ranking) => ranking.id === id) ?? rankings[0];
+  const found = model.header.functions.filter((_, key) => model.matches?.functions[key]);
+  return (
+    rankings.find((ranking) => ranking.id === id) ??
+    rankings.find(({ byPackage, lists }) => !byPackage && found.some(lists)) ??
+    rankings[0]
+  );
 }
 
 /**
