@@ -212,8 +212,9 @@ export class Flame {
           y + ROW / 2,
           width - 6,
         );
-        if (name.length + share.length + 2 > room || (depth > 1 && node.width === node.parent?.width))
-          continue;
+        const isRepeated = depth > 1 && node.width === node.parent?.width && look !== LOOK_MINE;
+        const isCovered = scrollTop >= ROW && y < ROW;
+        if (isRepeated || isCovered || name.length + share.length + 2 > room) continue;
         context.font = font;
         context.globalAlpha = 0.7 * opacity;
         context.fillText(share, x + width - 4 - share.length * glyph, y + ROW / 2);
