@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "analysis/load.h"
+#include "analysis/reading.h"
 #include "capture/capture.h"
 #include "export/format.h"
 #include "report/report.h"
@@ -34,7 +35,7 @@ static void report(struct dataset *dataset, struct view_options view, FILE *out)
 	SCOPED(stats_free) struct stats stats;
 
 	stats_init(&stats, dataset, (struct stats_options){.frames = view.frames});
-	report_json(out, &stats, NULL);
+	report_json(out, &stats, NULL, &view);
 	report_overview(&sheet, &stats, &(struct report_options){.view = view, .limit = 10});
 	sheet_print(&sheet, out);
 }
@@ -51,6 +52,7 @@ static void show(struct dataset *dataset, u8 choice)
 	FILE *out = fopen("/dev/null", "we");
 
 	vec_sort(&dataset->samples, by_time);
+	reading_select(dataset, &view);
 	if (formats[choice & 7])
 		formats[choice & 7]->write(dataset, view, out);
 	else
