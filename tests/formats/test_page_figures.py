@@ -1,12 +1,13 @@
 """The page's headline, tables and callers have the figures that were planted, and those of `report`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 from formats.planted import as_json, export, run
-from support.capture import Capture, py
+from support.capture import NO_LINE, Capture, py
 from support.page import Page, in_both_browsers
 
 RECORDED = Path(__file__).parents[1] / "fixtures/format-2"
@@ -105,6 +106,20 @@ def test_functions_of_one_name_stay_apart(page: Page, tmp_path: Path) -> None:
     assert page.table("Share", "Function") == [("75.0%", "forward@10"), ("25.0%", "forward@20")]
     page.press("l")
     assert page.table("Function") == [("forward@10:11",), ("forward@20:21",)]
+
+
+def test_an_unknown_line_is_not_the_def_line(page: Page, tmp_path: Path) -> None:
+    unknown = replace(py("work", 0, first_line=10), flags=NO_LINE)
+    capture = Capture().add([unknown], 3).add([py("work", 12, first_line=10)])
+    page.open(export(capture.write(tmp_path / "x.data"), "x.html", "--granularity", "line"))
+    assert headline(page)[0] == "work 100.0%, hottest at srv/app.py:?"
+    assert page.frame_at(0.1, 1).startswith("work:? · /srv/app.py:? · 75.0%")
+    page.press("3", "l", "ArrowDown", "Enter")
+    assert page.table("Share", "Function")[:3] == [
+        ("100.0%", "work"),
+        ("75.0%", "line ?"),
+        ("25.0%", "line 12"),
+    ]
 
 
 @in_both_browsers

@@ -26,7 +26,7 @@ MARKERS = [
     *("[unknown: not sampled]", "[unknown: holder", "[runnable]", "[sleeping]", "[GIL wait]"),
     *("[GIL held by]", "[gc]", "[greenlet]", "[task ", "[awaited by", "[no Python", "[process ", "[thread "),
 ]
-UNNAMED, INLINED, CUT = 1, 2, 4
+UNNAMED, INLINED, CUT, NO_LINE = 1, 2, 4, 8
 
 
 @dataclass(frozen=True)

@@ -185,10 +185,10 @@ static void put_lines(struct page *page)
 	json_put_array(json, "lines");
 	vec_for(id, &page->frames.ids) {
 		SCOPED(mem_release) char *place = describe_place(profile, *id);
-		u32 line = profile->frames.items[*id].line;
+		struct profile_frame frame = profile->frames.items[*id];
 		SCOPED(mem_release)
-		char *label =
-		        line ? mem_format("%u", line) : mem_string(text_ends_with(place, ":?") ? "?" : "");
+		char *label = frame.line ? mem_format("%u", frame.line)
+		                         : mem_string(frame.flags & FRAME_NO_LINE ? "?" : "");
 
 		yajl_gen_map_open(json);
 		json_put_int(json, "owner", subset_number(&page->functions, view_function(profile, *id)));
