@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 from formats.planted import EVAL, as_json, run
-from support.capture import MS, UNNAMED, Capture, Object, native, py
+from support.capture import MS, STARTED, UNNAMED, Capture, Object, native, py
 
 COSTS = {"query": 30.0, "render": 25.0, "parse": 15.0, "route": 10.0} | {f"small{i}": 0.5 for i in range(40)}
 
@@ -137,3 +137,75 @@ def test_what_cannot_be_compared(shop: Path, waiting: Path) -> None:
     assert "no samples to compare" in run("diff", shop, shop, "--pid", 7, status=1).stderr
     assert "two captures" in run("diff", shop, status=2).stderr
     assert "takes a percentage" in run("diff", shop, shop, "--fail-above", "nan", status=2).stderr
+
+
+def headline(*args: object, status: int = 0) -> list[str]:
+    return run("diff", *args, status=status).stdout.split("\n\n")[0].splitlines()
+
+
+def service(path: Path, per_second: list[dict[str, int]], seed: int = 0) -> Path:
+    """A stretch of a longer run, with these samples in each second."""
+    capture = Capture()
+    for second, counts in enumerate(per_second):
+        capture.now = STARTED + second * 10**9
+        names = list(Counter(counts).elements())
+        for name in random.Random(seed + second).sample(names, len(names)):
+            capture.add([py("main"), py(name)])
+    capture.now = STARTED + len(per_second) * 10**9
+    return capture.write(path)
+
+
+def test_a_rise_of_everything_is_no_all_clear(tmp_path: Path) -> None:
+    quiet = service(tmp_path / "quiet", [{"poll": 5}] * 10)
+    busy = service(tmp_path / "busy", [{"poll": 98}] * 20)
+    overall, leader = headline(quiet, busy, "--fail-above", 5, status=3)
+    assert "from 0.05 to 0.98 cores" in overall and leader.startswith("poll (/srv/app.py) got slower")
+    overall, leader = headline(busy, quiet, "--fail-above", 5)
+    assert "from 0.98 to 0.05 cores" in overall and leader.startswith("poll (/srv/app.py) got faster")
+
+
+def test_too_few_samples_are_no_all_clear(tmp_path: Path) -> None:
+    few = service(tmp_path / "few", [{"a": 3, "b": 2}] * 4)
+    done = run("diff", few, few, "--fail-above", 5)
+    assert "Too few samples to judge" in done.stdout and "Too few samples to find a scale" in done.stdout
+    assert "could pass for noise" in done.stderr and "Nothing changed" not in done.stdout
+
+
+def test_bursts_widen_the_margin(tmp_path: Path) -> None:
+    """Both pairs have the same totals, and only their times differ."""
+    bursts = [0, 0, 60, 0, 60, 60, 0, 60, 0, 0, 60, 0, 60, 0, 0, 60, 0, 60, 0, 0]
+    more = [60, *bursts[1:-2], 60, 60]
+    for counts, expected in (((bursts, more), []), (([24] * 20, [33] * 20), [("job", "slower")])):
+        a, b = (
+            service(tmp_path / name, [{"steady": 40, "job": count} for count in seconds])
+            for name, seconds in zip("ab", counts, strict=True)
+        )
+        assert changed(a, b, "--normalize", "none") == expected
+        assert ("\nunclear " in run("diff", a, b, "--normalize", "none").stdout) == (not expected)
+
+
+def test_my_function_leads_although_its_time_is_in_a_library(tmp_path: Path) -> None:
+    for name, each in (("a", 5), ("b", 8)):
+        capture = Capture().add([py("main"), py("other_view", 31, first_line=30)], 1200)
+        for i in range(100):
+            orm = [py(f, file="/v/site-packages/django/db.py") for f in ("get", f"helper{i}")]
+            capture.add([py("main"), py("view", 12, first_line=10), *orm], each)
+        capture.write(tmp_path / name)
+    assert headline(tmp_path / "a", tmp_path / "b")[1] == (
+        "view (/srv/app.py) got slower: it adds 17.6% to the whole time, most on line 12, in get (django)"
+    )
+    by_total = run("diff", tmp_path / "a", tmp_path / "b", "--sort", "total").stdout
+    assert " main " in by_total.split("Python functions, by total time")[1]
+
+
+@pytest.mark.parametrize("shift", [0, 3, 20])
+def test_namesakes_are_matched_one_by_one(tmp_path: Path, shift: int) -> None:
+    for name, moved, counts in (("a", 0, (0, 800, 200, 500)), ("b", shift, (5, 200, 800, 500))):
+        capture = Capture()
+        for function, first, count in zip(
+            ("forward", "forward", "forward", "steady"), (1, 4, 7, 9), counts, strict=True
+        ):
+            capture.add([py(function, first + moved + 1, first_line=first + moved)], count)
+        capture.write(tmp_path / name)
+    leader = run("diff", tmp_path / "a", tmp_path / "b", "--fail-above", 5, status=3).stderr
+    assert f"forward@{7 + shift} (/srv/app.py) got slower: it adds 40.0%" in leader

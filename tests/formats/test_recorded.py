@@ -83,10 +83,10 @@ def assert_clean_exit(terminal: Terminal, status: int) -> None:
 
 def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     open_top(terminal, target, "-F 999")
-    screen = terminal.wait_for(r"HOTTEST LINE\n.*% +heavy +<string>:4")
+    screen = terminal.wait_for(r"HOTTEST LINE +MOSTLY IN\n.* heavy +<string>:4")
     assert r"odd\x1b[2J\x0a計算" in screen and re.search(r"GIL held \d+% of the time", screen)
 
-    terminal.keys("Space", "s")
+    terminal.keys("2", "Space", "s")
     terminal.wait_for(r"(?s)PAUSED.*by total.*HOTTEST LINE\n[^\n]* (<module>|serve) ")
     terminal.keys("/", "LIGHT", "Enter")
     assert "heavy" not in terminal.wait_for("/LIGHT$")
@@ -94,12 +94,12 @@ def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     terminal.wait_for(r"(?s)Callers of light.*100.0% .* serve +<string>:13")
     terminal.keys("Enter")
     terminal.wait_for(r"(?s)Callers of serve.*<module>")
-    terminal.keys("Left", "Left", "Left", "Space", "3")
+    terminal.keys("Left", "Left", "Left", "Space", "4")
     terminal.wait_for("PAUSED", present=False)
     terminal.wait_for(rf"100.0% .* {target.pid} +3\.")
     terminal.keys("Enter", "?")
     terminal.wait_for("Any key goes back")
-    terminal.keys("x")
+    terminal.keys("x", "2")
     terminal.wait_for(f"(?s)In pid {target.pid}.*KERNEL")
 
     terminal.tmux("resize-window", "-x", "5", "-y", "2")
@@ -113,7 +113,7 @@ def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
 @pytest.mark.statistical
 def test_top_shows_a_thread_that_never_wakes(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     open_top(terminal, target, "--mode wall --window 1")
-    terminal.wait_for(r"(?s)SLEEPING.*^ *(49|50)\.\d% [^\n]* nap ")
+    terminal.wait_for(r"(?s)WAIT.*^ *(49|50)\.\d% [^\n]* nap ")
 
 
 @pytest.mark.parametrize(("name", "status"), [("TERM", 0), ("INT", 0), ("QUIT", 131), ("USR1", 138)])

@@ -35,9 +35,9 @@ static void report(struct dataset *dataset, struct view_options view, FILE *out)
 	SCOPED(stats_free) struct stats stats;
 
 	stats_init(&stats, dataset, (struct stats_options){.frames = view.frames});
-	report_json(out, &stats, NULL, &view);
 	report_overview(&sheet, &stats, &(struct report_options){.view = view, .limit = 10});
 	sheet_print(&sheet, out);
+	report_json(out, &stats, NULL, &view);
 }
 
 static void show(struct dataset *dataset, u8 choice)
@@ -45,7 +45,7 @@ static void show(struct dataset *dataset, u8 choice)
 	static const struct format *const formats[8] = {&format_html,       &format_svg,     &format_pprof,
 	                                                &format_speedscope, &format_firefox, &format_folded,
 	                                                &format_perf_script};
-	struct view_options view = {.frames = (choice >> 3 & 3) % 3,
+	struct view_options view = {.frames = choice >> 3 & 3,
 	                            .granularity = choice >> 5 & 3,
 	                            .process_roots = dataset_has_several_processes(dataset),
 	                            .thread_roots = choice >> 7};
@@ -53,6 +53,8 @@ static void show(struct dataset *dataset, u8 choice)
 
 	vec_sort(&dataset->samples, by_time);
 	reading_select(dataset, &view);
+	if (formats[choice & 7] && formats[choice & 7]->is_for_people)
+		reading_simplify(dataset, &view);
 	if (formats[choice & 7])
 		formats[choice & 7]->write(dataset, view, out);
 	else

@@ -22,6 +22,7 @@ void dataset_free(struct dataset *dataset)
 	vec_free(&dataset->totals);
 	vec_free(&dataset->samples);
 	vec_free(&dataset->roles);
+	vec_free(&dataset->spans);
 	hashmap_free(&dataset->total_ids);
 	time_bins_free(&dataset->bins);
 }
@@ -180,6 +181,20 @@ void dataset_add(void *context, const struct sample *whole)
 	}
 }
 
+void dataset_add_timeless(struct dataset *dataset, struct total total)
+{
+	if (!passes(&dataset->filter, &dataset->profile, &(struct sample){.thread = total.thread})) {
+		dataset->filtered_out += total.count;
+		return;
+	}
+	dataset_add_total(dataset, total);
+	if (dataset->keeps_bins) {
+		time_bins_start(&dataset->bins, 0, dataset->profile.info.period);
+		time_bins_add_at_origin(&dataset->bins, position_of(dataset, total),
+		                        dataset_value(dataset, &total));
+	}
+}
+
 u64 dataset_stacks(const struct dataset *dataset)
 {
 	u64 counted = counters_get(&dataset->profile.counters, COUNTER_STACKS);
@@ -217,4 +232,19 @@ u64 dataset_duration(const struct dataset *dataset)
 	u64 end = MIN(dataset->profile.info.ended, range_end(dataset));
 
 	return end > dataset_start(dataset) ? end - dataset_start(dataset) : 1;
+}
+
+u64 dataset_covered(const struct dataset *dataset)
+{
+	u64 at = dataset_start(dataset);
+	u64 end = at + dataset_duration(dataset);
+	u64 covered = 0;
+
+	vec_for(span, &dataset->spans) {
+		u64 from = MAX(at, span->started);
+
+		at = MAX(from, MIN(span->ended, end));
+		covered += at - from;
+	}
+	return covered ? covered : dataset_duration(dataset);
 }

@@ -60,6 +60,12 @@ enum process_role {
 	PROCESS_WORKER,
 };
 
+/* Unix times. */
+struct time_span {
+	u64 started;
+	u64 ended;
+};
+
 struct dataset {
 	struct profile profile;
 	struct lens lens;
@@ -74,7 +80,9 @@ struct dataset {
 	u64 in_other_modes;
 	bool keeps_bins; /* Set it before the first sample. */
 	struct time_bins bins;
-	bool is_history; /* It was read from an agent's directory. */
+	bool is_history;             /* It was read from an agent's directory. */
+	bool is_folded;              /* It was read from folded text, which has no times. */
+	VEC(struct time_span) spans; /* Of each capture, in the order of their starts. */
 	/* The rest is filled in by reading.h. Neither weight is part of the dataset's. */
 	u64 out_of_focus;
 	struct idle_totals idle;
@@ -89,6 +97,8 @@ void dataset_free(struct dataset *dataset);
 void dataset_add(void *dataset, const struct sample *sample);
 /* Adds to the totals as it is, past the filter. */
 void dataset_add_total(struct dataset *dataset, struct total total);
+/* For what has no time: applies the rest of the filter. */
+void dataset_add_timeless(struct dataset *dataset, struct total total);
 /* Adds another dataset's totals and counters, and widens the span to cover it. */
 void dataset_merge(struct dataset *dataset, const struct dataset *other);
 
@@ -104,11 +114,19 @@ bool dataset_has_several_processes(const struct dataset *dataset);
 /* The part of the recording that the filter keeps: its start in Unix time, and its length, never 0. */
 u64 dataset_start(const struct dataset *dataset);
 u64 dataset_duration(const struct dataset *dataset);
+/* That length, less the gaps between its captures. */
+u64 dataset_covered(const struct dataset *dataset);
 
 /* Outputs count samples in cpu mode, and time in the timed modes. */
 static inline bool dataset_is_timed(const struct dataset *dataset)
 {
 	return profile_mode(&dataset->profile)->is_timed;
+}
+
+/* Counts from folded text have no rate, so people are shown no time for them. */
+static inline bool dataset_knows_time(const struct dataset *dataset)
+{
+	return !dataset->is_folded || dataset_is_timed(dataset);
 }
 
 /* A "value" is samples in cpu mode, and nanoseconds in the timed modes. */

@@ -28,7 +28,8 @@ char *describe_value(const struct dataset *dataset, u64 value)
 
 char *describe_amount(const struct dataset *dataset, u64 value)
 {
-	return describe_time(dataset_time_of(dataset, value));
+	return dataset_knows_time(dataset) ? describe_time(dataset_time_of(dataset, value))
+	                                   : mem_format("%" PRIu64, value);
 }
 
 char *describe_place(const struct profile *profile, u32 id)
@@ -124,6 +125,8 @@ char *describe_subject(const struct dataset *dataset, const struct owner_totals 
 	const char *python = profile_string(profile, first->python);
 	size_t others = owners->processes.len - 1;
 
+	if (!others && !first->pid)
+		return mem_string("An unnamed program");
 	if (!others)
 		return mem_format("%s (pid %u%s%s)", name, first->pid, *python ? ", Python " : "", python);
 	vec_for(entry, &owners->processes) {
@@ -138,12 +141,15 @@ char *describe_subject(const struct dataset *dataset, const struct owner_totals 
 char *describe_recording(const struct dataset *dataset)
 {
 	const struct profile_info *info = &dataset->profile.info;
-	SCOPED(mem_release) char *duration = describe_time((double)dataset_duration(dataset));
+	SCOPED(mem_release) char *duration = describe_time((double)dataset_covered(dataset));
 	time_t started = (time_t)(dataset_start(dataset) / NS_PER_S);
 	struct tm local;
 	char date[64] = "";
 	char rate[32] = "";
 
+	if (dataset->is_folded)
+		return mem_format("Folded stacks, read as %s",
+		                  dataset_is_timed(dataset) ? "microseconds" : "counts of samples");
 	if (localtime_r(&started, &local))
 		strftime(date, sizeof(date), "%F %T %Z", &local);
 	if (describe_knows_gil(dataset))
@@ -154,12 +160,12 @@ char *describe_recording(const struct dataset *dataset)
 
 bool describe_knows_gil(const struct dataset *dataset)
 {
-	return mode_has(profile_mode(&dataset->profile), STATE_RUNNING);
+	return mode_has(profile_mode(&dataset->profile), STATE_RUNNING) && !dataset->is_folded;
 }
 
 double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry)
 {
-	return MIN(1, (double)entry->gil / (double)dataset_duration(dataset));
+	return MIN(1, (double)entry->gil / (double)dataset_covered(dataset));
 }
 
 static char *gil_clause(const struct dataset *dataset, const struct owner_totals *owners)
@@ -182,6 +188,8 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 	SCOPED(mem_release) char *time = describe_time((double)dataset->weight);
 	SCOPED(mem_release) char *gil = gil_clause(dataset, owners);
 
+	if (dataset->is_folded)
+		return describe_value(dataset, dataset_whole(dataset));
 	if (dataset_is_timed(dataset)) {
 		SCOPED(mem_release) char *threads = text_counted(owners->threads.len, "thread");
 
@@ -191,7 +199,7 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 	SCOPED(mem_release) char *samples = text_counted(dataset->count, "sample");
 
 	return mem_format("%s %s (%.2f cores) in %s%s", time, kind,
-	                  (double)dataset->weight / (double)dataset_duration(dataset), samples, gil);
+	                  (double)dataset->weight / (double)dataset_covered(dataset), samples, gil);
 }
 
 char *describe_left_out(const struct dataset *dataset)

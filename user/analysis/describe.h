@@ -7,7 +7,7 @@
 NEVER_NULL char *describe_time(double nanoseconds);
 /* "1,234 samples", or a time in the timed modes. */
 NEVER_NULL char *describe_value(const struct dataset *dataset, u64 value);
-/* The time that a value stands for. */
+/* The time that a value stands for, or the bare count if that is not known. */
 NEVER_NULL char *describe_amount(const struct dataset *dataset, u64 value);
 /* "app.py:12" with the whole path, or the object of a native frame that has no line. May be empty. */
 NEVER_NULL char *describe_place(const struct profile *profile, u32 frame);

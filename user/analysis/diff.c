@@ -2,166 +2,224 @@
 
 #include <math.h>
 
-#include "analysis/stats.h"
+#include "analysis/diff_scale.h"
+#include "analysis/mine.h"
+#include "analysis/spread.h"
 
-/* The chance that sampling alone makes any row of a diff stand out. */
-#define FALSE_ALARM_RATE 0.002
-/* Two runs of one program differ however many samples they have: caches, clock rates, neighbours. */
-#define RUN_TO_RUN_DEVIATION 0.01
+/* The chance that sampling alone makes any row stand out, and again any row of mine. */
+#define FALSE_ALARM_RATE 0.001
 /* Interrupts and preemption come with the host's other work, and may add this much of the whole time. */
 #define HOST_SHARE 0.005
+/* The whole times of two equal runs differ by about this much on a shared machine. */
+#define OVERALL_MARGIN 0.15
 /* Rows with fewer samples than this can never stand out, so they do not raise the bar for the others. */
 #define FEWEST_SAMPLES 10
-/* A scale needs this share of both recordings to stand on. */
-#define SMALLEST_REFERENCE 0.1
+/* A callee with this much of a change explains it better than its caller. */
+#define NEARLY_ALL 0.9
 
-struct times {
-	double before;
-	double after;
+enum measure {
+	MEASURE_SELF,
+	MEASURE_TOTAL,
+	MEASURE_CHARGED,
+	MEASURE_COUNT,
 };
 
-static double period_of(const struct dataset *dataset)
+struct row_spread {
+	struct spread of[MEASURE_COUNT];
+	size_t counted; /* The last stack that went into its total. */
+};
+
+struct side {
+	struct dataset *source;
+	enum match_side pid;
+	id_vec positions; /* Of each of the source's totals, in the merged dataset. */
+	struct stats stats;
+	struct mine mine;
+	size_t slices;
+	struct spread whole;
+	VEC(struct row_spread) spreads; /* By row, plus one. */
+};
+
+struct builder {
+	struct diff *diff;
+	struct side sides[2];
+	id_vec rows; /* By frame id: the row's position, plus one. */
+	diff_part_vec parts;
+	struct hashmap part_ids;
+};
+
+static struct diff_change *change_of(struct diff_row *row, enum measure measure)
 {
-	return (double)dataset->profile.info.period;
+	return measure == MEASURE_SELF ? &row->self : measure == MEASURE_TOTAL ? &row->total : &row->charged;
 }
 
-static void add_rows(struct diff *diff, enum match_side side, struct hashmap *positions)
+static void set_time(struct diff_change *change, const struct side *side, u64 value)
 {
-	const struct dataset *source = side == MATCH_BEFORE ? diff->before : diff->after;
-	SCOPED(stats_free) struct stats stats;
+	*(side->pid == MATCH_BEFORE ? &change->before : &change->after) =
+	        dataset_time_of(side->source, value);
+}
 
-	stats_init(&stats, &diff->merged, (struct stats_options){.frames = FRAMES_ALL, .pid = side});
-	vec_for(from, diff->options.view.granularity == BY_LINE ? &stats.lines : &stats.functions) {
-		u32 *position = hashmap_put(positions, &from->frame);
+static bool by_line(const struct diff *diff)
+{
+	return diff->options.view.granularity == BY_LINE;
+}
+
+static void add_rows(struct builder *b, struct side *side)
+{
+	struct diff *diff = b->diff;
+
+	stats_init(&side->stats, &diff->merged,
+	           (struct stats_options){.frames = FRAMES_ALL, .pid = side->pid});
+	mine_init(&side->mine, &side->stats);
+	vec_cover(&b->rows, diff->merged.profile.frames.len);
+	vec_for(from, by_line(diff) ? &side->stats.lines : &side->stats.functions) {
+		u32 *position = &b->rows.items[from->frame];
 
 		if (!*position) {
-			vec_push(&diff->rows,
-			         (struct diff_row){.frame = from->frame, .is_python = from->is_python});
+			vec_push(&diff->rows, (struct diff_row){.frame = from->frame,
+			                                        .is_python = from->is_python,
+			                                        .is_mine = origin_is_mine(
+			                                                &diff->merged.profile, from->frame)});
 			*position = (u32)diff->rows.len;
 		}
+		set_time(&diff->rows.items[*position - 1].self, side, from->self);
+		set_time(&diff->rows.items[*position - 1].total, side, from->total);
+	}
+	vec_for(from, by_line(diff) ? &side->mine.lines : &side->mine.functions)
+		set_time(&diff->rows.items[b->rows.items[from->frame] - 1].charged, side, from->value);
+}
 
-		struct diff_row *row = &diff->rows.items[*position - 1];
+/* The position, plus one, of the row that a frame of the side's stacks counts towards; 0 for no frame. */
+static u32 row_of(const struct builder *b, const struct side *side, u32 frame)
+{
+	if (!frame)
+		return 0;
+	return b->rows.items[by_line(b->diff) ? frame : side->stats.function_of.items[frame]];
+}
 
-		*(side == MATCH_BEFORE ? &row->self.before : &row->self.after) =
-		        dataset_time_of(source, from->self);
-		*(side == MATCH_BEFORE ? &row->total.before : &row->total.after) =
-		        dataset_time_of(source, from->total);
+static void add_stack(struct builder *b, struct side *side, const struct stats_stack *stack,
+                      const id_vec *frames, const struct spread *spread)
+{
+	struct profile *profile = &b->diff->merged.profile;
+	struct blame blame = blame_frames(profile, frames, stack->state, BLAME_HOLDER);
+	u32 mine = row_of(b, side,
+	                  blame_mine(profile, frames->items + blame.begin, blame.end - blame.begin).line);
+	u32 python = row_of(
+	        b, side, blame.python ? blame.python : profile_add_marker(profile, MARKER_NO_PYTHON, NULL));
+	u32 *id = hashmap_put(&b->part_ids, (u32[]){mine, python});
+	size_t serial = (size_t)(stack - side->stats.stacks.items) + 1;
+
+	if (!*id) {
+		vec_push(&b->parts, (struct diff_part){.rows = {mine, python}});
+		*id = (u32)b->parts.len;
+	}
+	*(side->pid == MATCH_BEFORE ? &b->parts.items[*id - 1].before : &b->parts.items[*id - 1].after) +=
+	        dataset_time_of(side->source, stack->value);
+	if (!side->slices)
+		return;
+
+	struct row_spread *spreads = side->spreads.items;
+
+	spread_add(&side->whole, spread);
+	spread_add(&spreads[mine].of[MEASURE_CHARGED], spread);
+	spread_add(&spreads[python].of[MEASURE_SELF], spread);
+	spread_add(&spreads[row_of(b, side, blame.leaf)].of[MEASURE_SELF], spread);
+	for (size_t i = blame.begin; i < blame.end; i++) {
+		struct row_spread *row = &spreads[row_of(b, side, frames->items[i])];
+
+		if (row->counted != serial)
+			spread_add(&row->of[MEASURE_TOTAL], spread);
+		row->counted = serial;
 	}
 }
 
+static void add_stacks(struct builder *b, struct side *side)
+{
+	const struct dataset *merged = &b->diff->merged;
+	spread_vec of_source = {0};
+	spread_vec of_merged = {0};
+	id_vec frames = {0};
+
+	/* A whole run's phases are the same in the next run, however uneven they are. */
+	side->slices = b->diff->whole_runs ? 0 : spread_of_totals(side->source, &of_source);
+	vec_cover(&of_merged, merged->totals.len);
+	vec_cover(&side->spreads, b->diff->rows.len);
+	for (size_t i = 0; side->slices && i < side->positions.len; i++)
+		spread_add(&of_merged.items[side->positions.items[i]], &of_source.items[i]);
+	vec_for(stack, &side->stats.stacks) {
+		profile_unfold(&merged->profile, stack->stack, &frames);
+		add_stack(b, side, stack, &frames, &of_merged.items[stack->total]);
+	}
+	vec_free(&of_source);
+	vec_free(&of_merged);
+	vec_free(&frames);
+}
+
 /* How many standard deviations keep the false alarms of all rows together to their rate (Bonferroni). */
-static double deviations_needed(const struct diff *diff)
+static double deviations_needed(const struct diff *diff, bool mine_only)
 {
 	double tests = 1;
 	int hundredths = 300;
 
 	vec_for(row, &diff->rows)
-		tests += row->total.before / period_of(diff->before) +
-		                 row->total.after / period_of(diff->after) >=
-		         FEWEST_SAMPLES;
+		tests += (row->is_mine || !mine_only) &&
+		         row->total.before / diff->noise.before +
+		                         row->total.after / (double)diff->after->profile.info.period >=
+		                 FEWEST_SAMPLES;
 	while (erfc(hundredths / 100.0 / M_SQRT2) * tests > FALSE_ALARM_RATE)
 		hundredths++;
 	return hundredths / 100.0;
 }
 
-/* Counts of samples are Poisson, and so are those that the scale was taken from. */
-static void scale_by(struct diff *diff, const struct times *reference)
+static double size_of(const struct diff_change *change)
 {
-	diff->scale = reference ? reference->before / reference->after : 1;
-	diff->noise.before = period_of(diff->before);
-	diff->noise.after = period_of(diff->after) * diff->scale;
-	diff->noise.relative = RUN_TO_RUN_DEVIATION * RUN_TO_RUN_DEVIATION;
-	if (reference)
-		diff->noise.relative += period_of(diff->before) / reference->before +
-		                        period_of(diff->after) / reference->after;
+	return fabs(change->after - change->before);
 }
 
-static double margin_of(const struct diff_noise *noise, double before, double after)
+static void decide(struct diff_change *change, double margin)
 {
-	/* If nothing changed, both estimate one time, and the more finely sampled does so better. */
-	double pooled = (before * noise->after + after * noise->before) / (noise->before + noise->after);
-	double variance = pooled * (noise->before + noise->after) + noise->relative * pooled * pooled;
-
-	return MAX(noise->deviations * sqrt(variance), noise->least);
-}
-
-/* The row that stands out most against the rest of the reference, or NULL if none does. */
-static const struct diff_row *outlier(struct diff *diff, struct times reference, const byte_vec *left_out)
-{
-	const struct diff_row *found = NULL;
-	bool grew =
-	        (double)diff->after->weight >= (1 - 2 * RUN_TO_RUN_DEVIATION) * (double)diff->before->weight;
-	double most = 0;
-
-	vec_for(row, &diff->rows) {
-		struct times rest = {reference.before - row->self.before, reference.after - row->self.after};
-
-		if (!row->is_python || left_out->items[row - diff->rows.items] ||
-		    rest.before < SMALLEST_REFERENCE * (double)diff->before->weight ||
-		    rest.after < SMALLEST_REFERENCE * (double)diff->after->weight ||
-		    row->self.before + row->self.after <= 0)
-			continue;
-		scale_by(diff, &rest);
-
-		double after = row->self.after * diff->scale;
-		double excess =
-		        fabs(after - row->self.before) / margin_of(&diff->noise, row->self.before, after);
-		/* One half slowing looks just like the other speeding up. The whole times break the tie. */
-		double rank = (after > row->self.before) == grew ? excess * 1.25 : excess;
-
-		if (excess > 1 && rank > most) {
-			most = rank;
-			found = row;
-		}
-	}
-	return found;
-}
-
-/* Whether the row kept its time as recorded while the rest moved, as when both runs did the same work. */
-static bool stood_still(struct diff *diff, const struct diff_change *self, struct times reference)
-{
-	double own = self->after - self->before;
-
-	scale_by(diff, NULL);
-	return MIN(self->before, self->after) >= SMALLEST_REFERENCE * (double)diff->before->weight &&
-	       fabs(own) <= margin_of(&diff->noise, self->before, self->after) &&
-	       2 * fabs(own) < fabs(reference.after - reference.before - own);
-}
-
-/* Takes the functions that changed out of the reference, one by one. */
-static void choose_scale(struct diff *diff)
-{
-	struct times reference = {(double)diff->before->weight, (double)diff->after->weight};
-	const struct diff_row *row;
-	byte_vec left_out = {0};
-
-	vec_cover(&left_out, diff->rows.len);
-	while (diff->options.scaling == SCALE_AUTO && (row = outlier(diff, reference, &left_out))) {
-		if (stood_still(diff, &row->self, reference)) {
-			reference = (struct times){row->self.before, row->self.after};
-			break;
-		}
-		left_out.items[row - diff->rows.items] = true;
-		reference.before -= row->self.before;
-		reference.after -= row->self.after;
-	}
-	vec_free(&left_out);
-	scale_by(diff, diff->options.scaling == SCALE_NONE ? NULL : &reference);
-}
-
-static void judge(const struct diff *diff, struct diff_change *change)
-{
-	change->after *= diff->scale;
-	change->margin = margin_of(&diff->noise, change->before, change->after);
-	if (fabs(change->after - change->before) <= change->margin)
+	change->margin = margin;
+	if (size_of(change) <= margin)
 		change->verdict = VERDICT_NOISE;
 	else
 		change->verdict = change->after > change->before ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
-static double size_of(const struct diff_change *change)
+static void judge_overall(struct builder *b)
 {
-	return fabs(change->after - change->before);
+	struct diff *diff = b->diff;
+	struct diff_change *overall = &diff->overall;
+	double measured =
+	        spread_variance(&b->sides[0].whole, NULL, b->sides[0].slices) +
+	        spread_variance(&b->sides[1].whole, NULL, b->sides[1].slices) * diff->scale * diff->scale;
+	/* A whole run is sampled at even steps from end to end, so its count is no matter of chance. */
+	double margin = diff->whole_runs ? 3 * (diff->noise.before + diff->noise.after)
+	                                 : diff_margin(diff, overall->before, overall->after * diff->scale,
+	                                               measured, 3);
+
+	overall->after *= diff->scale;
+	decide(overall, MAX(margin, OVERALL_MARGIN * overall->before));
+}
+
+static void judge_row(struct builder *b, size_t position)
+{
+	struct diff *diff = b->diff;
+	struct diff_row *row = &diff->rows.items[position];
+	bool follows_load = diff->basis == BASIS_UNCHANGED || diff->options.scaling == SCALE_TOTAL;
+
+	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+		struct diff_change *change = change_of(row, measure);
+		double measured = 0;
+
+		for (const struct side *side = b->sides; side < b->sides + 2; side++)
+			measured += spread_variance(&side->spreads.items[position + 1].of[measure],
+			                            follows_load ? &side->whole : NULL, side->slices) *
+			            (side->pid == MATCH_AFTER ? diff->scale * diff->scale : 1);
+		change->after *= diff->scale;
+		decide(change,
+		       diff_margin(diff, change->before, change->after, measured,
+		                   row->is_mine ? diff->noise.mine_deviations : diff->noise.deviations));
+	}
 }
 
 /*
@@ -170,7 +228,7 @@ static double size_of(const struct diff_change *change)
  */
 static void discount_native(struct diff *diff)
 {
-	double *limit = diff->noise.native_limit;
+	double limit[VERDICT_NOISE + 1] = {0}; /* By verdict: a larger change is noise. */
 	double in_self[VERDICT_NOISE + 1] = {0};
 	double in_python = 0;
 
@@ -194,38 +252,87 @@ static void discount_native(struct diff *diff)
 	}
 }
 
+/* Gives each row of mine the line whose charge moved furthest in the row's direction. */
+static void find_lines(struct builder *b)
+{
+	struct diff *diff = b->diff;
+	SCOPED(mem_release) double *moved = mem_alloc(diff->merged.profile.frames.len, sizeof(double));
+	SCOPED(mem_release) double *most = mem_alloc(diff->rows.len + 1, sizeof(double));
+
+	for (const struct side *side = b->sides; side < b->sides + 2; side++)
+		vec_for(line, &side->mine.lines)
+			moved[line->frame] += dataset_time_of(side->source, line->value) *
+			                      (side->pid == MATCH_AFTER ? diff->scale : -1);
+	for (const struct side *side = b->sides; side < b->sides + 2; side++) {
+		vec_for(line, &side->mine.lines) {
+			u32 position = row_of(b, side, line->frame);
+			struct diff_row *row = &diff->rows.items[position - 1];
+			bool grew = row->charged.after > row->charged.before;
+			double size = grew ? moved[line->frame] : -moved[line->frame];
+
+			if (grew == (side->pid == MATCH_AFTER) && size > most[position]) {
+				most[position] = size;
+				row->line = line->frame;
+				row->call = line->call;
+			}
+		}
+	}
+}
+
+int diff_compare(const struct diff_change *a, const struct diff_change *b)
+{
+	return a->verdict != b->verdict ? COMPARE(a->verdict, b->verdict) : COMPARE(size_of(b), size_of(a));
+}
+
 static int by_importance(const void *left, const void *right)
 {
 	const struct diff_row *a = left;
 	const struct diff_row *b = right;
-	double change_a = a->self.after - a->self.before;
-	double change_b = b->self.after - b->self.before;
+	int order = a->is_python != b->is_python ? COMPARE(b->is_python, a->is_python)
+	                                         : diff_compare(&a->self, &b->self);
 
-	if (a->is_python != b->is_python)
-		return COMPARE(b->is_python, a->is_python);
-	if (a->self.verdict != b->self.verdict)
-		return COMPARE(a->self.verdict, b->self.verdict);
-	return fabs(change_a) != fabs(change_b) ? COMPARE(fabs(change_b), fabs(change_a))
-	                                        : COMPARE(a->frame, b->frame);
+	return order ? order : COMPARE(a->frame, b->frame);
+}
+
+static void builder_free(struct builder *b)
+{
+	for (struct side *side = b->sides; side < b->sides + 2; side++) {
+		vec_free(&side->positions);
+		vec_free(&side->spreads);
+		stats_free(&side->stats);
+		mine_free(&side->mine);
+	}
+	vec_free(&b->rows);
+	vec_free(&b->parts);
+	hashmap_free(&b->part_ids);
 }
 
 void diff_init(struct diff *diff, struct dataset *before, struct dataset *after, struct diff_options options)
 {
-	SCOPED(hashmap_free) struct hashmap positions = HASHMAP(u32, u32);
+	SCOPED(builder_free)
+	struct builder b = {
+	        .diff = diff,
+	        .sides = {{.source = before, .pid = MATCH_BEFORE}, {.source = after, .pid = MATCH_AFTER}},
+	        .part_ids = HASHMAP(u32[2], u32)};
 
 	*diff = (struct diff){.before = before, .after = after, .options = options};
 	dataset_init(&diff->merged, NULL, false);
-	match_datasets(&diff->merged, before, after, options.view.frames);
-	add_rows(diff, MATCH_BEFORE, &positions);
-	add_rows(diff, MATCH_AFTER, &positions);
-	diff->noise.deviations = deviations_needed(diff);
+	match_datasets(&diff->merged, before, after, options.view.frames, &b.sides[0].positions,
+	               &b.sides[1].positions);
+	diff_scale_naturally(diff);
+	add_rows(&b, &b.sides[0]);
+	add_rows(&b, &b.sides[1]);
+	add_stacks(&b, &b.sides[0]);
+	add_stacks(&b, &b.sides[1]);
+	diff->noise.deviations = deviations_needed(diff, false);
+	diff->noise.mine_deviations = deviations_needed(diff, true);
 	diff->noise.least = HOST_SHARE * (double)before->weight;
-	choose_scale(diff);
-	vec_for(row, &diff->rows) {
-		judge(diff, &row->self);
-		judge(diff, &row->total);
-	}
+	judge_overall(&b);
+	diff_scale_choose(diff, &b.parts);
+	for (size_t i = 0; i < diff->rows.len; i++)
+		judge_row(&b, i);
 	discount_native(diff);
+	find_lines(&b);
 	vec_sort(&diff->rows, by_importance);
 }
 
@@ -240,26 +347,61 @@ double diff_impact(const struct diff *diff, const struct diff_change *change)
 	return 100 * (change->after - change->before) / (double)diff->before->weight;
 }
 
-const struct diff_row *diff_regression(const struct diff *diff, double percent,
-                                       const struct diff_change **change)
+double diff_resolution(const struct diff *diff)
 {
-	const struct diff_row *worst = NULL;
+	double half = (double)diff->before->weight / 2;
 
-	/* Python's self time names the culprit best. Total time catches a slowdown spread over many callees.
-	 */
-	for (int pass = 0; pass < 4 && !worst; pass++) {
+	return 50 * diff_margin(diff, half, half, 0, diff->noise.mine_deviations) / half;
+}
+
+static const struct diff_row *largest(const struct diff *diff, enum measure measure, bool python,
+                                      enum diff_verdict verdict, double percent)
+{
+	struct diff_row *found = NULL;
+	double most = 0;
+
+	for (int pass = 0; pass < (measure == MEASURE_TOTAL ? 2 : 1); pass++) {
 		vec_for(row, &diff->rows) {
-			const struct diff_change *candidate = pass < 2 ? &row->self : &row->total;
+			double impact = fabs(diff_impact(diff, change_of(row, measure)));
 
-			if (row->is_python == pass % 2 || candidate->verdict != VERDICT_SLOWER ||
-			    diff_impact(diff, candidate) <= percent)
+			if (row->is_python != python || change_of(row, measure)->verdict != verdict ||
+			    impact <= percent)
 				continue;
-			percent = diff_impact(diff, candidate);
-			worst = row;
-			*change = candidate;
+			/* All the callers of a function share its change, and the innermost has the least
+			 * time. */
+			if (pass ? impact >= NEARLY_ALL * most && row->is_mine >= found->is_mine &&
+			                    row->total.before < found->total.before
+			         : impact > most)
+				found = row;
+			most = MAX(most, impact);
 		}
 	}
-	return worst;
+	return found;
+}
+
+const struct diff_row *diff_leader(const struct diff *diff, enum diff_verdict verdict, double percent,
+                                   const struct diff_change **change)
+{
+	/* Total time comes last: it catches a change that is spread over many callees. */
+	static const struct {
+		enum measure measure;
+		bool python;
+	} passes[] = {{MEASURE_CHARGED, true},
+	              {MEASURE_SELF, true},
+	              {MEASURE_TOTAL, true},
+	              {MEASURE_SELF, false},
+	              {MEASURE_TOTAL, false}};
+
+	for (size_t i = 0; i < COUNT(passes); i++) {
+		const struct diff_row *row =
+		        largest(diff, passes[i].measure, passes[i].python, verdict, percent);
+
+		if (row) {
+			*change = change_of(&diff->rows.items[row - diff->rows.items], passes[i].measure);
+			return row;
+		}
+	}
+	return NULL;
 }
 
 const char *diff_verdict_name(enum diff_verdict verdict)
@@ -267,46 +409,4 @@ const char *diff_verdict_name(enum diff_verdict verdict)
 	static const char *const names[] = {"slower", "faster", "noise"};
 
 	return names[verdict];
-}
-
-char *diff_describe_scale(const struct diff *diff)
-{
-	if (diff->options.scaling == SCALE_NONE)
-		return mem_string("Times are compared as they were recorded");
-	return mem_format("Times after are multiplied by %.3f, so that %s the same time", diff->scale,
-	                  diff->options.scaling == SCALE_AUTO ? "unchanged functions take"
-	                                                      : "both recordings take");
-}
-
-void diff_describe_warnings(const struct diff *diff, text_vec *warnings)
-{
-	for (int after = 0; after < 2; after++) {
-		SCOPED(text_vec_free) text_vec own = {0};
-
-		describe_warnings(after ? diff->after : diff->before, &own);
-		vec_for(warning, &own)
-			vec_push(warnings, mem_format("%s: %s", after ? "After" : "Before", *warning));
-	}
-}
-
-char *diff_describe_side(const char *word, const struct dataset *dataset)
-{
-	SCOPED(owner_totals_free) struct owner_totals owners;
-
-	owner_totals_init(&owners, dataset);
-
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &owners);
-	SCOPED(mem_release) char *recording = describe_recording(dataset);
-	SCOPED(mem_release) char *value = describe_value(dataset, dataset_whole(dataset));
-
-	return mem_format("%s: %s, %s, %s", word, subject, recording, value);
-}
-
-char *diff_describe_regression(const struct diff *diff, const struct diff_row *row,
-                               const struct diff_change *change)
-{
-	SCOPED(mem_release) char *label = profile_frame_text(&diff->merged.profile, row->frame);
-
-	return mem_format("%s got slower%s: it adds %.1f%% to the whole time", label,
-	                  change == &row->total ? " in what it calls" : "", diff_impact(diff, change));
 }

@@ -4,7 +4,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analysis/folded_text.h"
 #include "base/files.h"
+#include "base/input.h"
 #include "capture/capture.h"
 #include "capture/directory.h"
 
@@ -13,7 +15,7 @@
 
 static int choose_mode(void *context, const char *path, struct profile_info *info, struct error *error)
 {
-	const struct dataset *dataset = context;
+	struct dataset *dataset = context;
 	const struct profile_info *earlier = &dataset->profile.info;
 	const char *recorded = mode_info(info->mode)->name;
 	enum profile_mode wanted = dataset->filter.has_mode ? dataset->filter.mode : info->mode;
@@ -30,19 +32,44 @@ static int choose_mode(void *context, const char *path, struct profile_info *inf
 		            "%s is from a release whose %s mode did not keep who held the GIL; record again "
 		            "with 'pyebpf record --mode %s'",
 		            path, recorded, name);
+	if (dataset->is_folded)
+		return FAIL(error, EINVAL,
+		            "%s is a capture, and the files before it are folded text; read them apart",
+		            path);
 	if (earlier->period && earlier->mode != wanted)
 		return FAIL(error, EINVAL,
 		            "%s was recorded in %s mode and the captures before it in %s mode; choose one "
 		            "with --mode, or read them apart",
 		            path, recorded, mode_info(earlier->mode)->name);
+	/* Samples are counted, so those of the faster rate would weigh too much. */
+	if (earlier->period && earlier->period != info->period && !mode_info(wanted)->is_timed &&
+	    !dataset->is_history)
+		return FAIL(error, EINVAL,
+		            "%s was sampled at %.0f Hz and the captures before it at %.0f Hz; read them "
+		            "apart, or record "
+		            "them with one -F",
+		            path, 1e9 / (double)info->period, 1e9 / (double)earlier->period);
+	vec_insert(&dataset->spans, vec_count_up_to(&dataset->spans, started, info->started),
+	           (struct time_span){info->started, 0});
 	info->mode = wanted;
 	return 0;
 }
 
 int dataset_read(struct dataset *dataset, FILE *file, const char *path, struct error *error)
 {
-	return capture_read(file, path, &dataset->profile,
-	                    (struct capture_visitor){choose_mode, dataset_add, dataset}, error);
+	struct profile_info *info = &dataset->profile.info;
+	u64 latest = info->ended;
+
+	/* The reader keeps only the latest end of all, so the others are set aside to learn this one's. */
+	info->ended = 0;
+
+	int result = capture_read(file, path, &dataset->profile,
+	                          (struct capture_visitor){choose_mode, dataset_add, dataset}, error);
+
+	vec_for(span, &dataset->spans)
+		span->ended = span->ended ? span->ended : MAX(info->ended, span->started);
+	info->ended = MAX(info->ended, latest);
+	return result;
 }
 
 static char *path_of(const char *directory, u64 started, const char *suffix)
@@ -146,34 +173,62 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(((const struct sample *)a)->time, ((const struct sample *)b)->time);
 }
 
+static const char *remedy(int reason)
+{
+	if (reason == EBADMSG)
+		return "its gzip compression is damaged, so copy it again";
+	return reason == EACCES ? "only the user who recorded it may read it"
+	                        : "make a capture with 'pyebpf record'";
+}
+
 static int load_file(struct dataset *dataset, const char *path, struct error *error)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
-	FILE *file = is_stdin ? stdin : fopen(path, "re");
+	const char *name = is_stdin ? "standard input" : path;
+	char start[INPUT_PEEK];
+
+	if (is_stdin && isatty(STDIN_FILENO))
+		return FAIL(error, EINVAL,
+		            "standard input is a terminal; pipe a capture in, or name its file");
+
+	FILE *file = input_open(path, start);
 
 	if (!file)
-		return FAIL(error, errno, "cannot open %s: %s; %s", path, strerror(errno),
-		            errno == EACCES ? "only the user who recorded it may read it"
-		                            : "make a capture with 'pyebpf record'");
+		return FAIL(error, errno, "cannot open %s: %s; %s", name, strerror(errno), remedy(errno));
 
-	int result = dataset_read(dataset, file, is_stdin ? "standard input" : path, error);
+	/* The magic ends in CR LF, which a transfer as text changes. The capture's reader then refuses it. */
+	bool is_capture = memcmp(start, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE - 2) == 0;
+	int result = (is_capture ? dataset_read : folded_text_read)(dataset, file, name, error);
 
-	if (!is_stdin)
-		fclose(file);
+	if (ferror(file) && result == -EBADMSG)
+		result = FAIL(error, EBADMSG, "cannot read %s to its end; %s", name, remedy(EBADMSG));
+	fclose(file);
 	return result;
 }
 
-int dataset_load(struct dataset *dataset, const char *path, struct error *error)
+int dataset_load(struct dataset *dataset, struct inputs inputs, struct error *error)
 {
-	struct stat status;
-	bool is_directory = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-	int result = is_directory ? load_directory(dataset, path, error) : load_file(dataset, path, error);
+	int result = 0;
 
+	if (inputs.count > 1 && (dataset->filter.from || dataset->filter.to))
+		return FAIL(error, EINVAL,
+		            "--time counts from a capture's start, and %s is one of several; use --since and "
+		            "--until",
+		            inputs.paths[0]);
+	for (size_t i = 0; !result && i < inputs.count; i++) {
+		const char *path = inputs.paths[i];
+		struct stat status;
+		bool is_directory =
+		        strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+
+		result =
+		        is_directory ? load_directory(dataset, path, error) : load_file(dataset, path, error);
+	}
 	vec_sort(&dataset->samples, by_time);
 	return result;
 }
 
-int dataset_spare_input(const char *path, const struct output *output, struct error *error)
+static int spare_input(const char *path, const struct output *output, struct error *error)
 {
 	capture_file_vec files = {0};
 	int result = output_spare(output, path, error);
@@ -188,5 +243,14 @@ int dataset_spare_input(const char *path, const struct output *output, struct er
 		result = output_spare(output, capture, error);
 	}
 	vec_free(&files);
+	return result;
+}
+
+int dataset_spare_input(struct inputs inputs, const struct output *output, struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < inputs.count; i++)
+		result = spare_input(inputs.paths[i], output, error);
 	return result;
 }

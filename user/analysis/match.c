@@ -1,30 +1,29 @@
 #include "analysis/match.h"
 
+#include "analysis/match_functions.h"
+#include "analysis/origin.h"
+#include "analysis/reading.h"
 #include "base/text.h"
 #include "profile/copier.h"
 
 /* Every id here is the merged profile's. */
 
-struct function_key {
-	u32 name;
-	u32 file;
-};
-
 /* One recording, on its way into the merged dataset. */
 struct side {
 	struct dataset *dataset;
 	struct copier copier;
-	id_vec shown;               /* The stack of each total, in the recording's own profile. */
-	id_vec frames;              /* Those that the stacks use, likewise. */
-	id_vec files;               /* Of Python code. */
-	struct hashmap first_lines; /* By function_key. Lambdas share a name, and take the first. */
-	struct hashmap builds;      /* The build ids, as a set. */
+	id_vec shown;  /* The stack of each total, in the recording's own profile. */
+	id_vec frames; /* Those that the stacks use, likewise. */
+	id_vec files;  /* Of Python code. */
+	definition_vec functions;
+	struct hashmap builds; /* The build ids, as a set. */
 };
 
 struct matcher {
 	struct profile *profile;
 	struct side before, after;
 	struct hashmap moved;   /* From a path before to the path after. */
+	struct hashmap origins; /* From a path after to its NOTE_ORIGIN, which its partner takes too. */
 	struct hashmap objects; /* From an object's stem to the object that stands for it. */
 };
 
@@ -44,10 +43,9 @@ static void note_frame(struct side *side, u32 id, struct hashmap *files)
 	if (frame->kind != FRAME_PYTHON)
 		return;
 
-	u32 *first = hashmap_put(&side->first_lines, &(struct function_key){frame->name, frame->file});
 	bool *listed = hashmap_put(files, &frame->file);
 
-	*first = *first ? MIN(*first, frame->first_line) : frame->first_line;
+	vec_push(&side->functions, (struct definition){frame->file, frame->name, frame->first_line, 0});
 	if (!*listed)
 		vec_push(&side->files, frame->file);
 	*listed = true;
@@ -64,7 +62,6 @@ static void side_init(struct side *side, struct dataset *dataset, struct profile
 	*side = (struct side){
 	        .dataset = dataset,
 	        .copier = {.from = profile, .to = merged},
-	        .first_lines = HASHMAP(struct function_key, u32),
 	        .builds = HASHMAP(u32, bool),
 	};
 	view_init(&view, profile, (struct view_options){.frames = frames, .granularity = BY_LINE});
@@ -88,7 +85,7 @@ static void side_free(struct side *side)
 	vec_free(&side->shown);
 	vec_free(&side->frames);
 	vec_free(&side->files);
-	hashmap_free(&side->first_lines);
+	vec_free(&side->functions);
 	hashmap_free(&side->builds);
 }
 
@@ -135,19 +132,30 @@ static void pair_files(struct matcher *m)
 	}
 }
 
+static u32 moved_file(const struct matcher *m, u32 file)
+{
+	const u32 *moved = hashmap_find(&m->moved, &file);
+
+	return moved ? *moved : file;
+}
+
 static void match_python(struct matcher *m, const struct side *side, struct profile_frame *frame)
 {
-	struct function_key key = {frame->name, frame->file};
-	const u32 *own_first = hashmap_find(&side->first_lines, &key);
-	const u32 *moved = side == &m->before ? hashmap_find(&m->moved, &frame->file) : NULL;
+	if (side == &m->before) {
+		frame->file = moved_file(m, frame->file);
 
-	key.file = frame->file = moved ? *moved : frame->file;
+		u32 first = match_partner(&side->functions, frame);
 
-	const u32 *first = hashmap_find(&m->after.first_lines, &key);
+		/* Folded text does not say where a function starts. */
+		if (frame->line >= frame->first_line && frame->first_line && first)
+			frame->line += first - frame->first_line;
+		frame->first_line = first;
+	}
 
-	frame->first_line = first ? *first : *own_first;
-	if (frame->line >= *own_first && frame->line)
-		frame->line += frame->first_line - *own_first;
+	u32 *origin = hashmap_put(&m->origins, &frame->file);
+
+	*origin = *origin ? *origin : frame->flags & NOTE_ORIGIN;
+	frame->flags = (frame->flags & ~(u32)NOTE_ORIGIN) | *origin;
 }
 
 /* Without what the compiler adds to a clone, which varies from build to build. */
@@ -188,7 +196,8 @@ static void match_native(struct matcher *m, const struct side *side, struct prof
 		frame->name = plain_name(profile, frame->name);
 }
 
-static void add_side(struct matcher *m, struct side *side, struct dataset *merged, enum match_side pid)
+static void add_side(struct matcher *m, struct side *side, struct dataset *merged, enum match_side pid,
+                     id_vec *positions)
 {
 	struct profile *profile = m->profile;
 	u32 process = profile_add_process(profile, (struct profile_process){.pid = pid});
@@ -197,6 +206,7 @@ static void add_side(struct matcher *m, struct side *side, struct dataset *merge
 	vec_for(id, &side->frames) {
 		struct profile_frame frame = *copied(side, *id);
 
+		frame.flags &= ~(u32)(NOTE_NAMESAKE | NOTE_FOCUSED);
 		if (frame.kind == FRAME_PYTHON)
 			match_python(m, side, &frame);
 		else if (frame.kind != FRAME_MARKER)
@@ -210,23 +220,31 @@ static void add_side(struct matcher *m, struct side *side, struct dataset *merge
 		total.labels = 0;
 		total.stack = copier_stack(&side->copier, side->shown.items[i]);
 		dataset_add_total(merged, total);
+		vec_push(positions, *(u32 *)hashmap_put(&merged->total_ids, &total) - 1);
 	}
 }
 
 void match_datasets(struct dataset *merged, struct dataset *before, struct dataset *after,
-                    enum view_frames frames)
+                    enum view_frames frames, id_vec *of_before, id_vec *of_after)
 {
-	struct matcher m = {
-	        .profile = &merged->profile, .moved = HASHMAP(u32, u32), .objects = HASHMAP(u32, u32)};
+	struct matcher m = {.profile = &merged->profile,
+	                    .moved = HASHMAP(u32, u32),
+	                    .origins = HASHMAP(u32, u32),
+	                    .objects = HASHMAP(u32, u32)};
 
 	merged->profile.info = after->profile.info;
 	side_init(&m.before, before, m.profile, frames);
 	side_init(&m.after, after, m.profile, frames);
 	pair_files(&m);
-	add_side(&m, &m.after, merged, MATCH_AFTER);
-	add_side(&m, &m.before, merged, MATCH_BEFORE);
+	vec_for(function, &m.before.functions)
+		function->file = moved_file(&m, function->file);
+	match_functions(m.profile, &m.before.functions, &m.after.functions);
+	add_side(&m, &m.after, merged, MATCH_AFTER, of_after);
+	add_side(&m, &m.before, merged, MATCH_BEFORE, of_before);
+	reading_mark_namesakes(m.profile);
 	side_free(&m.before);
 	side_free(&m.after);
 	hashmap_free(&m.moved);
+	hashmap_free(&m.origins);
 	hashmap_free(&m.objects);
 }

@@ -12,6 +12,9 @@ enum match_side {
 	MATCH_AFTER,
 };
 
-/* `merged` is newly initialised. Its stacks are as `frames` shows them, by line. */
+/*
+ * `merged` is newly initialised. Its stacks are as `frames` shows them, by line. The two vectors get the
+ * position in it of each of a recording's totals.
+ */
 void match_datasets(struct dataset *merged, struct dataset *before, struct dataset *after,
-                    enum view_frames frames);
+                    enum view_frames frames, id_vec *of_before, id_vec *of_after);

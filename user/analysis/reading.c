@@ -107,19 +107,25 @@ void reading_simplify(struct dataset *dataset, const struct view_options *option
 		set_idle_apart(dataset);
 }
 
-static void warn_of(const struct profile *profile, const char *option, const struct patterns *patterns,
-                    bool files_only)
+static bool is_found(const struct profile *profile, const char *pattern, bool files_only)
+{
+	vec_for(frame, &profile->frames)
+		if (files_only ? frame->kind == FRAME_PYTHON &&
+		                         pattern_matches_file(pattern, profile_string(profile, frame->file))
+		               : pattern_matches_frame(pattern, profile, frame))
+			return true;
+	return false;
+}
+
+static void warn_of(const struct profile *const *profiles, const char *option,
+                    const struct patterns *patterns, bool files_only)
 {
 	for (const char *const *pattern = patterns->items; *pattern; pattern++) {
-		bool found = false;
+		const struct profile *const *profile = profiles;
 
-		vec_for(frame, &profile->frames)
-			found = found ||
-			        (files_only ? frame->kind == FRAME_PYTHON &&
-			                              pattern_matches_file(
-			                                      *pattern, profile_string(profile, frame->file))
-			                    : pattern_matches_frame(*pattern, profile, frame));
-		if (!found)
+		while (*profile && !is_found(*profile, *pattern, files_only))
+			profile++;
+		if (!*profile)
 			notice("warning: %s '%s' matches nothing that was sampled; give the whole name of a "
 			       "%sfile or "
 			       "package, or use * for a part",
@@ -127,9 +133,9 @@ static void warn_of(const struct profile *profile, const char *option, const str
 	}
 }
 
-void reading_warn(const struct profile *profile, const struct view_options *options)
+void reading_warn(const struct profile *const *profiles, const struct view_options *options)
 {
-	warn_of(profile, "--mine", &options->mine, true);
-	warn_of(profile, "--focus", &options->focus, false);
-	warn_of(profile, "--hide", &options->hide, false);
+	warn_of(profiles, "--mine", &options->mine, true);
+	warn_of(profiles, "--focus", &options->focus, false);
+	warn_of(profiles, "--hide", &options->hide, false);
 }

@@ -18,5 +18,5 @@ void reading_select(struct dataset *dataset, const struct view_options *options)
 /* For people, after reading_select(): tidies the stacks (tidy.h), and sets idle threads apart (idle.h). */
 void reading_simplify(struct dataset *dataset, const struct view_options *options);
 
-/* Warns on standard error of each pattern that matches no frame. */
-void reading_warn(const struct profile *profile, const struct view_options *options);
+/* Warns on standard error of each pattern that matches no frame of any profile. The list ends in NULL. */
+void reading_warn(const struct profile *const *profiles, const struct view_options *options);

@@ -1,8 +1,5 @@
 #include "analysis/stats.h"
 
-#include "analysis/describe.h"
-#include "base/text.h"
-
 /* Rows while they are being added up. */
 struct tally {
 	stats_rows *rows;
@@ -95,7 +92,8 @@ static void add_stack(struct builder *b, const struct total *total)
 
 	stats->whole += value;
 	stats->costs[cost] += value;
-	vec_push(&stats->stacks, (struct stats_stack){shown, cost, value});
+	vec_push(&stats->stacks, (struct stats_stack){shown, (u32)(total - stats->dataset->totals.items),
+	                                              total->state, cost, value});
 
 	u32 serial = (u32)stats->stacks.len;
 	u32 python = blame.python ? blame.python : b->no_python;
@@ -239,44 +237,4 @@ void stats_callers(const struct stats *stats, u32 function, const id_vec *chain,
 	}
 	vec_sort(callers, stats_by_total);
 	vec_free(&frames);
-}
-
-/* 0 is no match; a closer match is larger. */
-static int closeness(const struct profile *profile, u32 id, const char *wanted)
-{
-	const struct profile_frame *frame = &profile->frames.items[id];
-	SCOPED(mem_release) char *shown = describe_function(profile, id);
-	const char *name = profile_string(profile, frame->name);
-	const char *file = profile_string(profile, frame->file);
-	const char *colon = strrchr(wanted, ':');
-	const char *dot = strrchr(name, '.');
-
-	if (colon && frame->kind == FRAME_PYTHON) {
-		SCOPED(mem_release) char *ending = mem_copy(wanted, (size_t)(colon - wanted));
-
-		if (text_ends_with(file, ending))
-			wanted = colon + 1;
-	}
-	if (strcmp(name, wanted) == 0 || strcmp(shown, wanted) == 0)
-		return 3;
-	return dot && strcmp(dot + 1, wanted) == 0 ? 2 : strstr(shown, wanted) != NULL;
-}
-
-void stats_find(const struct stats *stats, const char *name, stats_rows *found)
-{
-	const struct profile *profile = &stats->dataset->profile;
-	SCOPED(mem_release) char *wanted = text_printable(name, strlen(name));
-	int best = 1;
-
-	found->len = 0;
-	vec_for(row, &stats->functions) {
-		int match = closeness(profile, row->frame, wanted);
-
-		if (match > best)
-			found->len = 0;
-		best = MAX(best, match);
-		if (match == best)
-			vec_push(found, *row);
-	}
-	vec_sort(found, stats_by_total);
 }

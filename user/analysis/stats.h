@@ -32,6 +32,8 @@ typedef VEC(struct stats_row) stats_rows;
 
 struct stats_stack {
 	u32 stack; /* By line. */
+	u32 total; /* Its position in the dataset's totals. */
+	u32 state;
 	enum cost cost;
 	u64 value;
 };
@@ -68,3 +70,9 @@ void stats_callers(const struct stats *stats, u32 function, const id_vec *chain,
  * name, else the methods of that name, else those whose name holds it.
  */
 void stats_find(const struct stats *stats, const char *name, stats_rows *found);
+/* Likewise with all functions of the files whose paths end in `path`. Returns whether there are any. */
+bool stats_find_in_file(const struct stats *stats, const char *path, stats_rows *found);
+
+/* As stats_init(), but what stats_find() gives for the name stays although `frames` would hide it. */
+void stats_init_around(struct stats *stats, struct dataset *dataset, enum view_frames frames,
+                       const char *name);

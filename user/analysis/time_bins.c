@@ -88,6 +88,11 @@ void time_bins_add(struct time_bins *bins, u32 total, const struct sample *sampl
 	}
 }
 
+void time_bins_add_at_origin(struct time_bins *bins, u32 total, u64 value)
+{
+	add_cell(&bins->cells, (struct time_cell){total, 0, value});
+}
+
 void time_bins_renumber(struct time_bins *bins, const id_vec *positions)
 {
 	SCOPED(hashmap_free) struct hashmap old = bins->cells;

@@ -30,6 +30,8 @@ void time_bins_free(struct time_bins *bins);
 void time_bins_start(struct time_bins *bins, u64 origin, u64 period);
 /* A span is shared among the bins that it crosses, in nanoseconds. Any other sample counts as 1. */
 void time_bins_add(struct time_bins *bins, u32 total, const struct sample *sample, bool is_span);
+/* For a value that has no time. */
+void time_bins_add_at_origin(struct time_bins *bins, u32 total, u64 value);
 /* `positions` holds the new position of each total. Several may become one. */
 void time_bins_renumber(struct time_bins *bins, const id_vec *positions);
 

@@ -1,5 +1,8 @@
+#include <math.h>
+
 #include "analysis/load.h"
 #include "analysis/native_lines.h"
+#include "analysis/reading.h"
 #include "base/text.h"
 #include "cli/range_args.h"
 #include "cli/view_args.h"
@@ -14,6 +17,8 @@ enum {
 	KEY_NORMALIZE,
 	KEY_BEFORE_SINCE,
 	KEY_BEFORE_UNTIL,
+	KEY_SORT,
+	KEY_VERSUS,
 };
 
 enum diff_format {
@@ -23,7 +28,10 @@ enum diff_format {
 };
 
 struct diff_args {
-	const char *captures[2];
+	VEC(const char *) paths;
+	size_t first_after; /* In `paths`; 0 until --versus. */
+	struct inputs sides[2];
+	bool by_total;
 	const char *output;
 	int format;        /* Negative until it is chosen. */
 	double fail_above; /* Negative if there is no limit. */
@@ -52,6 +60,32 @@ static enum diff_format format_for(const struct argp_state *state, const char *p
 		usage_error(state, "diff writes a table, JSON or HTML, and %s names %s; end it in .html",
 		            path, format->name);
 	return format ? DIFF_HTML : path && text_has_suffix(path, ".json") ? DIFF_JSON : DIFF_TABLE;
+}
+
+static void divide_paths(const struct argp_state *state, struct diff_args *args)
+{
+	bool has_range = range_of_baseline(state, args->before_range, &args->filter, &args->before_filter);
+	size_t count = args->paths.len;
+
+	if (!args->first_after && count > 2)
+		usage_error(state,
+		            "'%s' is one capture too many; name the output with -o, or put --versus between "
+		            "several",
+		            args->paths.items[2]);
+
+	size_t split = args->first_after ? args->first_after : 1;
+
+	if (split >= count && !(has_range && count == 1))
+		usage_error(
+		        state,
+		        "diff needs two captures, the earlier one first, or a directory and --before-since");
+	args->sides[0] = (struct inputs){args->paths.items, split};
+	args->sides[1] =
+	        split < count ? (struct inputs){args->paths.items + split, count - split} : args->sides[0];
+	option_check_inputs(state, args->sides[0]);
+	option_check_inputs(state, args->sides[1]);
+	if (strcmp(args->sides[0].paths[0], "-") == 0 && strcmp(args->sides[1].paths[0], "-") == 0)
+		usage_error(state, "standard input can be read only once; name a file for the other capture");
 }
 
 static error_t parse(int key, char *value, struct argp_state *state)
@@ -89,18 +123,21 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case KEY_BEFORE_UNTIL:
 		*(key == KEY_BEFORE_SINCE ? &args->before_range.since : &args->before_range.until) = value;
 		return 0;
+	case KEY_SORT:
+		args->by_total =
+		        option_choice(state, "--sort", value, (const char *[]){"self", "total", NULL});
+		return 0;
+	case KEY_VERSUS:
+		if (args->first_after || !args->paths.len)
+			usage_error(state,
+			            "--versus goes once between the earlier captures and the later ones");
+		args->first_after = args->paths.len;
+		return 0;
 	case ARGP_KEY_ARG:
-		if (state->arg_num >= COUNT(args->captures))
-			usage_error(state, "'%s' is one capture too many; name the output with -o", value);
-		args->captures[state->arg_num] = value;
+		vec_push(&args->paths, value);
 		return 0;
 	case ARGP_KEY_END:
-		if (range_of_baseline(state, args->before_range, &args->filter, &args->before_filter) &&
-		    !args->captures[1])
-			args->captures[1] = args->captures[0];
-		if (!args->captures[1])
-			usage_error(state, "diff needs two captures, the earlier one first, or a directory "
-			                   "and --before-since");
+		divide_paths(state, args);
 		if (args->diff.view.thread_roots)
 			usage_error(state, "threads cannot be matched between recordings; choose one with "
 			                   "--thread NAME");
@@ -128,6 +165,9 @@ static const struct argp argp = {
                          "auto (the default: unchanged functions take the same time), total (compare shares) "
                          "or none (both did the same work)",
                          0},
+                        {"sort", KEY_SORT, "TIME", 0, "self (the default) or total", 0},
+                        {"versus", KEY_VERSUS, NULL, 0, "Ends the earlier captures, if a side has several",
+                         0},
                         {"before-since", KEY_BEFORE_SINCE, "TIME", 0,
                          "Give BEFORE a range of its own, from this time", 0},
                         {"before-until", KEY_BEFORE_UNTIL, "TIME", 0,
@@ -135,7 +175,7 @@ static const struct argp argp = {
                         {0},
                 },
         .parser = parse,
-        .args_doc = "BEFORE AFTER\nDIR --before-since TIME --since TIME",
+        .args_doc = "BEFORE AFTER\nBEFORE... --versus AFTER...\nDIR --before-since TIME --since TIME",
         .doc = "Say what got slower or faster between two captures.\v"
                "Examples:\n"
                "  pyebpf diff pyebpf.data.old pyebpf.data\n"
@@ -143,15 +183,25 @@ static const struct argp argp = {
         .children = view_and_filter_argp,
 };
 
-static int load(struct dataset *dataset, const char *path, struct error *error)
+static int load(struct dataset *dataset, struct inputs inputs, const struct view_options *view,
+                struct error *error)
 {
-	int result = dataset_load(dataset, path, error);
+	dataset->keeps_bins = true;
 
-	if (result || dataset->weight)
+	int result = dataset_load(dataset, inputs, error);
+
+	if (result)
 		return result;
-	return FAIL(error, ENODATA, "%s has no samples to compare; %s", path,
-	            dataset->filtered_out ? "use filters that suit both captures"
-	                                  : "record while the program is busy");
+	if (view->native_lines)
+		native_lines_add(dataset);
+	reading_select(dataset, view);
+	reading_simplify(dataset, view);
+	if (dataset->weight)
+		return 0;
+	return FAIL(error, ENODATA, "%s has no samples to compare; %s", inputs.paths[0],
+	            dataset->idle.count ? "its threads were all idle, so add --show-idle or record under load"
+	            : dataset->filtered_out ? "use filters that suit both captures"
+	                                    : "record while the program is busy");
 }
 
 static void write_diff(const struct diff_args *args, struct diff *diff, FILE *out)
@@ -163,7 +213,7 @@ static void write_diff(const struct diff_args *args, struct diff *diff, FILE *ou
 	else if (args->format == DIFF_JSON)
 		report_diff_json(out, diff);
 	else
-		report_diff(&sheet, diff, args->limit);
+		report_diff(&sheet, diff, args->limit, args->by_total);
 	sheet_print(&sheet, out);
 }
 
@@ -174,21 +224,23 @@ static int compare(const struct diff_args *args, struct dataset *before, struct 
 	const struct diff_change *change;
 	struct error error;
 
-	if (args->diff.view.native_lines) {
-		native_lines_add(before);
-		native_lines_add(after);
-	}
 	diff_init(&diff, before, after, args->diff);
+	reading_warn((const struct profile *[]){&before->profile, &after->profile, NULL}, &args->diff.view);
 	write_diff(args, &diff, output->file);
 
 	int status = command_status(output_publish(output, false, &error), &error);
 	const struct diff_row *worst =
-	        args->fail_above < 0 ? NULL : diff_regression(&diff, args->fail_above, &change);
+	        args->fail_above < 0 ? NULL : diff_leader(&diff, VERDICT_SLOWER, args->fail_above, &change);
 
+	if (status == EXIT_OK && !worst && args->fail_above > 0 && diff_resolution(&diff) > args->fail_above)
+		notice("warning: with so few samples a slowdown of %.0f%% could pass for noise, and the "
+		       "limit is %g%%; "
+		       "record for longer, or with a higher -F",
+		       ceil(diff_resolution(&diff)), args->fail_above);
 	if (status != EXIT_OK || !worst)
 		return status;
 
-	SCOPED(mem_release) char *regression = diff_describe_regression(&diff, worst, change);
+	SCOPED(mem_release) char *regression = diff_describe_leader(&diff, worst, change);
 
 	notice("%s, and the limit is %g%%", regression, args->fail_above);
 	return EXIT_REGRESSION;
@@ -202,27 +254,34 @@ int command_diff(int argc, char **argv)
 	SCOPED(dataset_free) struct dataset after;
 	struct error error;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &args);
 	dataset_init(&before, &args.before_filter, false);
 	dataset_init(&after, &args.filter, false);
 
 	int result = output_open(&output, args.output, &error);
 
-	for (size_t i = 0; !result && i < COUNT(args.captures); i++)
-		result = dataset_spare_input(args.captures[i], &output, &error);
 	if (!result)
-		result = load(&before, args.captures[0], &error);
+		result = dataset_spare_input((struct inputs){args.paths.items, args.paths.len}, &output,
+		                             &error);
 	if (!result)
-		result = load(&after, args.captures[1], &error);
+		result = load(&before, args.sides[0], &args.diff.view, &error);
+	if (!result)
+		result = load(&after, args.sides[1], &args.diff.view, &error);
 	if (!result && before.profile.info.mode != after.profile.info.mode)
 		result = FAIL(&error, EINVAL,
 		              "%s was recorded in %s mode and %s in %s mode; choose one with --mode if "
 		              "either is wall, or record both with one --mode",
-		              args.captures[0], profile_mode(&before.profile)->name, args.captures[1],
-		              profile_mode(&after.profile)->name);
+		              args.sides[0].paths[0], profile_mode(&before.profile)->name,
+		              args.sides[1].paths[0], profile_mode(&after.profile)->name);
+	if (!result && dataset_knows_time(&before) != dataset_knows_time(&after))
+		result = FAIL(&error, EINVAL,
+		              "%s is folded text, which has no rate to compare with a capture's; convert the "
+		              "other with 'pyebpf export -f folded'",
+		              args.sides[after.is_folded].paths[0]);
 
 	int status = result ? command_status(result, &error) : compare(&args, &before, &after, &output);
 
 	vec_free(&args.filter.pids);
+	vec_free(&args.paths);
 	return status;
 }

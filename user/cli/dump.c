@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/instant.h"
+#include "analysis/reading.h"
 #include "cli/sampler_args.h"
 #include "cli/view_args.h"
 #include "export/stack_dump.h"
@@ -137,6 +138,18 @@ static int by_process(const void *a, const void *b, void *profile)
 	               : COMPARE(left->time, right->time);
 }
 
+static void focus(struct profile *profile, const struct view_options *view, dumped_vec *stacks)
+{
+	size_t kept = 0;
+
+	reading_mark(profile, view);
+	reading_warn((const struct profile *[]){profile, NULL}, view);
+	vec_for(stack, stacks)
+		if (reading_in_focus(profile, view, stack->sample.stack))
+			stacks->items[kept++] = *stack;
+	stacks->len = kept;
+}
+
 static void print(struct dump *dump, struct dump_args *args, FILE *out)
 {
 	SCOPED(view_free) struct view view;
@@ -158,9 +171,10 @@ static void print(struct dump *dump, struct dump_args *args, FILE *out)
 		if (counter->id != COUNTER_TIME && counter->id != COUNTER_UNSAMPLED)
 			counters_add(&dump->profile.counters, counter->id, counter->value);
 	args->view.thread_roots = false;
+	focus(&dump->profile, &args->view, &stacks);
 	view_init(&view, &dump->profile, args->view);
 	stack_dump_write(&view, stacks.items, stacks.len, args->json, out);
-	if (!stacks.len)
+	if (!dump->samples.len)
 		notice("no Python thread is in view; 'pyebpf ps' lists the Python processes");
 	vec_free(&stacks);
 }

@@ -2,7 +2,7 @@
 #include "cli/view_args.h"
 
 struct export_args {
-	const char *capture;
+	struct inputs inputs;
 	const char *output;
 	const struct format *format;
 	struct view_options view;
@@ -24,10 +24,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case 'o':
 		args->output = value;
 		return 0;
-	case ARGP_KEY_ARG:
-		if (state->arg_num)
-			usage_error(state, "'%s' is one capture too many; name the output with -o", value);
-		args->capture = value;
+	case ARGP_KEY_ARGS:
+	case ARGP_KEY_NO_ARGS:
+		args->inputs = option_inputs(state);
 		return 0;
 	case ARGP_KEY_END:
 		if (!args->format && args->output)
@@ -50,7 +49,7 @@ static const struct argp_option options[] = {
 
 static int run(const struct argp *argp, const struct format *format, int argc, char **argv)
 {
-	struct export_args args = {.capture = CAPTURE_DEFAULT_PATH, .format = format};
+	struct export_args args = {.format = format};
 	SCOPED(output_close) struct output output = {0};
 	SCOPED(text_vec_free) text_vec warnings = {0};
 	struct error error;
@@ -60,7 +59,7 @@ static int run(const struct argp *argp, const struct format *format, int argc, c
 	int result = output_open(&output, args.output, &error);
 
 	if (!result)
-		result = format_export(args.format, args.capture, &args.filter, args.view, &output, &warnings,
+		result = format_export(args.format, args.inputs, &args.filter, args.view, &output, &warnings,
 		                       &error);
 	/* Most formats have no place for them. */
 	vec_for(warning, &warnings)
@@ -74,8 +73,10 @@ int command_export(int argc, char **argv)
 	static const struct argp argp = {
 	        .options = options,
 	        .parser = parse,
-	        .args_doc = "[FILE]",
+	        .args_doc = "[FILE...]",
 	        .doc = "Convert a capture (default: " CAPTURE_DEFAULT_PATH ") to another format.\v"
+	               "Several files are read as one. Each may be gzipped, folded text, or - for standard "
+	               "input.\n\n"
 	               "Examples:\n"
 	               "  pyebpf export -o flame.html\n"
 	               "  pyebpf export -f folded --frames python\n"
@@ -91,7 +92,7 @@ int command_script(int argc, char **argv)
 	static const struct argp argp = {
 	        .options = options + 1,
 	        .parser = parse,
-	        .args_doc = "[FILE]",
+	        .args_doc = "[FILE...]",
 	        .doc = "Print a capture (default: " CAPTURE_DEFAULT_PATH ") as 'perf script' does.\v"
 	               "Examples:\n"
 	               "  pyebpf script | stackcollapse-perf.pl | flamegraph.pl > flame.svg",

@@ -257,8 +257,8 @@ static int finish(struct recording *r, int result, struct error *error)
 	result = result ? result : capture_finish(r->writer, stopped, error);
 	summary_clear_status(&r->summary);
 	if (!result && r->args->format) {
-		result = format_export(r->args->format, r->capture.path, NULL, r->args->view, &r->exported,
-		                       NULL, error);
+		result = format_export(r->args->format, (struct inputs){(const char *[]){r->capture.path}, 1},
+		                       NULL, r->args->view, &r->exported, NULL, error);
 		if (!result)
 			unlink(r->capture.path);
 	}
@@ -339,7 +339,7 @@ int command_record(int argc, char **argv)
 
 	args.output = expanded ? expanded : args.output;
 	r.signals = signals_open();
-	summary_init(&r.summary);
+	summary_init(&r.summary, &args.view);
 	result = result ? result : record(&r, &status, &error);
 	capture_writer_free(r.writer);
 	sampler_close(r.sampler);

@@ -19,7 +19,7 @@ enum {
 };
 
 struct report_args {
-	const char *capture;
+	struct inputs inputs;
 	const char *output;
 	bool json;
 	struct report_options report;
@@ -60,11 +60,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case 'o':
 		args->output = value;
 		return 0;
-	case ARGP_KEY_ARG:
-		if (state->arg_num)
-			usage_error(state, "'%s' is one capture too many; compare two with 'pyebpf diff'",
-			            value);
-		args->capture = value;
+	case ARGP_KEY_ARGS:
+	case ARGP_KEY_NO_ARGS:
+		args->inputs = option_inputs(state);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -77,7 +75,7 @@ static const struct argp argp = {
                         {"lines", KEY_LINES, NULL, 0, "List lines, not functions", 0},
                         {"callers", KEY_CALLERS, "NAME", 0, "Show what calls this function", 0},
                         {"annotate", KEY_ANNOTATE, "NAME", 0,
-                         "Show this function's source, with each line's time", 0},
+                         "Show the source of this function or file, with each line's time", 0},
                         {"source-dir", KEY_SOURCE_DIR, "DIR", 0, "Look for that source under DIR first", 0},
                         {"sort", KEY_SORT, "TIME", 0, "self (the default) or total", 0},
                         {"rows", 'n', "COUNT", 0, "Rows in a table (default: 15; 0 is all)", 0},
@@ -86,8 +84,9 @@ static const struct argp argp = {
                         {0},
                 },
         .parser = parse,
-        .args_doc = "[FILE]",
+        .args_doc = "[FILE...]",
         .doc = "Say where the time went in a capture (default: " CAPTURE_DEFAULT_PATH ").\v"
+               "Several files are read as one. Each may be gzipped, folded text, or - for standard input. "
                "NAME is a function's name or a part of it, or FILE:NAME.\n\n"
                "Examples:\n"
                "  pyebpf report\n"
@@ -97,7 +96,7 @@ static const struct argp argp = {
 };
 
 static void add_matches(struct sheet *sheet, const struct stats *stats, const stats_rows *found,
-                        const struct report_options *options)
+                        bool are_files, const struct report_options *options)
 {
 	for (size_t i = 0; i < MIN(found->len, MOST_MATCHES); i++) {
 		if (i)
@@ -105,39 +104,69 @@ static void add_matches(struct sheet *sheet, const struct stats *stats, const st
 		if (options->callers)
 			report_callers(sheet, stats, &found->items[i]);
 		else
-			report_annotate(sheet, stats, &found->items[i], options->source_dir);
+			(are_files ? report_annotate_file : report_annotate)(sheet, stats, &found->items[i],
+			                                                     options->source_dir);
 	}
 	if (found->len > MOST_MATCHES) {
 		sheet_new_line(sheet);
-		sheet_paragraph(sheet, STYLE_FAINT,
-		                mem_format("(%zu more functions match; give the whole name, or FILE:NAME)",
-		                           found->len - MOST_MATCHES));
+		sheet_paragraph(
+		        sheet, STYLE_FAINT,
+		        mem_format(are_files
+		                           ? "(%zu more files match; give more of the path)"
+		                           : "(%zu more functions match; give the whole name, or FILE:NAME)",
+		                   found->len - MOST_MATCHES));
 	}
+}
+
+static void keep_one_a_file(const struct profile *profile, stats_rows *functions)
+{
+	SCOPED(hashmap_free) struct hashmap files = HASHMAP(u32, bool);
+	size_t kept = 0;
+
+	vec_for(row, functions) {
+		hashmap_put(&files, &profile->frames.items[row->frame].file);
+		if (files.len > kept)
+			functions->items[kept++] = *row;
+	}
+	functions->len = kept;
 }
 
 static int report(const struct report_args *args, struct dataset *dataset, FILE *out, struct error *error)
 {
+	const struct view_options *view = &args->report.view;
 	const char *name = args->report.callers ? args->report.callers : args->report.annotate;
 	SCOPED(sheet_free) struct sheet sheet = {.width = sheet_width_of(out)};
 	SCOPED(stats_free) struct stats stats;
 	stats_rows found = {0};
 
-	reading_select(dataset, &args->report.view);
-	reading_warn(&dataset->profile, &args->report.view);
+	reading_select(dataset, view);
+	reading_warn((const struct profile *[]){&dataset->profile, NULL}, view);
 	if (!args->json)
-		reading_simplify(dataset, &args->report.view);
-	stats_init(&stats, dataset, (struct stats_options){.frames = args->report.view.frames});
-	if (name)
+		reading_simplify(dataset, view);
+	if (args->report.callers)
+		stats_init_around(&stats, dataset, view->frames, name);
+	else
+		stats_init(&stats, dataset,
+		           (struct stats_options){.frames = name && view->frames != FRAMES_ALL
+		                                                    ? FRAMES_MIXED
+		                                                    : view->frames});
+
+	bool are_files = args->report.annotate && stats_find_in_file(&stats, name, &found);
+
+	if (name && !are_files)
 		stats_find(&stats, name, &found);
 	if (name && !found.len)
 		return FAIL(error, ENOENT,
-		            "no function like '%s' has samples in %s; 'pyebpf report --sort total -n 0' "
+		            "no function%s like '%s' has samples in %s%s; 'pyebpf report --sort total -n 0' "
 		            "lists those that do",
-		            name, args->capture);
+		            args->report.annotate ? " or file" : "", name, args->inputs.paths[0],
+		            dataset->idle.count ? " outside idle threads, which --show-idle adds" : "");
+	if (are_files && !args->json)
+		keep_one_a_file(&dataset->profile, &found);
 	if (args->json)
-		report_json(out, &stats, name ? &found : NULL, &args->report.view);
+		report_json(out, &stats, name ? &found : NULL, view);
 	else if (name)
-		add_matches(&sheet, &stats, &found, &args->report);
+		add_matches(&sheet, &stats, &found, are_files, &args->report);
 	else
 		report_overview(&sheet, &stats, &args->report);
 	sheet_print(&sheet, out);
@@ -147,7 +176,7 @@ static int report(const struct report_args *args, struct dataset *dataset, FILE 
 
 int command_report(int argc, char **argv)
 {
-	struct report_args args = {.capture = CAPTURE_DEFAULT_PATH, .report.limit = DEFAULT_ROWS};
+	struct report_args args = {.report.limit = DEFAULT_ROWS};
 	SCOPED(output_close) struct output output = {0};
 	SCOPED(dataset_free) struct dataset dataset;
 	struct error error;
@@ -158,9 +187,9 @@ int command_report(int argc, char **argv)
 	int result = output_open(&output, args.output, &error);
 
 	if (!result)
-		result = dataset_spare_input(args.capture, &output, &error);
+		result = dataset_spare_input(args.inputs, &output, &error);
 	if (!result)
-		result = dataset_load(&dataset, args.capture, &error);
+		result = dataset_load(&dataset, args.inputs, &error);
 	if (!result && args.report.view.native_lines)
 		native_lines_add(&dataset);
 	if (!result)

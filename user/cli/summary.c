@@ -3,97 +3,31 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "analysis/describe.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "report/shorten.h"
 
-#define MAX_FUNCTIONS 4096
 #define SHOWN_FUNCTIONS 5
+#define LONGEST_LABEL 320
 
-struct function {
-	char *label;
-	u64 key;
-	u64 weight;
-};
-
-typedef VEC(struct function) function_vec;
-
-void summary_init(struct summary *summary)
+void summary_init(struct summary *summary, const struct view_options *view)
 {
-	*summary = (struct summary){.functions = HASHMAP(u64, struct function)};
+	*summary = (struct summary){0};
+	leaders_init(&summary->leaders, view);
 }
 
 void summary_free(struct summary *summary)
 {
-	hashmap_for(struct function, function, &summary->functions)
-		free(function->label);
-	hashmap_free(&summary->functions);
-}
-
-static const struct profile_frame *hot_frame(const struct profile *profile, u32 stack)
-{
-	const struct profile_frame *native = NULL;
-
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame = profile_leaf(profile, stack);
-
-		if (frame->kind == FRAME_PYTHON)
-			return frame;
-		native = !native && frame->kind == FRAME_NATIVE ? frame : native;
-	}
-	return native;
-}
-
-static int heaviest_first(const void *a, const void *b)
-{
-	return COMPARE(((const struct function *)b)->weight, ((const struct function *)a)->weight);
-}
-
-static function_vec ranked(const struct summary *summary)
-{
-	function_vec functions = {0};
-
-	hashmap_for(struct function, function, &summary->functions)
-		vec_push(&functions, *function);
-	vec_sort(&functions, heaviest_first);
-	return functions;
-}
-
-/* Makes room for a function that gets hot late. None of these has over 0.05% of the time so far. */
-static void forget_lighter_half(struct summary *summary)
-{
-	function_vec functions = ranked(summary);
-
-	for (size_t i = functions.len / 2; i < functions.len; i++) {
-		free(functions.items[i].label);
-		hashmap_remove(&summary->functions, &functions.items[i].key);
-	}
-	vec_free(&functions);
+	leaders_free(&summary->leaders);
 }
 
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample)
 {
-	const struct profile_frame *frame =
-	        hot_frame(profile, profile_mode(profile)->shows_holder ? sample->related : sample->stack);
-
 	summary->samples++;
 	summary->weight += sample->weight;
-	if (!frame)
-		return;
-
-	/* By text, since ids do not outlast the profile's tables. */
-	const char *name = profile_string(profile, frame->name);
-	const char *place = frame->kind == FRAME_PYTHON ? profile_string(profile, frame->file)
-	                                                : profile_object_name(profile, frame);
-	u64 key = XXH3_64bits_withSeed(name, strlen(name), XXH3_64bits(place, strlen(place)));
-	struct function *function = hashmap_put(&summary->functions, &key);
-
-	if (!function->label)
-		*function = (struct function){mem_format("%.120s (%.200s)", name, place), key, 0};
-	function->weight += sample->weight;
-	if (summary->functions.len > MAX_FUNCTIONS)
-		forget_lighter_half(summary);
+	leaders_add(&summary->leaders, profile, sample);
 }
 
 void summary_show_status(struct summary *summary, const struct profile *profile, u64 now)
@@ -129,15 +63,38 @@ static void print_counters(const struct profile *profile, bool has_samples)
 		fprintf(stderr, "  warning: %s\n", *warning);
 }
 
-static void print_functions(const struct summary *summary, const char *title)
+/* The first table of `report` that has anything to say. */
+static void print_functions(struct leaders *leaders, bool are_holders)
 {
-	function_vec functions = ranked(summary);
+	leaders_flush(leaders);
 
-	for (size_t i = 0; i < MIN(functions.len, SHOWN_FUNCTIONS); i++)
-		fprintf(stderr, "%s  %6.1f%%  %s\n", i ? "" : title,
-		        100.0 * (double)functions.items[i].weight / (double)summary->weight,
-		        functions.items[i].label);
-	vec_free(&functions);
+	enum leader_kind kind = leaders->rows[LEADER_MINE].len                             ? LEADER_MINE
+	                        : leaders->has_python || !leaders->rows[LEADER_NATIVE].len ? LEADER_PYTHON
+	                                                                                   : LEADER_NATIVE;
+	leader_vec rows = leaders_ranked(leaders, kind);
+	u64 outside = leaders->whole;
+
+	if (leaders->idle) {
+		SCOPED(mem_release) char *time = describe_time((double)leaders->idle);
+
+		fprintf(stderr, "  idle, and left out: %s\n", time);
+	}
+	if (rows.len)
+		fprintf(stderr, "  %s%s:\n",
+		        are_holders ? "holding the GIL while others waited" : "hottest functions",
+		        kind == LEADER_MINE ? " (my code, with what it calls)" : "");
+	vec_for(row, &rows) {
+		outside -= row->value;
+		if (row - rows.items >= SHOWN_FUNCTIONS)
+			continue;
+
+		SCOPED(mem_release) char *label = shorten_name(row->label, LONGEST_LABEL);
+
+		fprintf(stderr, "  %6.1f%%  %s\n", percent_of(row->value, leaders->whole), label);
+	}
+	if (kind == LEADER_MINE && percent_of(outside, leaders->whole) >= 1)
+		fprintf(stderr, "  %6.1f%%  " OUTSIDE_MY_CODE "\n", percent_of(outside, leaders->whole));
+	vec_free(&rows);
 }
 
 void summary_print(struct summary *summary, const struct profile *profile, const char *why_empty)
@@ -156,6 +113,5 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);
 	print_counters(profile, summary->samples);
-	print_functions(summary, info->mode == MODE_GIL_WAIT ? "  holding the GIL while others waited:\n"
-	                                                     : "  hottest functions:\n");
+	print_functions(&summary->leaders, info->mode == MODE_GIL_WAIT);
 }

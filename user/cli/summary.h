@@ -1,16 +1,16 @@
 /* What `record` says on stderr: a status line while it runs, and a summary at the end. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/leaders.h"
 
 struct summary {
-	struct hashmap functions; /* The time in each innermost Python function, or else native one. */
+	struct leaders leaders;
 	u64 samples;
 	u64 weight;
 	bool status_shown;
 };
 
-void summary_init(struct summary *summary);
+void summary_init(struct summary *summary, const struct view_options *view);
 void summary_free(struct summary *summary);
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample);
 

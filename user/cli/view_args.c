@@ -1,6 +1,7 @@
 #include "cli/view_args.h"
 
 #include "base/text.h"
+#include "capture/capture.h"
 #include "cli/range_args.h"
 
 enum {
@@ -163,6 +164,27 @@ const struct argp filter_argp = {
 
 const struct argp_child view_and_filter_argp[] = {
         {&view_argp, 0, "Stacks:", 1}, {&filter_argp, 0, "Filters:", 2}, {0}};
+
+struct inputs option_inputs(struct argp_state *state)
+{
+	static const char *const usual[] = {CAPTURE_DEFAULT_PATH};
+	struct inputs inputs = {(const char *const *)state->argv + state->next,
+	                        (size_t)(state->argc - state->next)};
+
+	state->next = state->argc;
+	option_check_inputs(state, inputs);
+	return inputs.count ? inputs : (struct inputs){usual, 1};
+}
+
+void option_check_inputs(const struct argp_state *state, struct inputs inputs)
+{
+	for (size_t i = 0; i < inputs.count; i++)
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (strcmp(inputs.paths[i], inputs.paths[earlier]) == 0)
+				usage_error(state,
+				            "'%s' is given twice, and would count double; name it once",
+				            inputs.paths[i]);
+}
 
 size_t option_rows(const struct argp_state *state, const char *value)
 {

@@ -1,14 +1,23 @@
 /* Folded stacks: one line a stack, root first, frames joined by semicolons, the value last. */
 #include <inttypes.h>
 
+#include "analysis/origin.h"
 #include "export/format.h"
 
 /* The frame with its label as its only content, so that stacks which read alike become one line. */
-static u32 labelled(struct profile *profile, id_vec *cache, u32 frame)
+static u32 labelled(struct profile *profile, id_vec *cache, u32 frame, bool by_function)
 {
 	vec_cover(cache, frame);
 	if (!cache->items[frame]) {
-		SCOPED(mem_release) char *label = profile_frame_text(profile, frame);
+		struct profile_frame shown = profile->frames.items[frame];
+		bool needs_line = by_function && shown.flags & NOTE_NAMESAKE;
+
+		/* By function, only the line of its definition tells a function from its namesake. */
+		shown.line = shown.first_line;
+
+		SCOPED(mem_release)
+		char *label =
+		        profile_frame_text(profile, needs_line ? profile_add_frame(profile, shown) : frame);
 
 		for (char *at = label; (at = strchr(at, ';'));)
 			*at = ':';
@@ -32,7 +41,9 @@ static void write_folded(struct dataset *dataset, struct view_options options, F
 
 		profile_unfold(profile, view_stack(&view, total->thread, total->stack), &frames);
 		vec_for(frame, &frames)
-			line = profile_add_stack(profile, line, labelled(profile, &labels, *frame));
+			line = profile_add_stack(
+			        profile, line,
+			        labelled(profile, &labels, *frame, options.granularity == BY_FUNCTION));
 		vec_cover(&values, line);
 		values.items[line] += timed ? total->weight : total->count;
 	}

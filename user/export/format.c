@@ -39,7 +39,7 @@ char *format_names(void)
 	return names;
 }
 
-int format_export(const struct format *format, const char *capture, const struct filter *filter,
+int format_export(const struct format *format, struct inputs inputs, const struct filter *filter,
                   struct view_options options, struct output *output, text_vec *warnings, struct error *error)
 {
 	SCOPED(dataset_free) struct dataset dataset;
@@ -50,17 +50,25 @@ int format_export(const struct format *format, const char *capture, const struct
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",
 		            format->name, output->path);
 
-	int result = dataset_spare_input(capture, output, error);
+	int result = dataset_spare_input(inputs, output, error);
 
-	result = result ? result : dataset_load(&dataset, capture, error);
+	result = result ? result : dataset_load(&dataset, inputs, error);
 	if (result)
 		return result;
+	if (dataset.is_folded && format->needs_samples)
+		return FAIL(error, EINVAL,
+		            "%s is folded text, which has no times, and %s needs them; choose html, svg, "
+		            "pprof or folded",
+		            inputs.paths[0], format->name);
+	if (!dataset_knows_time(&dataset) && format->is_binary)
+		notice("warning: folded text has no rate, so the times in this %s assume 100 Hz",
+		       format->name);
 	if (warnings)
 		describe_warnings(&dataset, warnings);
 	if (options.native_lines)
 		native_lines_add(&dataset);
 	reading_select(&dataset, &options);
-	reading_warn(&dataset.profile, &options);
+	reading_warn((const struct profile *[]){&dataset.profile, NULL}, &options);
 	if (!dataset.count && dataset.filtered_out)
 		notice("warning: none of the %" PRIu64 " samples passes the filters", dataset.filtered_out);
 	if (format->is_for_people)

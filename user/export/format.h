@@ -1,6 +1,7 @@
 /* The output formats. Each reads only the sample model. */
 #pragma once
 
+#include "analysis/load.h"
 #include "analysis/view.h"
 #include "base/output.h"
 
@@ -29,7 +30,7 @@ const struct format *format_for_path(const char *path);
 /* "folded, perf-script, ...", for messages. The caller frees it. */
 char *format_names(void);
 
-/* Reads a capture, writes it in the format and publishes the output. */
-int format_export(const struct format *format, const char *capture, const struct filter *filter,
+/* Reads the inputs, writes them in the format and publishes the output. */
+int format_export(const struct format *format, struct inputs inputs, const struct filter *filter,
                   struct view_options options, struct output *output, text_vec *warnings,
                   struct error *error);

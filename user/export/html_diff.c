@@ -70,12 +70,7 @@ static void put_verdicts(struct page *page, const struct diff *diff)
 		}
 	}
 	json_put_map(page->json, "diff");
-
-	const struct diff_change *change;
-	const struct diff_row *worst = diff_regression(diff, 0, &change);
-
-	if (worst)
-		vec_push(&texts, diff_describe_regression(diff, worst, change));
+	diff_describe_headline(diff, &texts);
 	page_put_texts(page, "headline", &texts);
 	put_margins(page, "functions", &page->functions.ids, &margins);
 	put_margins(page, "lines", &page->frames.ids, &margins);

@@ -74,6 +74,11 @@ static int find_source(struct source *source, const char *path, const char *dire
 	return read_source(source, path, recorded);
 }
 
+static u64 recorded_at(const struct stats *stats)
+{
+	return stats->dataset->is_folded ? UINT64_MAX : stats->dataset->profile.info.ended;
+}
+
 static int by_line(const void *left, const void *right, void *context)
 {
 	const struct profile *profile = context;
@@ -88,6 +93,14 @@ struct listing {
 	struct table table;
 	u64 next; /* The first line that is not yet listed. */
 };
+
+static void add_columns(struct table *table)
+{
+	table_column(table, "SELF", COLUMN_NUMBER);
+	table_column(table, "TOTAL", COLUMN_NUMBER);
+	table_column(table, "LINE", COLUMN_NUMBER);
+	table_column(table, "SOURCE", COLUMN_SOURCE);
+}
 
 static void add_line(struct listing *l, u64 line, u64 self, u64 total)
 {
@@ -144,7 +157,7 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	struct profile *profile = &stats->dataset->profile;
 	const struct profile_frame *hottest = &profile->frames.items[function->hot_line];
 	const char *path = profile_string(profile, hottest->file);
-	SCOPED(mem_release) char *label = profile_frame_text(profile, function->frame);
+	SCOPED(mem_release) char *label = describe_frame(profile, function->frame);
 	struct listing l = {.stats = stats, .next = hottest->first_line};
 	stats_rows rows = {0};
 
@@ -153,7 +166,7 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	                           percent_of(function->self, stats->whole),
 	                           percent_of(function->total, stats->whole)));
 	explain_source(sheet, &l.source, path,
-	               *path ? find_source(&l.source, path, source_dir, profile->info.ended) : 0);
+	               *path ? find_source(&l.source, path, source_dir, recorded_at(stats)) : 0);
 	if (!*path)
 		return;
 	vec_for(row, &stats->lines)
@@ -163,10 +176,7 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	if (rows.len)
 		qsort_r(rows.items, rows.len, sizeof(*rows.items), by_line, profile);
 
-	table_column(&l.table, "SELF", COLUMN_NUMBER);
-	table_column(&l.table, "TOTAL", COLUMN_NUMBER);
-	table_column(&l.table, "LINE", COLUMN_NUMBER);
-	table_column(&l.table, "SOURCE", COLUMN_SOURCE);
+	add_columns(&l.table);
 	vec_for(row, &rows) {
 		u32 line = profile->frames.items[row->frame].line;
 
@@ -178,4 +188,87 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	table_finish(&l.table, sheet);
 	source_free(&l.source);
 	vec_free(&rows);
+}
+
+/* Several functions may share a line, as a lambda does with its caller, and a stack counts once for it. */
+struct line_time {
+	u32 line;
+	u64 self;
+	u64 total;
+	const struct stats_stack *counted;
+};
+
+typedef VEC(struct line_time) line_time_vec;
+
+static struct line_time *time_of(line_time_vec *times, u32 line)
+{
+	size_t after = vec_count_up_to(times, line, line);
+
+	if (!after || times->items[after - 1].line != line)
+		vec_insert(times, after++, (struct line_time){.line = line});
+	return &times->items[after - 1];
+}
+
+/* Fills `times` in the order of lines, and returns the file's own self and total time. */
+static struct line_time add_up_file(const struct stats *stats, u32 file, line_time_vec *times)
+{
+	const struct profile *profile = &stats->dataset->profile;
+	struct line_time whole = {0};
+	id_vec frames = {0};
+
+	vec_for(stack, &stats->stacks) {
+		profile_unfold(profile, stack->stack, &frames);
+
+		struct blame blame = blame_frames(profile, &frames, stack->state, stats->options.side);
+
+		for (size_t i = blame.begin; i < blame.end; i++) {
+			const struct profile_frame *frame = &profile->frames.items[frames.items[i]];
+
+			if (frame->file != file)
+				continue;
+
+			struct line_time *sums[] = {time_of(times, frame->line), &whole};
+
+			for (size_t s = 0; s < COUNT(sums); s++) {
+				sums[s]->total += sums[s]->counted == stack ? 0 : stack->value;
+				sums[s]->counted = stack;
+			}
+		}
+	}
+	vec_for(row, &stats->lines) {
+		if (profile->frames.items[row->frame].file != file)
+			continue;
+		time_of(times, profile->frames.items[row->frame].line)->self += row->self;
+		whole.self += row->self;
+	}
+	vec_free(&frames);
+	return whole;
+}
+
+void report_annotate_file(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
+                          const char *source_dir)
+{
+	const struct profile *profile = &stats->dataset->profile;
+	u32 file = profile->frames.items[function->frame].file;
+	const char *path = profile_string(profile, file);
+	struct listing l = {.stats = stats, .next = 1};
+	line_time_vec times = {0};
+	struct line_time whole = add_up_file(stats, file, &times);
+
+	sheet_paragraph(sheet, STYLE_STRONG,
+	                mem_format("%s: %.1f%% self, %.1f%% total", path,
+	                           percent_of(whole.self, stats->whole),
+	                           percent_of(whole.total, stats->whole)));
+	explain_source(sheet, &l.source, path, find_source(&l.source, path, source_dir, recorded_at(stats)));
+	add_columns(&l.table);
+	vec_for(time, &times) {
+		while (l.next < time->line && l.next <= l.source.lines.len)
+			add_line(&l, l.next, 0, 0);
+		add_line(&l, time->line, time->self, time->total);
+	}
+	while (l.next <= l.source.lines.len)
+		add_line(&l, l.next, 0, 0);
+	table_finish(&l.table, sheet);
+	source_free(&l.source);
+	vec_free(&times);
 }

@@ -4,11 +4,21 @@
 #include "report/report.h"
 
 #define NOISY_ROWS 5
+/* A change within the margin is called unclear, and not noise, if it is this much of the row's own time. */
+#define LARGE_CHANGE 0.2
 
-static void add_side(struct sheet *sheet, const char *word, const struct dataset *dataset)
-{
-	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_side(word, dataset));
-}
+/* One table: which rows it has, and which of their times it ranks. */
+struct listing {
+	const char *title;
+	bool python;
+	bool mine;
+	bool by_total;
+};
+
+struct entry {
+	const struct diff_row *row;
+	const struct diff_change *change;
+};
 
 static enum style verdict_style(const struct diff_change *change)
 {
@@ -19,103 +29,143 @@ static enum style verdict_style(const struct diff_change *change)
 	return styles[change->verdict];
 }
 
-static char *relative_change(const struct diff_change *change)
+static const char *verdict_word(const struct diff_change *change)
 {
-	if (change->before <= 0 || change->after <= 0)
-		return mem_string(change->after > 0 ? "new" : change->before > 0 ? "gone" : "-");
-	return mem_format("%+.1f%%", 100 * (change->after / change->before - 1));
+	double size = fabs(change->after - change->before);
+
+	if (change->verdict == VERDICT_NOISE && size > LARGE_CHANGE * change->before)
+		return "unclear";
+	return diff_verdict_name(change->verdict);
 }
 
-static void add_row(struct table *table, const struct diff *diff, const struct diff_row *row)
+static char *relative_change(const struct entry *entry)
+{
+	const struct diff_change *change = entry->change;
+
+	if (entry->row->total.before <= 0 || entry->row->total.after <= 0)
+		return mem_string(entry->row->total.after > 0 ? "new" : "gone");
+	return change->before > 0 ? mem_format("%+.1f%%", 100 * (change->after / change->before - 1))
+	                          : mem_string("-");
+}
+
+static char *amount_of(const struct diff *diff, double time)
+{
+	return dataset_knows_time(diff->before)
+	               ? describe_time(time)
+	               : mem_format("%.0f", time / (double)diff->before->profile.info.period);
+}
+
+static void add_row(struct table *table, const struct diff *diff, const struct entry *entry)
 {
 	const struct profile *profile = &diff->merged.profile;
-	enum style style = verdict_style(&row->self);
+	const struct diff_row *row = entry->row;
+	const struct diff_change *other = entry->change == &row->total ? &row->self : &row->total;
+	enum style style = verdict_style(entry->change);
 
-	table_cell(table, style, mem_string(diff_verdict_name(row->self.verdict)));
-	table_cell(table, style, mem_format("%+.1f%%", diff_impact(diff, &row->self)));
-	table_cell(table, style, relative_change(&row->self));
-	table_cell(table, STYLE_PLAIN, describe_time(row->self.before));
-	table_cell(table, STYLE_PLAIN, describe_time(row->self.after));
-	table_cell(table, verdict_style(&row->total),
-	           mem_format("%s%+.1f%%", row->total.verdict == VERDICT_NOISE ? "~" : "",
-	                      diff_impact(diff, &row->total)));
-	table_cell(table, style_of(profile, row->frame),
-	           mem_string(profile_string(profile, profile->frames.items[row->frame].name)));
-	table_cell(table, STYLE_PLAIN, describe_place(profile, row->frame));
+	table_cell(table, style, mem_string(verdict_word(entry->change)));
+	table_cell(table, style, mem_format("%+.1f%%", diff_impact(diff, entry->change)));
+	table_cell(table, style, relative_change(entry));
+	table_cell(table, STYLE_PLAIN, amount_of(diff, entry->change->before));
+	table_cell(table, STYLE_PLAIN, amount_of(diff, entry->change->after));
+	table_cell(table, verdict_style(other),
+	           mem_format("%s%+.1f%%", other->verdict == VERDICT_NOISE ? "~" : "",
+	                      diff_impact(diff, other)));
+	section_name(table, profile, row->frame);
+	section_place(table, profile, entry->change == &row->charged && row->line ? row->line : row->frame);
+}
+
+static int by_change(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+	int order = diff_compare(a->change, b->change);
+
+	return order ? order : COMPARE(a->row->frame, b->row->frame);
 }
 
 /* Every real change, then the largest of those that may be chance. */
-static void add_changes(struct sheet *sheet, const struct diff *diff, bool python, size_t limit)
+static void add_changes(struct sheet *sheet, const struct diff *diff, struct listing listing, size_t limit)
 {
+	VEC(struct entry) entries = {0};
 	struct table table = {0};
 	size_t rows = 0;
 	size_t noisy = 0;
-	size_t hidden = 0;
 
+	vec_for(row, &diff->rows) {
+		const struct diff_change *change = listing.by_total ? &row->total
+		                                   : listing.mine   ? &row->charged
+		                                                    : &row->self;
+
+		if (row->is_python == listing.python && (row->is_mine || !listing.mine) &&
+		    (change->before + change->after > 0 || listing.mine || limit == SIZE_MAX))
+			vec_push(&entries, (struct entry){row, change});
+	}
+	if (!entries.len)
+		return;
+	vec_sort(&entries, by_change);
 	table_column(&table, "", COLUMN_NUMBER);
 	table_column(&table, "IMPACT", COLUMN_NUMBER);
 	table_column(&table, "CHANGE", COLUMN_NUMBER);
 	table_column(&table, "BEFORE", COLUMN_EXTRA);
 	table_column(&table, "AFTER", COLUMN_EXTRA);
-	table_column(&table, "TOTAL", COLUMN_EXTRA);
+	table_column(&table, listing.by_total ? "SELF" : "TOTAL", COLUMN_EXTRA);
 	table_column(&table, "FUNCTION", COLUMN_NAME);
 	table_column(&table, "WHERE", COLUMN_PATH);
-	vec_for(row, &diff->rows) {
-		bool is_noise = row->self.verdict == VERDICT_NOISE;
+	vec_for(entry, &entries) {
+		/* A function of mine whose callees changed is news, although its own time is not. */
+		bool is_news = entry->change->verdict != VERDICT_NOISE ||
+		               (listing.mine && entry->row->total.verdict != VERDICT_NOISE);
 
-		if (row->is_python != python || row->self.before + row->self.after <= 0)
-			continue;
-		noisy += is_noise;
-		if (rows < limit && (noisy <= NOISY_ROWS || limit == SIZE_MAX)) {
-			add_row(&table, diff, row);
+		noisy += !is_news;
+		if (rows < limit && (is_news || noisy <= NOISY_ROWS || limit == SIZE_MAX)) {
+			add_row(&table, diff, entry);
 			rows++;
-		} else {
-			hidden++;
 		}
 	}
-	if (!rows) {
-		vec_free(&table.columns);
-		return;
-	}
-	sheet_heading(sheet, python ? "Python functions, by self time"
-	                            : "Native and kernel functions, by self time");
+	sheet_heading(sheet, listing.title);
 	table_finish(&table, sheet);
-	if (hidden)
-		sheet_paragraph(sheet, STYLE_FAINT, mem_format("(%zu more; -n 0 lists all)", hidden));
+	if (rows < entries.len)
+		sheet_paragraph(sheet, STYLE_FAINT,
+		                mem_format("(%zu more; -n 0 lists all)", entries.len - rows));
+	vec_free(&entries);
 }
 
-static void add_conclusion(struct sheet *sheet, const struct diff *diff)
+void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, bool by_total)
 {
-	const struct diff_change *change;
-	const struct diff_row *worst = diff_regression(diff, 0, &change);
-	bool faster = false;
-
-	vec_for(row, &diff->rows)
-		faster |= row->self.verdict == VERDICT_FASTER || row->total.verdict == VERDICT_FASTER;
-	sheet_new_line(sheet);
-	if (worst)
-		sheet_paragraph(sheet, STYLE_SLOWER, diff_describe_regression(diff, worst, change));
-	else
-		sheet_paragraph(sheet, STYLE_STRONG,
-		                mem_string(faster ? "Nothing got slower beyond sampling noise"
-		                                  : "Nothing changed beyond sampling noise"));
-}
-
-void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit)
-{
+	SCOPED(text_vec_free) text_vec headline = {0};
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
-	add_side(sheet, "Before", diff->before);
-	add_side(sheet, "After", diff->after);
+	diff_describe_headline(diff, &headline);
+	vec_for(sentence, &headline)
+		sheet_paragraph(sheet, STYLE_STRONG, mem_string(*sentence));
+	sheet_new_line(sheet);
+	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_side("Before", diff->before));
+	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_side("After", diff->after));
 	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_scale(diff));
 	diff_describe_warnings(diff, &warnings);
 	vec_for(warning, &warnings)
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(*warning));
-	add_conclusion(sheet, diff);
-	add_changes(sheet, diff, true, limit);
-	add_changes(sheet, diff, false, limit);
+	add_changes(sheet, diff,
+	            (struct listing){
+	                    by_total ? "My code, by total time"
+	                             : "My code (with the library, native and kernel code that it calls)",
+	                    true, true, by_total},
+	            limit);
+	add_changes(sheet, diff,
+	            (struct listing){by_total ? "Python functions, by total time"
+	                                      : "Python functions, by self time",
+	                             true, false, by_total},
+	            limit);
+	add_changes(sheet, diff,
+	            (struct listing){by_total ? "Native and kernel functions, by total time"
+	                                      : "Native and kernel functions, by self time",
+	                             false, false, by_total},
+	            limit);
 	sheet_new_line(sheet);
-	sheet_paragraph(sheet, STYLE_FAINT,
-	                mem_string("IMPACT is the change as a share of all the time before, and TOTAL is the "
-	                           "same with callees; ~ marks noise."));
+	sheet_paragraph(
+	        sheet, STYLE_FAINT,
+	        mem_string(
+	                "IMPACT is the change as a share of all the time before, and TOTAL is the same with "
+	                "callees; ~ marks noise. An unclear change is large, but has too few samples to "
+	                "judge."));
 }

@@ -10,10 +10,10 @@ static void put_text_or_null(yajl_gen json, const char *key, const char *text)
 	json_put_string(json, key, *text ? text : NULL);
 }
 
-static void put_line(yajl_gen json, const char *key, u32 line)
+static void put_known(yajl_gen json, const char *key, bool is_known, u64 value)
 {
-	if (line)
-		json_put_int(json, key, line);
+	if (is_known)
+		json_put_int(json, key, (s64)value);
 	else
 		json_put_string(json, key, NULL);
 }
@@ -26,7 +26,8 @@ static void put_frame(yajl_gen json, const struct profile *profile, u32 id)
 	json_put_string(json, "name", profile_string(profile, frame->name));
 	json_put_string(json, "kind", kinds[frame->kind]);
 	put_text_or_null(json, "file", profile_string(profile, frame->file));
-	put_line(json, "line", frame->line ? frame->line : frame->first_line);
+	put_known(json, "line", frame->line || frame->first_line,
+	          frame->line ? frame->line : frame->first_line);
 	put_text_or_null(json, "object", profile_string(profile, profile->objects.items[frame->object].path));
 
 	SCOPED(mem_release) char *package = origin_package(profile_string(profile, frame->file));
@@ -49,11 +50,11 @@ static void put_recording(yajl_gen json, const struct dataset *dataset)
 
 	json_put_string(json, "mode", profile_mode(profile)->name);
 	json_put_string(json, "host", profile->info.host);
-	json_put_int(json, "start_ns", (s64)dataset_start(dataset));
-	json_put_int(json, "duration_ns", (s64)dataset_duration(dataset));
-	json_put_int(json, "period_ns", (s64)profile->info.period);
+	put_known(json, "start_ns", !dataset->is_folded, dataset_start(dataset));
+	put_known(json, "duration_ns", !dataset->is_folded, dataset_duration(dataset));
+	put_known(json, "period_ns", !dataset->is_folded, profile->info.period);
 	json_put_int(json, "samples", (s64)dataset->count);
-	json_put_int(json, "time_ns", (s64)dataset->weight);
+	put_known(json, "time_ns", dataset_knows_time(dataset), dataset->weight);
 	counters_put_json(json, &profile->counters, dataset_stacks(dataset));
 }
 
@@ -246,15 +247,20 @@ void report_diff_json(FILE *out, const struct diff *diff)
 	for (int after = 0; after < 2; after++) {
 		json_put_map(json, after ? "after" : "before");
 		put_recording(json, after ? diff->after : diff->before);
+		json_put_int(json, "idle_ns", (s64)(after ? diff->after : diff->before)->idle.weight);
 		yajl_gen_map_close(json);
 	}
 	json_put_real(json, "scale", diff->scale, 6);
+	put_change(json, "overall", diff, &diff->overall);
+	json_put_real(json, "resolution_percent", diff_resolution(diff), 3);
 	json_put_array(json, "functions");
 	vec_for(row, &diff->rows) {
 		yajl_gen_map_open(json);
 		put_frame(json, &diff->merged.profile, row->frame);
 		put_change(json, "self", diff, &row->self);
 		put_change(json, "total", diff, &row->total);
+		if (row->is_mine)
+			put_change(json, "charged", diff, &row->charged);
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);

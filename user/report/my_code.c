@@ -18,7 +18,7 @@ static void add_time_columns(struct table *table, const struct stats *stats, con
 		table_column(table, "WAIT", COLUMN_NUMBER);
 	}
 	table_column(table, "TOTAL", COLUMN_EXTRA);
-	table_column(table, "TIME", COLUMN_EXTRA);
+	table_column(table, section_amount_title(stats->dataset), COLUMN_EXTRA);
 }
 
 static void add_times(struct table *table, const struct stats *stats, enum style style,

@@ -114,9 +114,7 @@ static void add_whose_time(struct sheet *sheet, const struct stats *stats,
 	              gil_wait ? "My code that held the GIL, by the waiting it caused"
 	                       : "My code (with the library, native and kernel code that it calls)")) {
 		sheet_new_line(sheet);
-		sheet_paragraph(sheet, STYLE_PLAIN,
-		                mem_string("No sample has code of mine. If it is an installed package, name "
-		                           "it with --mine."));
+		sheet_paragraph(sheet, STYLE_PLAIN, mem_string(SECTION_NOTHING_MINE));
 	}
 	add_warnings(sheet, stats->dataset);
 	sheet_heading(sheet, "Packages");

@@ -23,7 +23,10 @@ void report_callers(struct sheet *sheet, const struct stats *stats, const struct
 /* A function's source with each line's time, or its lines alone if the source cannot be read. */
 void report_annotate(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
                      const char *source_dir);
-void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit);
+/* Likewise every line of the function's file. */
+void report_annotate_file(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
+                          const char *source_dir);
+void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, bool by_total);
 
 /*
  * `only` is some of the functions, which then get their callers; NULL is all. The stats are of every sample

@@ -61,10 +61,15 @@ char *section_costs(const struct stats *stats)
 	return mem_string(text);
 }
 
-static void add_time_columns(struct table *table)
+const char *section_amount_title(const struct dataset *dataset)
+{
+	return dataset_knows_time(dataset) ? "TIME" : "SAMPLES";
+}
+
+static void add_time_columns(struct table *table, const struct stats *stats)
 {
 	table_column(table, "SELF", COLUMN_NUMBER);
-	table_column(table, "TIME", COLUMN_EXTRA);
+	table_column(table, section_amount_title(stats->dataset), COLUMN_EXTRA);
 	table_column(table, "TOTAL", COLUMN_NUMBER);
 }
 
@@ -98,7 +103,7 @@ void section_python(struct sheet *sheet, const struct stats *stats, const stats_
 	                                  COST_INTERPRETER, COST_NATIVE,   COST_KERNEL};
 	struct table table = {0};
 
-	add_time_columns(&table);
+	add_time_columns(&table, stats);
 	for (size_t i = 0; i < COUNT(order); i++)
 		if (shows_cost(stats, order[i]))
 			table_column(&table, titles[order[i]], COLUMN_EXTRA);
@@ -122,7 +127,7 @@ void section_native(struct sheet *sheet, const struct stats *stats, const stats_
 	const struct profile *profile = &stats->dataset->profile;
 	struct table table = {0};
 
-	add_time_columns(&table);
+	add_time_columns(&table, stats);
 	table_column(&table, "FUNCTION", COLUMN_NAME);
 	table_column(&table, "WHERE", COLUMN_PATH);
 	table_column(&table, "MOSTLY FOR", COLUMN_NAME);
@@ -164,7 +169,7 @@ void section_owners(struct sheet *sheet, const struct dataset *dataset, const ow
 	vec_for(entry, entries)
 		containers |= owner_process(profile, entry)->container != 0;
 	table_column(&table, "SHARE", COLUMN_NUMBER);
-	table_column(&table, "TIME", COLUMN_EXTRA);
+	table_column(&table, section_amount_title(dataset), COLUMN_EXTRA);
 	if (running) {
 		table_column(&table, "CPU", COLUMN_NUMBER);
 		table_column(&table, "GIL", COLUMN_NUMBER);
@@ -181,9 +186,9 @@ void section_owners(struct sheet *sheet, const struct dataset *dataset, const ow
 		table_percent(&table, STYLE_STRONG, entry->value, dataset_whole(dataset));
 		table_cell(&table, STYLE_PLAIN, describe_amount(dataset, entry->value));
 		if (running) {
-			table_percent(&table, STYLE_PLAIN, entry->running, dataset_duration(dataset));
-			table_percent(&table, STYLE_PLAIN, MIN(entry->gil, dataset_duration(dataset)),
-			              dataset_duration(dataset));
+			table_percent(&table, STYLE_PLAIN, entry->running, dataset_covered(dataset));
+			table_percent(&table, STYLE_PLAIN, MIN(entry->gil, dataset_covered(dataset)),
+			              dataset_covered(dataset));
 		}
 		table_cell(&table, STYLE_PLAIN, mem_format("%u", process->pid));
 		table_cell(&table, STYLE_PLAIN,

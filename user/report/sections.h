@@ -6,8 +6,12 @@
 #include "analysis/mine.h"
 #include "report/table.h"
 
+#define SECTION_NOTHING_MINE "No sample has code of mine. If it is an installed package, name it with --mine."
+
 enum style style_of(const struct profile *profile, u32 frame);
 
+/* Of a column of describe_amount(). */
+const char *section_amount_title(const struct dataset *dataset);
 /* The two cells that nearly every table has: a frame's name, and where it is. */
 void section_name(struct table *table, const struct profile *profile, u32 frame);
 void section_place(struct table *table, const struct profile *profile, u32 frame);

@@ -10,14 +10,15 @@ static const char *const help[] = {
         "Up, Down, PgUp, PgDn  select a row (also k, j, Home, End)",
         "Enter, Right          a function's callers, or a process's functions",
         "Esc, Left             back; then clear the filter; then all processes",
-        "Tab, 1 to 4           Python functions, native functions, processes, threads",
+        "Tab, 1 to 5           my code, all Python, native code, processes, threads",
         "s                     sort by self or total time",
         "l                     group by function or by line",
-        "f                     callers' frames: mixed, python or all",
+        "f                     callers' frames: mixed, python, all or mine",
         "/                     filter by name, file or process",
         "Space                 pause",
         "q                     quit",
         "",
+        "SHARE is the time in a function of mine and in the libraries that it calls.",
         "SELF is the time in a Python function and in the native and kernel code that",
         "it calls, which the next columns split up. TOTAL adds the Python it calls.",
         "CPU is in percent of one core, and GIL is how much of the time it was held.",
@@ -26,9 +27,9 @@ static const char *const help[] = {
 static char *key_of(const struct profile *profile, u32 frame)
 {
 	SCOPED(mem_release) char *place = describe_place(profile, frame);
+	SCOPED(mem_release) char *name = describe_function(profile, frame);
 
-	return mem_format(*place ? "%s (%s)" : "%s",
-	                  profile_string(profile, profile->frames.items[frame].name), place);
+	return mem_format(*place ? "%s (%s)" : "%s", name, place);
 }
 
 /* Takes the row's texts. */
@@ -74,6 +75,38 @@ static void list_functions(struct top_screen *screen, const struct top_state *st
 	keep_rows(screen, state, &rows);
 	(python ? section_python : section_native)(&screen->body, &state->stats, &rows);
 	vec_free(&rows);
+}
+
+static void list_mine(struct top_screen *screen, const struct top_state *state)
+{
+	const struct profile *profile = &state->window.profile;
+	const mine_rows *all =
+	        state->options.granularity == BY_LINE ? &state->mine.lines : &state->mine.functions;
+	mine_rows rows = {0};
+	size_t kept = 0;
+
+	vec_append(&rows, all->items, all->len);
+	if (state->by_total)
+		vec_sort(&rows, mine_by_total);
+	vec_for(row, &rows) {
+		char *key = key_of(profile, row->frame);
+
+		if (add_row(screen, state,
+		            (struct top_row){.key = key, .function = key_of(profile, row->function)}, key))
+			rows.items[kept++] = *row;
+	}
+	rows.len = kept;
+	if (state->mine.outside.value &&
+	    add_row(screen, state, (struct top_row){.key = mem_string(OUTSIDE_MY_CODE)}, OUTSIDE_MY_CODE))
+		vec_push(&rows, state->mine.outside);
+	section_mine(&screen->body, &state->stats, &rows, NULL);
+	vec_free(&rows);
+}
+
+static void list_packages(struct top_screen *screen, const struct top_state *state)
+{
+	sheet_paragraph(&screen->body, STYLE_PLAIN, mem_string(SECTION_NOTHING_MINE));
+	section_packages(&screen->body, &state->stats, &state->mine, MOST_ROWS);
 }
 
 static void list_callers(struct top_screen *screen, const struct top_state *state)
@@ -124,7 +157,7 @@ static void list_owners(struct top_screen *screen, const struct top_state *state
 
 static void add_tabs(struct sheet *sheet, const struct top_state *state)
 {
-	static const char *const names[TAB_COUNT] = {"Python", "Native", "Processes", "Threads"};
+	static const char *const names[TAB_COUNT] = {"Mine", "Python", "Native", "Processes", "Threads"};
 
 	sheet_new_line(sheet);
 	if (state->trail.len) {
@@ -135,7 +168,10 @@ static void add_tabs(struct sheet *sheet, const struct top_state *state)
 		sheet_add(sheet, tab == state->tab ? STYLE_STRONG : STYLE_FAINT,
 		          mem_format(tab == state->tab ? "[%d %s] " : " %d %s  ", tab + 1, names[tab]));
 	if (state->tab <= TAB_NATIVE)
-		sheet_add(sheet, STYLE_PLAIN, mem_format(" by %s", state->by_total ? "total" : "self"));
+		sheet_add(sheet, STYLE_PLAIN,
+		          mem_format(" by %s", state->by_total          ? "total"
+		                               : state->tab == TAB_MINE ? "share"
+		                                                        : "self"));
 	if (state->pid)
 		sheet_add(sheet, STYLE_WARNING, mem_format("  pid %u", state->pid));
 	if (state->filter.len)
@@ -171,6 +207,10 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 		          mem_format("In pid %u: %s", state->pid, state->stats.whole ? "" : "no samples"));
 	if (state->stats.whole)
 		sheet_add(sheet, STYLE_PLAIN, section_costs(&state->stats));
+	if (dataset_is_timed(window) || *state->options.focus.items) {
+		sheet_new_line(sheet);
+		sheet_add(sheet, STYLE_PLAIN, describe_left_out(window));
+	}
 	sheet_new_line(sheet);
 	describe_warnings(window, &warnings);
 	vec_for(warning, &warnings)
@@ -182,8 +222,10 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 
 static void add_footer(struct sheet *sheet, const struct top_state *state)
 {
-	static const char *const frames[] = {
-	        [FRAMES_MIXED] = "mixed", [FRAMES_PYTHON] = "python", [FRAMES_ALL] = "all"};
+	static const char *const frames[] = {[FRAMES_MIXED] = "mixed",
+	                                     [FRAMES_PYTHON] = "python",
+	                                     [FRAMES_ALL] = "all",
+	                                     [FRAMES_MINE] = "mine"};
 
 	sheet_new_line(sheet);
 	if (state->typing)
@@ -214,6 +256,8 @@ void top_screen_init(struct top_screen *screen, const struct top_state *state, s
 		}
 	} else if (state->trail.len) {
 		list_callers(screen, state);
+	} else if (state->tab == TAB_MINE) {
+		(state->mine.functions.len || !state->stats.whole ? list_mine : list_packages)(screen, state);
 	} else if (state->tab <= TAB_NATIVE) {
 		list_functions(screen, state);
 	} else {

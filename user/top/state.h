@@ -3,10 +3,11 @@
 #pragma once
 
 #include "analysis/describe.h"
-#include "analysis/stats.h"
+#include "analysis/mine.h"
 #include "report/sheet.h"
 
 enum top_tab {
+	TAB_MINE,
 	TAB_PYTHON,
 	TAB_NATIVE,
 	TAB_PROCESSES,
@@ -18,6 +19,7 @@ struct top_state {
 	struct dataset window;
 	struct owner_totals owners;
 	struct stats stats;
+	struct mine mine;
 	bool has_window;
 	char *notice; /* The latest line of standard error, or NULL. */
 

@@ -2,6 +2,7 @@
 
 #include <wctype.h>
 
+#include "analysis/reading.h"
 #include "base/text.h"
 #include "top/state.h"
 #include "top/terminal.h"
@@ -16,12 +17,15 @@ struct top_view {
 static void recount(struct top_state *state)
 {
 	/* Hiding native frames is for the callers; it would leave the list of native functions empty. */
-	bool needs_native = state->tab == TAB_NATIVE && state->options.frames == FRAMES_PYTHON;
+	bool needs_native = state->tab == TAB_NATIVE &&
+	                    (state->options.frames == FRAMES_PYTHON || state->options.frames == FRAMES_MINE);
 
 	stats_free(&state->stats);
 	stats_init(&state->stats, &state->window,
 	           (struct stats_options){.frames = needs_native ? FRAMES_MIXED : state->options.frames,
 	                                  .pid = state->pid});
+	mine_free(&state->mine);
+	mine_init(&state->mine, &state->stats);
 }
 
 /* Less the header, the titles and the footer. */
@@ -106,10 +110,12 @@ static void enter(struct top_view *view)
 	if (row->function) {
 		vec_push(&state->trail, mem_string(row->function));
 		select_key(state, NULL);
+	} else if (state->tab == TAB_MINE) { /* The time outside my code. */
+		open_tab(state, TAB_PYTHON);
 	} else {
 		state->pid = row->pid;
 		state->filter.len = 0;
-		open_tab(state, TAB_PYTHON);
+		open_tab(state, TAB_MINE);
 	}
 }
 
@@ -178,7 +184,7 @@ static void choose(struct top_state *state, int key)
 		state->options.granularity = state->options.granularity == BY_LINE ? BY_FUNCTION : BY_LINE;
 		break;
 	case 'f':
-		state->options.frames = (state->options.frames + 1) % (FRAMES_ALL + 1);
+		state->options.frames = (state->options.frames + 1) % (FRAMES_MINE + 1);
 		recount(state);
 		break;
 	case '/':
@@ -226,6 +232,8 @@ void top_view_update(struct top_view *view, struct dataset *window)
 	dataset_free(&state->window);
 	dataset_init(&state->window, NULL, false);
 	dataset_merge(&state->window, window);
+	reading_select(&state->window, &state->options);
+	reading_simplify(&state->window, &state->options);
 	state->has_window = true;
 	free(state->notice);
 	state->notice = terminal_last_notice();
@@ -249,7 +257,7 @@ struct top_view *top_view_open(struct view_options options, struct error *error)
 
 	view->state.options = options;
 	dataset_init(&view->state.window, NULL, false);
-	open_tab(&view->state, options.thread_roots ? TAB_THREADS : TAB_PYTHON);
+	open_tab(&view->state, options.thread_roots ? TAB_THREADS : TAB_MINE);
 	draw(view);
 	return view;
 }
@@ -261,6 +269,7 @@ void top_view_close(struct top_view *view)
 	terminal_close();
 	top_screen_free(&view->screen);
 	stats_free(&view->state.stats);
+	mine_free(&view->state.mine);
 	owner_totals_free(&view->state.owners);
 	dataset_free(&view->state.window);
 	vec_free(&view->state.filter);

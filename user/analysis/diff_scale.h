@@ -1,0 +1,22 @@
+/* Puts a diff's two recordings on one scale. For diff.c alone. */
+#pragma once
+
+#include "analysis/diff.h"
+
+/* The samples that are charged to one row of mine, and are the self time of one Python row. */
+struct diff_part {
+	u32 rows[2]; /* Positions plus one; the first is 0 outside my code. */
+	double before;
+	double after;
+	bool has_changed;
+};
+
+typedef VEC(struct diff_part) diff_part_vec;
+
+/* Sets `whole_runs` and the overall times, and leaves the diff on the natural scale. */
+void diff_scale_naturally(struct diff *diff);
+/* Once the overall change is judged: sets the scale, its basis, and the noise that follows from them. */
+void diff_scale_choose(struct diff *diff, diff_part_vec *parts);
+
+/* The margin of a difference on the present scale. `measured` is a variance to use if it is the larger. */
+double diff_margin(const struct diff *diff, double before, double after, double measured, double deviations);
