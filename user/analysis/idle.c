@@ -10,6 +10,7 @@ static const char *const plumbing[] = {"threading:wait*",
                                        "threading:acquire",
                                        "[qQ]ueue:get",
                                        "selectors:*select",
+                                       "subprocess:*",
                                        "socket:readinto",
                                        "socket:readline",
                                        "ssl:re[ac]*",
@@ -28,7 +29,7 @@ static const char *const plumbing[] = {"threading:wait*",
 struct wait {
 	enum idle_kind kind;
 	const char *waiter; /* The innermost Python frame that is not plumbing. */
-	/* If the waiter also runs the work: the plumbing that it calls to get more, or "" if that is C. */
+	/* If the waiter also runs the work: the plumbing that it calls to get more. */
 	const char *through;
 };
 
@@ -54,13 +55,11 @@ static const struct wait waits[] = {
         {IDLE_WORKER, "concurrent.futures.thread:_worker", NULL},
         {IDLE_WORKER, "concurrent.futures.process:_process_worker", "*:get"},
         {IDLE_WORKER, "multiprocessing.pool:worker", "*:get"},
-        {IDLE_WORKER, "multiprocessing.pool:worker", ""},
         {IDLE_WORKER, "multiprocessing.queues:_feed", "threading:wait"},
         {IDLE_WORKER, "*loky.process_executor:_process_worker", "*:get"},
         {IDLE_WORKER, "billiard.pool:_recv", NULL},
         {IDLE_WORKER, "kombu.transport.virtual.base:drain_events", NULL},
         {IDLE_WORKER, "anyio._backends._asyncio:run", "queue:get"},
-        {IDLE_WORKER, "gevent.threadpool:run", ""},
         {IDLE_WORKER, "gevent._threading:*", NULL},
         {IDLE_WORKER, "waitress.task:handler_thread", "threading:wait"},
         {IDLE_WORKER, "cheroot.workers.threadpool:*", "queue:get"},
@@ -75,6 +74,7 @@ static const struct wait waits[] = {
         {IDLE_SUPERVISOR, "uvicorn.supervisors.*:pause", NULL},
         {IDLE_SUPERVISOR, "uvicorn.supervisors.*:pong", NULL},
         {IDLE_SUPERVISOR, "django.utils.autoreload:tick", NULL},
+        {IDLE_SUPERVISOR, "*reload*:restart_with_reloader", NULL},
         {IDLE_SUPERVISOR, "werkzeug._reloader:run", NULL},
         {IDLE_SUPERVISOR, "supervisor.poller:poll", NULL},
         {IDLE_SUPERVISOR, "celery.beat:start", NULL},
@@ -103,6 +103,10 @@ static const char *const native_locks[] = {":*pthread_mutex_*lock*", ":*lll_lock
 /* uvloop is native, so one of these is the innermost Python frame while it waits. */
 static const char *const loop_runners[] = {"asyncio.runners:run", "uvloop:run", "uvicorn.*:*run",
                                            "aiohttp.web:run_app", NULL};
+static const char *const loop_parts[] = {"asyncio.*:*", "selectors:*", "uvloop:*", NULL};
+static const char *const queue_gets[] = {"[qQ]ueue:get", "multiprocessing.queues:get", NULL};
+static const char *const thread_starts[] = {"threading:run", "threading:*bootstrap_inner",
+                                            "multiprocessing.process:run", NULL};
 static const char *const until_complete[] = {"asyncio.base_events:run_until_complete", "asyncio.runners:run",
                                              NULL};
 
@@ -131,22 +135,11 @@ static bool is_own_loop(const struct profile *profile, const id_vec *python)
 	for (size_t i = python->len; i--;) {
 		u32 frame = python->items[i];
 
-		if (!known_code_is_any(profile, frame,
-		                       (const char *[]){"asyncio.*:*", "selectors:*", "uvloop:*", NULL}))
+		if (!known_code_is_any(profile, frame, loop_parts))
 			return until && origin_is_mine(profile, frame);
 		until |= known_code_is_any(profile, frame, until_complete);
 	}
 	return false;
-}
-
-static bool goes_through(const struct profile *profile, const struct wait *wait, const id_vec *frames,
-                         u32 called)
-{
-	if (!wait->through)
-		return true;
-	if (*wait->through)
-		return known_code_is(profile, called, wait->through);
-	return !called && has_any(profile, frames, (const char *[]){":*queue_SimpleQueue_get*", NULL});
 }
 
 static u8 python_wait(const struct profile *profile, const id_vec *frames, const id_vec *python)
@@ -162,7 +155,7 @@ static u8 python_wait(const struct profile *profile, const id_vec *frames, const
 
 	for (const struct wait *wait = waits; !kind && wait < waits + COUNT(waits); wait++)
 		if (known_code_is(profile, waiter, wait->waiter) &&
-		    goes_through(profile, wait, frames, called))
+		    (!wait->through || known_code_is(profile, called, wait->through)))
 			kind = wait->kind;
 	if (!kind && known_code_is_any(profile, waiter, loop_runners) &&
 	    has_any(profile, frames, native_polls))
@@ -170,12 +163,8 @@ static u8 python_wait(const struct profile *profile, const id_vec *frames, const
 	if (kind == IDLE_EVENT_LOOP && is_own_loop(profile, python))
 		return OWN_LOOP;
 	/* A pool that is written by hand: the thread's own function takes from a queue. */
-	if (!kind && at &&
-	    known_code_is_any(profile, called,
-	                      (const char *[]){"[qQ]ueue:get", "multiprocessing.queues:get", NULL}) &&
-	    known_code_is_any(profile, python->items[at - 1],
-	                      (const char *[]){"threading:run", "threading:*bootstrap_inner",
-	                                       "multiprocessing.process:run", NULL}))
+	if (!kind && at && known_code_is_any(profile, called, queue_gets) &&
+	    known_code_is_any(profile, python->items[at - 1], thread_starts))
 		return IDLE_WORKER;
 	return kind;
 }

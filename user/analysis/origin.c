@@ -33,7 +33,10 @@ static const char library_names[] =
 /* The last of these in a path is followed by an installed package. */
 static const char *const library_directories[] = {"/site-packages/", "/dist-packages/",      ".egg/", ".whl/",
                                                   "/pyshared/",      "/__pypackages__/lib/", NULL};
-static const char *const archives[] = {".pyz/", ".pyzw/", ".zip/", ".pex/", ".par/", NULL};
+/* Libraries may lie among the user's own code in these: archives, vendored trees and AWS Lambda's folders. */
+static const char *const bundles[] = {".pyz/",        ".pyzw/",     ".zip/",         ".pex/",
+                                      ".par/",        "/vendor/",   "/_vendor/",     "/third_party/",
+                                      "/opt/python/", "/var/task/", "/var/runtime/", NULL};
 /* Where the user types code in. */
 static const char *const prompts[] = {"<stdin>*", "<console>", "<*python-input-*", NULL};
 
@@ -89,8 +92,8 @@ static enum origin classify(const char *path, const char **within)
 	if ((*within = within_stdlib(path)))
 		return ORIGIN_STDLIB;
 
-	const char *archived = after_last(path, archives);
-	const char *top = archived ? archived : path;
+	const char *bundled = after_last(path, bundles);
+	const char *top = bundled ? bundled : path;
 
 	if (!is_listed(stdlib_names, top) && !is_listed(library_names, top))
 		return ORIGIN_MINE;

@@ -77,6 +77,12 @@ bool pattern_matches_frame(const char *pattern, const struct profile *profile,
 		return matches_words(pattern, profile_object_name(profile, frame), ".-") ||
 		       (*file && pattern_matches_file(pattern, file)) ||
 		       (origin_within_library(object) && pattern_matches_file(pattern, object));
+	if (strchr(pattern, '@')) {
+		SCOPED(mem_release) char *namesake = mem_format("%s@%u", name, frame->first_line);
+
+		if (strcmp(pattern, namesake) == 0)
+			return true;
+	}
 	if (!colon)
 		return pattern_matches_file(pattern, file);
 
