@@ -54,3 +54,25 @@ def test_the_headline_and_the_table(page: Page, pair: list[Path]) -> None:
     assert {name: impact.startswith("~") for impact, name, _ in rows} == {
         f["name"]: f["self"]["verdict"] == "noise" for f in as_json("diff", *pair)["functions"]
     }
+
+
+def test_my_function_leads_when_a_library_does_the_work(page: Page, tmp_path: Path) -> None:
+    library = "/usr/lib/python3/dist-packages/orm.py"
+    for name, calls in {"before": 1, "after": 2}.items():
+        capture = Capture()
+        for _ in range(20):
+            capture.add([py("other", 21, first_line=20)], 300)
+            for step in range(100):
+                capture.add([py("view", 5), py(f"step{step}", file=library)], calls)
+        capture.write(tmp_path / name)
+    run("diff", "before", "after", "-o", "x.html", cwd=tmp_path)
+    page.open(tmp_path / "x.html", "#tab=table")
+    assert page.table("Impact", "Function", "Line that changed most")[0] == (
+        "+25.0%",
+        "view",
+        "/srv/app.py:5",
+    )
+    overall, leader = page.text("#headline dd").splitlines()
+    assert "view" in leader and {overall, leader} <= set(
+        run("diff", "before", "after", cwd=tmp_path).stdout.splitlines()
+    )

@@ -4,7 +4,7 @@ import resource
 from pathlib import Path
 
 from formats.planted import export, run
-from support.capture import MS, Capture, py
+from support.capture import MS, STARTED, Capture, py
 from support.page import Page
 
 RECORD_LABELS = """() => {
@@ -37,6 +37,27 @@ def test_a_history_has_times_of_day(page: Page, tmp_path: Path) -> None:
     assert page.frame_at(0.9, 1).startswith("late · /srv/app.py:1 · 33.3%")
     labels = page.value("[...labels]")
     assert {"01:00", "01:30", "03:00", "03:30"} <= set(labels) and "02:30" not in labels
+
+
+def test_captures_in_any_order_share_one_timeline(page: Page, tmp_path: Path) -> None:
+    late = Capture(started=STARTED + 6000 * MS).add([py("late")], 400).write(tmp_path / "late")
+    early = Capture().add([py("early")], 600).write(tmp_path / "early")
+    run("export", late, early, "-o", tmp_path / "x.html")
+    page.open(tmp_path / "x.html", "#time=5,9")
+    assert page.frame_at(0.1, 1) == "early · /srv/app.py:1 · 25.0% (1.00 s, 100 samples)"
+
+
+def test_folded_text_is_shown_no_times(page: Page, tmp_path: Path) -> None:
+    for name, count in {"a": 1000, "b": 3000}.items():
+        (tmp_path / name).write_text(f"slow (app.py:2) {count}\nsteady (app.py:9) 3000\n")
+    page.open(export(tmp_path / "a", "x.html"))
+    assert page.frame_at(0.1, 1).endswith("25.0% (1,000 samples)") and not page.is_shown("#timeline")
+    page.press("3")
+    assert page.table("Amount") == [("3,000 samples",), ("1,000 samples",)]
+    run("diff", "a", "b", "-o", "x.html", cwd=tmp_path)
+    page.open(tmp_path / "x.html")
+    assert page.frame_at(0.1, 1).endswith("1,000 samples → 3,000 samples: +200.0%, slower")
+    assert page.frame_at(0.1, 0) == "all · 4,000 samples → 6,000 samples: +50.0%"
 
 
 def test_memory_does_not_follow_the_samples(tmp_path: Path) -> None:

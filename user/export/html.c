@@ -53,6 +53,7 @@ static void add_timeline(struct page *page)
 	json_put_int(page->json, "binWidth", (s64)dataset->bins.width);
 	json_put_int(page->json, "lead", (s64)lead);
 	json_put_real(page->json, "started", (double)start / NS_PER_MS, 3);
+	json_put_bool(page->json, "isKnown", !dataset->is_folded);
 	json_put_bool(page->json, "byClock", dataset->is_history || duration > LONGEST_IN_SECONDS);
 	put_zones(page->json, start, duration, dataset->bins.width);
 	yajl_gen_map_close(page->json);
@@ -141,7 +142,10 @@ static void write_html(struct dataset *dataset, struct view_options options, FIL
 	owner_totals_init(&owners, dataset);
 	page_init(&page, dataset, &options);
 	put_facts(&page, &options);
-	json_put_real(page.json, "unit", dataset_time_of(dataset, dataset_whole(dataset) != 0), 3);
+	json_put_bool(page.json, "knowsTime", dataset_knows_time(dataset));
+	json_put_real(page.json, "unit",
+	              dataset_knows_time(dataset) ? dataset_time_of(dataset, dataset_whole(dataset) != 0) : 1,
+	              3);
 	put_owners(&page, &owners);
 
 	/* Workers that run the same code read best as one graph, and the page can pick out a process. */

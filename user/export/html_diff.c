@@ -6,6 +6,7 @@
 struct margins {
 	double self;
 	double total;
+	double charged;
 };
 
 static void put_header(struct page *page, const struct diff *diff)
@@ -22,7 +23,10 @@ static void put_header(struct page *page, const struct diff *diff)
 	page_put_texts(page, "warnings", &texts);
 	page_put_texts(page, "processes", &texts);
 	page_put_texts(page, "threads", &texts);
-	json_put_int(page->json, "unit", 1);
+	json_put_bool(page->json, "knowsTime", dataset_knows_time(diff->before));
+	json_put_real(page->json, "unit",
+	              dataset_knows_time(diff->before) ? 1 : 1 / (double)diff->before->profile.info.period,
+	              18);
 }
 
 /* A margin on the same side of the change as the verdict, whatever decided that, and however cells round. */
@@ -49,6 +53,7 @@ static void put_margins(struct page *page, const char *key, const id_vec *frames
 		yajl_gen_map_open(page->json);
 		json_put_real(page->json, "self", found ? found->self : INFINITY, 0);
 		json_put_real(page->json, "total", found ? found->total : INFINITY, 0);
+		json_put_real(page->json, "charged", found ? found->charged : INFINITY, 0);
 		yajl_gen_map_close(page->json);
 	}
 	yajl_gen_array_close(page->json);
@@ -67,6 +72,7 @@ static void put_verdicts(struct page *page, const struct diff *diff)
 
 			sum->self += margin_of(&row->self);
 			sum->total += margin_of(&row->total);
+			sum->charged += margin_of(&row->charged);
 		}
 	}
 	json_put_map(page->json, "diff");

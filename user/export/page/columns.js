@@ -2,7 +2,7 @@
 
 import { sumOf } from "./model.js";
 import { COSTS, FIRST_WAIT } from "./payload.js";
-import { changeText, percentText, signedText, timeText } from "./text.js";
+import { amountText, changeText, percentText, signedText } from "./text.js";
 import { verdictOf } from "./verdict.js";
 
 /** @import { Model } from "./model.js" */
@@ -72,9 +72,9 @@ function profileColumns(model, ranking) {
     [
       ...(split.length > 1 ? split : []),
       {
-        title: "Time",
+        title: header.knowsTime ? "Time" : "Amount",
         value: (row) => row.self,
-        text: (row) => (row.self ? timeText(row.self * header.unit) : ""),
+        text: (row) => (row.self ? amountText(header, row.self) : ""),
       },
     ],
   ];
@@ -82,12 +82,14 @@ function profileColumns(model, ranking) {
 
 /**
  * @param {Model} model
+ * @param {Ranking} ranking
  * @returns {Column[][]}
  */
-function diffColumns(model) {
+function diffColumns(model, ranking) {
   const whole = sumOf(model.before);
   /** @type {(row: Row, time: "self" | "total") => string} */
-  const verdict = (row, time) => verdictOf(model, row, time, changeOf(row, time));
+  const verdict = (row, time) =>
+    verdictOf(model, row, time === "self" && ranking.id === "mine" ? "charged" : time, changeOf(row, time));
   /** @type {(title: string, time: "self" | "total") => Column} */
   const impact = (title, time) => ({
     title,
@@ -105,8 +107,16 @@ function diffColumns(model) {
         text: (row) => changeText(row.before.self, row.after.self),
         style: (row) => verdict(row, "self"),
       },
-      { title: "Before", value: (row) => row.before.self, text: (row) => timeText(row.before.self) },
-      { title: "After", value: (row) => row.after.self, text: (row) => timeText(row.after.self) },
+      {
+        title: "Before",
+        value: (row) => row.before.self,
+        text: (row) => amountText(model.header, row.before.self),
+      },
+      {
+        title: "After",
+        value: (row) => row.after.self,
+        text: (row) => amountText(model.header, row.after.self),
+      },
     ],
   ];
 }
@@ -119,7 +129,7 @@ function diffColumns(model) {
  */
 export function columnsOf(model, ranking, lineOf) {
   const { diff, functions } = model.header;
-  const [first, last] = diff ? diffColumns(model) : profileColumns(model, ranking);
+  const [first, last] = diff ? diffColumns(model, ranking) : profileColumns(model, ranking);
   if (ranking.byPackage) return [...first, textColumn("Package", "name", (row) => row.name), ...last];
 
   const lineTitle = model.byLine ? "Line" : diff ? "Line that changed most" : "Hottest line";

@@ -41,7 +41,7 @@ export class Controls {
       frames: header.views.length > 1,
       side: header.sides.length > 1,
 
-      timeline: header.timeline,
+      timeline: header.timeline?.isKnown,
       "idle-label": payload.totals.idle.includes(1),
     };
     for (const [id, offered] of Object.entries(isOffered)) find(id, HTMLElement).hidden = !offered;

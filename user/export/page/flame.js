@@ -2,7 +2,7 @@
 
 import { LOOK_MINE, LOOK_OTHER, lookColour, matchColour, themeColour, verdictColour } from "./colours.js";
 import { find, make, pathElement, prepareCanvas, showDetail } from "./dom.js";
-import { changeText, countText, percentText, timeText, valueText } from "./text.js";
+import { changeText, countText, percentText, valueText } from "./text.js";
 import { VERDICT_WORDS, verdictOf } from "./verdict.js";
 
 /** @import { Model } from "./model.js" */
@@ -167,6 +167,8 @@ export class Flame {
     const { header, matchingKeys } = this.model;
     if (matchingKeys?.[node.key]) return matchColour();
     if (!header.diff) return lookColour(this.describe(node).look);
+    // The headline judges the whole, which the scale has made say little here.
+    if (this.describe(node).owner < 0) return themeColour("paper");
     const [before, after] = [node.sum("before"), node.sum("after")];
     return verdictColour(
       this.judge(node),
@@ -231,7 +233,8 @@ export class Flame {
     if (header.diff) {
       const [before, after] = [node.sum("before"), node.sum("after")];
       const verdict = this.judge(node);
-      return `${timeText(before)} → ${timeText(after)}: ${changeText(before, after)}, ${VERDICT_WORDS[verdict]}`;
+      const change = `${valueText(header, before)} → ${valueText(header, after)}: ${changeText(before, after)}`;
+      return this.describe(node).owner < 0 ? change : `${change}, ${VERDICT_WORDS[verdict]}`;
     }
     const value = node.sum("value");
     const share = percentText(value, whole);

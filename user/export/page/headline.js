@@ -6,7 +6,7 @@ import { find, link, make, redraw, swatch } from "./dom.js";
 import { sumOf } from "./model.js";
 import { COSTS, FIRST_WAIT } from "./payload.js";
 import { rankingOf, rowsOf } from "./rows.js";
-import { percentText, signedText, timeText } from "./text.js";
+import { amountText, percentText, signedText } from "./text.js";
 import { verdictOf } from "./verdict.js";
 
 /** @import { Choose } from "./choices.js" */
@@ -100,27 +100,30 @@ function costEntries(model) {
  * @param {Model} model
  * @param {Choose} choose
  */
-function idleEntry({ idle, choices }, choose) {
+function idleEntry({ header, idle, choices }, choose) {
   const isShown = choices.idle === "yes";
   return entry(
-    `${timeText(idle)} idle is ${isShown ? "included" : "left out"} `,
+    `${amountText(header, idle)} idle is ${isShown ? "included" : "left out"} `,
     link("idle", () => choose({ idle: isShown ? "no" : "yes" }), isShown ? "Leave out" : "Put back"),
   );
 }
 
 /**
- * What `diff` says first, then the functions whose self time changed most.
+ * What `diff` says first, then the functions that changed most: mine, if there are any.
  * @param {Model} model
  * @param {string[]} sentences
  * @param {Choose} choose
  */
 function diffHeadline(model, sentences, choose) {
   const whole = sumOf(model.before);
-  const changes = largest(model, "python", false)
+  const hasMine = rankingOf(model, "mine").id === "mine";
+  const changes = largest(model, hasMine ? "mine" : "python", false)
     .map((row) => ({ row, change: row.after.self - row.before.self }))
     .sort((a, b) => Math.abs(b.change) - Math.abs(a.change));
   const groups = Object.entries({ Slower: "slower", Faster: "faster" }).map(([label, verdict]) => {
-    const found = changes.filter(({ row, change }) => verdictOf(model, row, "self", change) === verdict);
+    const found = changes.filter(
+      ({ row, change }) => verdictOf(model, row, hasMine ? "charged" : "self", change) === verdict,
+    );
     const entries = found.slice(0, NAMED_FUNCTIONS).map(({ row, change }) => {
       const note = row.before.total ? (row.after.total ? "" : " (gone)") : " (new)";
       return entry(

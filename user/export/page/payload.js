@@ -19,13 +19,16 @@
  * @property {number} binWidth
  * @property {number} lead How long before the timeline its first bin starts.
  * @property {number} started Unix time in milliseconds.
+ * @property {boolean} isKnown Folded text does not say when anything happened.
  * @property {boolean} byClock Whether to show times of day.
  * @property {{from: number, offset: number}[]} zones Seconds east of UTC.
  *
+ * @typedef {Record<"self" | "total" | "charged", number | null>} Margins A change of no more than this is noise.
+ *
  * @typedef {object} DiffInfo
  * @property {string[]} headline
- * @property {{self: number, total: number}[]} functions Of each: a change of no more than this is noise.
- * @property {{self: number, total: number}[]} lines
+ * @property {Margins[]} functions
+ * @property {Margins[]} lines
  *
  * @typedef {object} Header
  * @property {string} title
@@ -34,7 +37,8 @@
  * @property {string[]} [loads] How much time there is, without and with idle threads.
  * @property {string} mode
  * @property {boolean} timed
- * @property {number} unit Nanoseconds in a value of 1.
+ * @property {boolean} knowsTime Counts from folded text stand for no known time.
+ * @property {number} unit What a value of 1 is: nanoseconds, or else samples.
  * @property {string[]} views The choices of frames.
  * @property {string[]} sides Who can be charged: a GIL's "holders", then in gil-wait mode its "waiters".
  * @property {string} frames The view to start with.

@@ -43,7 +43,7 @@ const RANKINGS = [
   {
     id: "mine",
     title: "My code",
-    note: "Share includes the library, native and kernel code that a function calls.",
+    note: "Each function is charged with the library, native and kernel code that it calls.",
     charged: "mine",
     lists: ({ look }) => look === LOOK_MINE,
   },
@@ -76,9 +76,7 @@ const RANKINGS = [
  * @param {Model} model
  */
 export function rankingsOf(model) {
-  const hasMine =
-    !model.header.diff &&
-    model.remember("has mine", [], () => model.header.functions.some(RANKINGS[0].lists));
+  const hasMine = model.remember("has mine", [], () => model.header.functions.some(RANKINGS[0].lists));
   return RANKINGS.filter(({ id }) => (id === "mine" ? hasMine : id !== "packages" || !model.header.diff));
 }
 

@@ -30,10 +30,11 @@ function legendOf(model) {
 /** @param {Model} model */
 function selectionText({ span, range, header, whole, choices }) {
   if (!span && choices.tab === "table")
-    return "Impact is the change as a share of all the time before; ~ marks one within noise";
+    return "Impact is the change as a share of all the time before; ~ marks what may be chance";
   if (!span)
     return `Widths show ${choices.widths === "both" ? "the mean of before and after" : `the time ${choices.widths}`}`;
   const amount = valueText(header, whole);
+  if (!span.info.isKnown) return amount;
   return span.encode(range)
     ? `${span.rangeText(range)}: ${amount}`
     : `${amount} · drag on the timeline for a range`;

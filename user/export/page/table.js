@@ -94,7 +94,7 @@ export class TableTab {
       column.title,
     );
     const cell = make("th", column.kind ?? "number", button);
-    if (!column.kind && column.title.length > 7) cell.classList.add("wide");
+    if (!column.kind && (column.title.length > 7 || !this.model.header.knowsTime)) cell.classList.add("wide");
     if (column === sorted) cell.ariaSort = descending ? "descending" : "ascending";
     return cell;
   }

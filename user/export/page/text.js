@@ -14,7 +14,7 @@ function fixed(number, decimals) {
 }
 
 /** @param {number} nanoseconds */
-export function timeText(nanoseconds) {
+function timeText(nanoseconds) {
   if (!nanoseconds) return "0 s";
   const [size, unit] =
     nanoseconds >= 999.5e6 ? [1e9, "s"] : nanoseconds >= 999.5e3 ? [1e6, "ms"] : [1e3, "µs"];
@@ -34,9 +34,20 @@ export function countText(count, noun) {
  * @param {Header} header
  * @param {number} value
  */
+export function amountText({ knowsTime, unit }, value) {
+  return knowsTime ? timeText(value * unit) : countText(Number(fixed(value * unit, 0)), "sample");
+}
+
+/**
+ * The amount, and the samples that it is estimated from.
+ * @param {Header} header
+ * @param {number} value
+ */
 export function valueText(header, value) {
-  const time = timeText(value * header.unit);
-  return header.timed || header.diff ? time : `${time}, ${countText(value, "sample")}`;
+  const amount = amountText(header, value);
+  return header.timed || header.diff || !header.knowsTime
+    ? amount
+    : `${amount}, ${countText(value, "sample")}`;
 }
 
 /**

@@ -1,6 +1,7 @@
-// Whether a change is more than noise. diff.c gives each function's margin. A part of a function's time, such as
-// one frame of the graph, varies no more than all of it, so that margin errs towards "no clear change".
+// Whether a change is more than noise. diff.c gives each function's margins. A part of a function's time, such as
+// one frame of the graph, is held to the margin of all of it, which errs towards "no clear change".
 
+/** @import { Margins } from "./payload.js" */
 /** @import { Model } from "./model.js" */
 
 /** @type {Record<string, string>} */
@@ -8,8 +9,8 @@ export const VERDICT_WORDS = { slower: "slower", faster: "faster", noise: "no cl
 
 /**
  * @param {Model} model
- * @param {{key: number, isLine: boolean}} code A function or a line; -1 is the whole program.
- * @param {"self" | "total"} time
+ * @param {{key: number, isLine: boolean}} code A function or a line.
+ * @param {keyof Margins} time
  * @param {number} change In nanoseconds.
  */
 export function verdictOf(model, { key, isLine }, time, change) {
