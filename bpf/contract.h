@@ -74,7 +74,20 @@ enum walk_context {
 	CONTEXT_COUNT,
 };
 
-/* ---- Unwind tables: one array of 8-byte cells for each file, sorted rows and then rules. ---- */
+/*
+ * ---- Unwind tables: one array of 8-byte cells for each file. ----
+ *
+ * It starts with an unwind_part for each UNWIND_PART_SIZE bytes of code; the last also takes all code beyond,
+ * so a small file has just one. Each leads to that part's sorted rows, which are followed by their rules.
+ * User space adds parts while BPF reads the array, and never changes one.
+ */
+
+#define UNWIND_PART_SIZE (32 << 10)
+
+struct unwind_part {
+	__u32 first_cell;
+	__u32 rows; /* 0 until the part has been built. */
+};
 
 enum rule_kind {
 	RULE_NONE,  /* No CFI covers this address. */
@@ -107,8 +120,8 @@ ASSERT_SIZE(struct unwind_rule, 24);
 #define RULE_CELLS 3
 
 struct unwind_row {
-	__u32 offset; /* From the file's lowest code address. The row ends where the next begins. */
-	__u32 rule_cell;
+	__u32 offset;    /* From the file's lowest code address. The row ends where the next begins. */
+	__u32 rule_cell; /* From the first cell of its part. */
 };
 
 /* ---- Processes. Both maps are keyed by the PID as our namespace sees it. ---- */
@@ -128,7 +141,7 @@ struct code_mapping {
 	__u32 size;
 	__u32 table;  /* Ids are never used twice. */
 	__u32 offset; /* Of `start`, as rows count it. */
-	__u32 rows;
+	__u32 last_part;
 };
 ASSERT_SIZE(struct code_mapping, 24);
 

@@ -48,12 +48,21 @@ STEP(search_table)
 {
 	void *table = bpf_map_lookup_elem(&tables, &w->mapping.table);
 	__u64 offset = (__u32)(w->lookup_pc - w->mapping.start + w->mapping.offset);
-	__u64 span = w->mapping.rows;
+	__u64 index = offset / UNWIND_PART_SIZE;
+	__u32 cell = index < w->mapping.last_part ? index : w->mapping.last_part;
+	const volatile __u64 *listed = table ? bpf_map_lookup_elem(table, &cell) : 0;
 	const struct unwind_row *row;
-	__u64 low = 0;
-	__u32 cell;
 
-	if (!table)
+	if (!listed)
+		return 0;
+
+	/* One load, since user space may be storing this unwind_part. */
+	__u64 part = *listed;
+	__u64 first_cell = (__u32)part;
+	__u64 span = part >> 32;
+	__u64 low = first_cell;
+
+	if (!span)
 		return 0;
 	ROLLED for (int i = 0; i < ROW_SEARCH_STEPS && span > 1; i++)
 	{
@@ -75,17 +84,17 @@ STEP(search_table)
 	if (!row)
 		return 0;
 
-	__u32 first = row->rule_cell;
+	__u32 first = first_cell + row->rule_cell;
 
 	UNROLLED for (__u32 i = 0; i < RULE_CELLS; i++)
 	{
 		cell = first + i;
 
-		const __u64 *part = bpf_map_lookup_elem(table, &cell);
+		const __u64 *word = bpf_map_lookup_elem(table, &cell);
 
-		if (!part)
+		if (!word)
 			return 0;
-		((__u64 *)&w->rule)[i] = *part;
+		((__u64 *)&w->rule)[i] = *word;
 	}
 	return 1;
 }

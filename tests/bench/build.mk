@@ -1,4 +1,5 @@
 # Benchmarks. They need root, two quiet cores, and the peers from tests/env/provision.
+# `make bench` also needs PyTorch, from tests/env/torch.
 # BASELINE=path/to/pyebpf measures that build's cost in the same rounds; bench-cost does only that, without peers.
 .PHONY: bench bench-cost bench-soak
 
@@ -12,6 +13,7 @@ bench: all $(BUILD)/tests/bench/floor
 	$(COST)
 	$(AS_ROOT) $(PYTHON) -B tests/bench/service.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/limits.py
+	$(AS_ROOT) $(PYTHON) -B tests/bench/large.py $(if $(BASELINE),--baseline $(BASELINE))
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/storms.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/agent.py cpu

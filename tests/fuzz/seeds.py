@@ -23,7 +23,7 @@ def run(*words: object) -> None:
 def elf_files(elf: Path, cfi: Path) -> None:
     variants = {
         "old": "",
-        "publishes": "-DPUBLISHES -ftls-model=initial-exec -fno-plt",
+        "publishes": "-DPUBLISHES -ftls-model=initial-exec -fno-plt -Wl,--hash-style=sysv",
         "realigns": "-mstackrealign -mtls-dialect=gnu2" if os.uname().machine == "x86_64" else "-O0",
     }
     for name, flags in variants.items():

@@ -26,11 +26,11 @@ static struct expression trace(const char *file, const char *function)
 	relocation_vec relocations = {0};
 
 	open_image(&image, file);
-	symtab_load(&dynamic, &image, SHT_DYNSYM);
-	relocations_load(&relocations, &image);
+	symtab_open(&dynamic, &image, SHT_DYNSYM, WINDOW_LOOKUP);
+	relocations_load(&relocations, &image, 0, UINT64_MAX);
 
 	struct expression result = getter_trace(&(struct getter_source){&image, &dynamic, &relocations},
-	                                        symtab_find(&dynamic, function)->st_value);
+	                                        symtab_find(&dynamic, function).st_value);
 
 	vec_free(&relocations);
 	return result;

@@ -16,6 +16,15 @@ static void build(const char *build_id)
 	      build_id);
 }
 
+static void load_all(struct symbols *symbols, const struct image *image, const struct unwind_table *table,
+                     int root)
+{
+	SCOPED(symbol_source_close) struct symbol_source source;
+
+	symbol_source_open(&source, image, root, "/lib/lib.so");
+	symbols_load(symbols, &source, table, ALL_ADDRESSES);
+}
+
 static void load(struct symbols *symbols)
 {
 	SCOPED(mem_release) char *path = mem_format("%s/root", scratch());
@@ -25,7 +34,7 @@ static void load(struct symbols *symbols)
 
 	open_image(&image, "root/lib/lib.so");
 	unwind_table_build(&table, &image);
-	symbols_load(symbols, &image, &table, root, "/lib/lib.so");
+	load_all(symbols, &image, &table, root);
 }
 
 /* Checks every byte of one of full.so's functions. */
@@ -37,12 +46,12 @@ static void expect(const char *function, bool named)
 
 	load(&symbols);
 	open_image(&full, "full.so");
-	symtab_load(&truth, &full, SHT_SYMTAB);
+	symtab_open(&truth, &full, SHT_SYMTAB, WINDOW_WHOLE);
 
-	const Elf64_Sym *real = symtab_find(&truth, function);
+	Elf64_Sym real = symtab_find(&truth, function);
 
-	assert_true(real && real->st_size);
-	for (u64 at = real->st_value; at < real->st_value + real->st_size; at++) {
+	assert_true(real.st_size);
+	for (u64 at = real.st_value; at < real.st_value + real.st_size; at++) {
 		const struct symbol *found = symbols_find(&symbols, at);
 
 		assert_string_equal(found ? symbols_name(&symbols, found) : "", named ? function : "");
@@ -88,7 +97,7 @@ TEST(a_plt_larger_than_its_file_is_not_searched)
 	build("none");
 	open_image(&image, "full.so");
 	((Elf64_Shdr *)image_section(&image, ".plt"))->sh_size = 1ULL << 40;
-	symbols_load(&symbols, &image, &(struct unwind_table){0}, -1, "/full.so");
+	load_all(&symbols, &image, &(struct unwind_table){0}, -1);
 	vec_for(symbol, &symbols.list)
 		assert_string_not_equal(symbols_name(&symbols, symbol), "putc@plt");
 }
@@ -148,7 +157,7 @@ TEST(a_file_may_shrink_while_it_is_read)
 	open_image(&image, "full.so");
 	shell("truncate -s 64 full.so");
 	unwind_table_build(&table, &image);
-	symbols_load(&symbols, &image, &table, -1, "/full.so");
+	load_all(&symbols, &image, &table, -1);
 	assert_int_equal(symbols.list.len, 0);
 }
 

@@ -169,16 +169,15 @@ TEST(tables_that_the_kernel_does_not_take_are_counted_and_still_serve)
 	SCOPED(table_close) struct table t;
 
 	table_open(&t, everything, 8);
-	t.modules.options.tables = STDERR_FILENO;
+	t.modules.options.tables = t.modules.uploads.tables = STDERR_FILENO;
 
 	struct target *self = tracker_find(&t.tracker, (u32)getpid(), t.tracker.now);
 	const struct mapping *libc = space_find(&self->space, (u64)cmocka_set_message_output, t.tracker.now);
+	u64 address = (u64)cmocka_set_message_output - libc->bias;
+	const struct module_part *part = modules_require_part(&t.modules, libc->module, address, self->pid);
 
-	assert_true(modules_require(&t.modules, libc->module, self->pid));
 	assert_int_equal(counters_get(&t.counters, COUNTER_FULL_TABLES), 1);
-	assert_int_not_equal(
-	        unwind_table_rule(&libc->module->table, (u64)cmocka_set_message_output - libc->bias).kind,
-	        RULE_NONE);
+	assert_int_not_equal(unwind_table_rule(&part->table, address).kind, RULE_NONE);
 }
 
 TEST(a_file_that_cannot_be_opened_is_counted_once)

@@ -97,12 +97,6 @@ static NOINLINE void walk_here(void)
 static void begin_native(void)
 {
 	subject_open(&self, getpid());
-	vec_for(mapping, &self.target->space.live) {
-		if (mapping->module && mapping->module->state == MODULE_PROBED) {
-			unwind_table_build(&mapping->module->table, &mapping->module->image);
-			mapping->module->state = MODULE_LOADED;
-		}
-	}
 }
 
 /* `kind` is a rule that the walk must have used. */
@@ -120,7 +114,9 @@ static void end_native(enum walk_end end, enum rule_kind kind)
 		const struct mapping *mapping = space_find(&self.target->space, pc, 0);
 
 		assert_int_equal(pc, libgcc_frames.items[i]);
-		used |= unwind_table_rule(&mapping->module->table, pc - mapping->bias).kind == kind;
+		used |= unwind_table_rule(&module_part_at(mapping->module, pc - mapping->bias)->table,
+		                          pc - mapping->bias)
+		                .kind == kind;
 	}
 	assert_true(used);
 	subject_close(&self);

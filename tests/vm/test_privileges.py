@@ -49,7 +49,7 @@ def test_locked_memory_limits_only_5_10(job):
         ("no-capabilities", ["lacks CAP_BPF and CAP_PERFMON", "sudo"]),
         ("no-perfmon", ["lacks CAP_PERFMON", "sudo"]),
         ("no-ptrace", ["cannot read the memory of process", "CAP_SYS_PTRACE"]),
-        ("few-descriptors", ["limit of 16 open files", "ulimit -n"]),
+        ("few-descriptors", ["16 open files", "ulimit -n"]),
         ("paranoid", ["perf_event_paranoid", "CAP_SYS_ADMIN"]),
         ("confidential", ["lockdown mode 'confidentiality'", "lockdown=integrity"]),
     ],

@@ -49,6 +49,12 @@ struct view {
 void view_init(struct view *view, struct profile *profile, struct view_options options);
 void view_free(struct view *view);
 
+/* Whether it neither shows native frames nor has a pattern that might match one. */
+static inline bool view_is_python_only(const struct view_options *options)
+{
+	return options->frames == FRAMES_PYTHON && !*options->focus.items && !*options->hide.items;
+}
+
 /* The frame as BY_FUNCTION shows it. */
 u32 view_function(struct profile *profile, u32 frame);
 

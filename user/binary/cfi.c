@@ -393,16 +393,34 @@ static bool parse_fde(const struct cie *cie, struct cursor in, u64 address, cons
 	return !m.stopped;
 }
 
-void cfi_parse(const u8 *section, size_t size, u64 address, const struct cfi_visitor *visitor)
+static int split_entry(struct cursor section, Dwarf_Off offset, Dwarf_Off *next, Dwarf_CFI_Entry *entry)
 {
 	static const u8 ident[EI_NIDENT] = {[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
-	Elf_Data data = {
-	        .d_buf = (void *)section, .d_size = size, .d_type = ELF_T_BYTE, .d_version = EV_CURRENT};
+	Elf_Data data = {.d_buf = (void *)section.at, .d_size = section.left, .d_version = EV_CURRENT};
+
+	return dwarf_next_cfi(ident, &data, true, offset, next, entry);
+}
+
+bool cfi_parse_fde(struct cursor cie_entry, struct cursor fde, u64 address, const struct cfi_visitor *visitor)
+{
+	Dwarf_CFI_Entry entry;
+
+	if (cie_entry.failed || split_entry(cie_entry, 0, &(Dwarf_Off){0}, &entry) ||
+	    !dwarf_cfi_cie_p(&entry))
+		return true;
+
+	struct cie cie = read_cie(&entry.cie);
+
+	return !cie.usable || parse_fde(&cie, fde, address, visitor);
+}
+
+void cfi_parse(const u8 *section, size_t size, u64 address, const struct cfi_visitor *visitor)
+{
 	SCOPED(hashmap_free) struct hashmap cies = HASHMAP(Dwarf_Off, struct cie);
 
 	for (Dwarf_Off offset = 0, next = 0; offset < size; offset = next) {
 		Dwarf_CFI_Entry entry;
-		int result = dwarf_next_cfi(ident, &data, true, offset, &next, &entry);
+		int result = split_entry(cursor_over(section, size), offset, &next, &entry);
 
 		if (result > 0 || next <= offset)
 			return;

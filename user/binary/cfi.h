@@ -18,6 +18,11 @@ struct cfi_visitor {
 
 /* `address` is where the section is loaded. Entries that cannot be parsed are skipped. */
 void cfi_parse(const u8 *section, size_t size, u64 address, const struct cfi_visitor *visitor);
+/*
+ * The same for one FDE, given the whole of its CIE. `fde` is what follows its length and its pointer to the
+ * CIE, and is loaded at `address`. Returns false once the visitor has had enough.
+ */
+bool cfi_parse_fde(struct cursor cie, struct cursor fde, u64 address, const struct cfi_visitor *visitor);
 
 /* Reads a pointer in one of the DW_EH_PE encodings; `address` is that of the cursor's next byte. */
 u64 cfi_read_pointer(struct cursor *in, u8 encoding, u64 address);

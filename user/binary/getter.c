@@ -74,12 +74,12 @@ static const Elf64_Rela *relocation_at(const struct tracer *t, struct expression
 static struct expression load(const struct tracer *t, struct expression address)
 {
 	const Elf64_Rela *relocation = relocation_at(t, address);
-	const Elf64_Sym *symbol = relocation_symbol(relocation, t->source->dynamic);
+	Elf64_Sym symbol = relocation_symbol(relocation, t->source->dynamic);
 
 	if (relocation_kind(relocation) == RELOCATION_TLS_OFFSET)
 		return (struct expression){.origin = ORIGIN_TLS_OFFSET, .slot = address.offsets[0]};
 	if (relocation_kind(relocation) == RELOCATION_ADDRESS)
-		return symbol && symbol->st_shndx != SHN_UNDEF ? constant(symbol->st_value) : unknown;
+		return symbol.st_shndx != SHN_UNDEF ? constant(symbol.st_value) : unknown;
 	if (address.loads == GETTER_MAX_LOADS)
 		return unknown;
 	address.offsets[++address.loads] = 0;

@@ -29,7 +29,7 @@ struct expression {
 
 struct getter_source {
 	const struct image *image;
-	const struct symtab *dynamic;
+	struct symtab *dynamic;
 	const relocation_vec *relocations;
 };
 

@@ -221,3 +221,13 @@ u64 image_code_start(const struct image *image)
 			lowest = MIN(lowest, segment->p_vaddr);
 	return lowest == UINT64_MAX ? 0 : lowest & ~(u64)(CODE_ALIGNMENT - 1);
 }
+
+u64 image_code_end(const struct image *image)
+{
+	u64 highest = 0;
+
+	vec_for(segment, &image->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			highest = MAX(highest, segment->p_vaddr + segment->p_filesz);
+	return highest;
+}

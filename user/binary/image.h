@@ -50,6 +50,8 @@ size_t image_read_at(const struct image *image, u64 address, void *buffer, size_
 bool image_load_bias(const struct image *image, u64 start, u64 size, u64 offset, u64 *bias);
 /* The lowest page of any executable segment, or 0. */
 u64 image_code_start(const struct image *image);
+/* Where the last of them ends, or 0. */
+u64 image_code_end(const struct image *image);
 
 static inline void bytes_release(byte_vec *bytes)
 {

@@ -4,13 +4,26 @@
 
 #include "binary/debug_file.h"
 #include "binary/instruction.h"
-#include "binary/symtab.h"
 
-#define MAX_NAME 4096
 #define MAX_NAME_BYTES (256U << 20)
 #define MAX_STUBS 65536
 /* Symbols may share one name, so a small table could otherwise be copied out to MAX_NAME_BYTES. */
 #define MAX_GROWTH 4
+
+struct gathering {
+	struct symbols *symbols;
+	const struct unwind_table *unwind;
+	struct address_range range;
+	u64 step; /* In which the symbol tables are read. */
+};
+
+struct stub {
+	u64 address;
+	u64 size;
+	u64 slot; /* In the GOT. Its relocation names the function that the stub leads to. */
+};
+
+typedef VEC(struct stub) stub_vec;
 
 void symbols_add(struct symbols *symbols, u64 address, u64 size, const char *name, size_t length)
 {
@@ -25,7 +38,7 @@ void symbols_add(struct symbols *symbols, u64 address, u64 size, const char *nam
 /* Without its version suffix. */
 static size_t name_length(const char *name)
 {
-	size_t length = strnlen(name, MAX_NAME);
+	size_t length = strnlen(name, SYMTAB_MAX_NAME);
 	const char *version = memchr(name, '@', length);
 
 	return version ? (size_t)(version - name) : length;
@@ -33,72 +46,105 @@ static size_t name_length(const char *name)
 
 static size_t name_limit(const struct symbols *symbols, const struct symtab *table)
 {
-	return symbols->names.len + MAX_GROWTH * (table->entries.len + table->names.len);
+	return symbols->names.len + MAX_GROWTH * (table->entries.size + table->names.size);
 }
 
-static void add_table(struct symbols *symbols, const struct image *image, u32 type,
-                      const struct unwind_table *unwind)
+static void add_symbol(const struct gathering *g, struct symtab *table, size_t number)
+{
+	Elf64_Sym symbol = symtab_at(table, number);
+	u64 start = symbol.st_value;
+	u64 size = symbol.st_size;
+
+	if (!symbol_is_code(symbol))
+		return;
+	if (!size) {
+		const struct function_extent *function = unwind_table_function(g->unwind, start);
+
+		/* A signal trampoline's FDE starts one byte early. */
+		if (!function || start - g->unwind->base - function->start > 1)
+			return;
+		start = g->unwind->base + function->start;
+		size = function->end - function->start;
+	}
+	if (start >= g->range.end || (start < g->range.start && size <= g->range.start - start))
+		return;
+
+	const char *name = symtab_name(table, symbol);
+
+	/* "$x" marks code on aarch64, and ".L" a local label. */
+	if (name[0] != '$' && name[0] != '.')
+		symbols_add(g->symbols, start, size, name, name_length(name));
+}
+
+/* A symbol without a size lies at the start of an FDE, which may be before the range, or one byte after it.
+ */
+static struct address_range range_of_starts(const struct gathering *g)
+{
+	const struct function_extent *first = unwind_table_function(g->unwind, g->range.start);
+
+	return (struct address_range){first ? g->unwind->base + first->start : g->range.start,
+	                              g->range.end + (g->range.end < UINT64_MAX)};
+}
+
+static void add_table(const struct gathering *g, const struct image *image, u32 type,
+                      const struct symbol_index *index)
 {
 	SCOPED(symtab_free) struct symtab table;
+	id_vec numbers = {0};
 
-	symtab_load(&table, image, type);
+	symtab_open(&table, image, type, g->step);
+	symbol_index_select(index, range_of_starts(g), &numbers);
 
-	size_t limit = name_limit(symbols, &table);
+	size_t count = index->parts.count ? numbers.len : symtab_count(&table);
+	size_t limit = name_limit(g->symbols, &table);
 
-	for (size_t i = 0; i < symtab_count(&table) && symbols->names.len < limit; i++) {
-		const Elf64_Sym *symbol = symtab_at(&table, i);
-		const char *name = symtab_name(&table, symbol);
-		int kind = ELF64_ST_TYPE(symbol->st_info);
-		u64 start = symbol->st_value;
-		u64 size = symbol->st_size;
-
-		/* "$x" marks code on aarch64, and ".L" a local label. */
-		if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE || name[0] == '$' ||
-		    name[0] == '.' || (kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE))
-			continue;
-		if (!size) {
-			const struct function_extent *function =
-			        unwind_table_function(unwind, symbol->st_value);
-
-			/* A signal trampoline's FDE starts one byte early. */
-			if (!function || symbol->st_value - unwind->base - function->start > 1)
-				continue;
-			start = unwind->base + function->start;
-			size = function->end - function->start;
-		}
-		symbols_add(symbols, start, size, name, name_length(name));
-	}
+	for (size_t i = 0; i < count && g->symbols->names.len < limit; i++)
+		add_symbol(g, &table, numbers.len ? numbers.items[i] : i);
+	vec_free(&numbers);
 }
 
-static void add_stubs(struct symbols *symbols, const struct image *image)
+static void list_stubs(stub_vec *stubs, const struct image *image, struct address_range range)
 {
 	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
-	SCOPED(symtab_free) struct symtab dynamic;
-	SCOPED(decoder_close) struct decoder decoder;
-	relocation_vec relocations = {0};
-
-	symtab_load(&dynamic, image, SHT_DYNSYM);
-	relocations_load(&relocations, image);
-	decoder_open(&decoder, image);
-
-	size_t limit = name_limit(symbols, &dynamic);
 
 	for (size_t i = 0; i < COUNT(sections); i++) {
 		const Elf64_Shdr *plt = image_section(image, sections[i]);
 		u64 step = plt && (plt->sh_entsize == 8 || plt->sh_entsize == 24) ? plt->sh_entsize : 16;
 		u64 size = plt && plt->sh_size < image->size ? MIN(plt->sh_size, MAX_STUBS * step) : 0;
 
-		for (u64 at = i ? 0 : ARCH_PLT_HEADER; at < size; at += step) {
-			u64 slot = decoder_stub_slot(&decoder, plt->sh_addr + at);
-			const Elf64_Sym *symbol =
-			        relocation_symbol(relocations_find(&relocations, slot), &dynamic);
+		for (u64 at = i ? 0 : ARCH_PLT_HEADER; at < size && plt->sh_addr + at < range.end; at += step)
+			if (plt->sh_addr + at + step > range.start)
+				vec_push(stubs, (struct stub){plt->sh_addr + at, step, 0});
+	}
+}
 
-			if (symbol && symbols->names.len < limit) {
-				SCOPED(mem_release)
-				char *name = mem_format("%.*s@plt", MAX_NAME, symtab_name(&dynamic, symbol));
+static void name_stubs(const struct gathering *g, const struct image *image, const stub_vec *stubs)
+{
+	SCOPED(symtab_free) struct symtab dynamic;
+	SCOPED(decoder_close) struct decoder decoder;
+	relocation_vec relocations = {0};
+	u64 lowest = UINT64_MAX;
+	u64 highest = 0;
 
-				symbols_add(symbols, plt->sh_addr + at, step, name, strlen(name));
-			}
+	decoder_open(&decoder, image);
+	vec_for(stub, stubs) {
+		stub->slot = decoder_stub_slot(&decoder, stub->address);
+		lowest = stub->slot ? MIN(lowest, stub->slot) : lowest;
+		highest = MAX(highest, stub->slot);
+	}
+	symtab_open(&dynamic, image, SHT_DYNSYM, g->step);
+	relocations_load(&relocations, image, lowest, highest);
+
+	size_t limit = name_limit(g->symbols, &dynamic);
+
+	vec_for(stub, stubs) {
+		Elf64_Sym symbol = relocation_symbol(relocations_find(&relocations, stub->slot), &dynamic);
+
+		if (symbol.st_name && g->symbols->names.len < limit) {
+			SCOPED(mem_release)
+			char *name = mem_format("%.*s@plt", SYMTAB_MAX_NAME, symtab_name(&dynamic, symbol));
+
+			symbols_add(g->symbols, stub->address, stub->size, name, strlen(name));
 		}
 	}
 	vec_free(&relocations);
@@ -138,18 +184,47 @@ static void sort(struct symbols *symbols)
 	*symbols = unique;
 }
 
-void symbols_load(struct symbols *symbols, const struct image *image, const struct unwind_table *table,
-                  int root, const char *path)
+void symbol_source_open(struct symbol_source *source, const struct image *image, int root, const char *path)
 {
-	SCOPED(image_close) struct image debug = IMAGE_CLOSED;
+	*source = (struct symbol_source){.image = image, .debug = IMAGE_CLOSED};
+	if (image_section_of_type(image, SHT_SYMTAB) || debug_file_open(&source->debug, image, root, path))
+		return;
+	if (debug_file_open_embedded(&source->debug, image))
+		source->unpacked = source->debug.size;
+}
+
+static const struct image *full_image(const struct symbol_source *source)
+{
+	return source->debug.fd >= 0 ? &source->debug : source->image;
+}
+
+void symbol_source_index(struct symbol_source *source, struct code_parts parts)
+{
+	symbol_index_build(&source->dynamic, source->image, SHT_DYNSYM, parts);
+	symbol_index_build(&source->full, full_image(source), SHT_SYMTAB, parts);
+}
+
+void symbol_source_close(struct symbol_source *source)
+{
+	image_close(&source->debug);
+	symbol_index_free(&source->dynamic);
+	symbol_index_free(&source->full);
+	*source = SYMBOL_SOURCE_CLOSED;
+}
+
+void symbols_load(struct symbols *symbols, const struct symbol_source *source,
+                  const struct unwind_table *table, struct address_range range)
+{
+	struct gathering g = {symbols, table, range, source->full.parts.count ? WINDOW_LOOKUP : WINDOW_WHOLE};
+	stub_vec stubs = {0};
 
 	*symbols = (struct symbols){0};
-	add_table(symbols, image, SHT_DYNSYM, table);
-	if (image_section_of_type(image, SHT_SYMTAB))
-		add_table(symbols, image, SHT_SYMTAB, table);
-	else if (debug_file_open(&debug, image, root, path) || debug_file_open_embedded(&debug, image))
-		add_table(symbols, &debug, SHT_SYMTAB, table);
-	add_stubs(symbols, image);
+	add_table(&g, source->image, SHT_DYNSYM, &source->dynamic);
+	add_table(&g, full_image(source), SHT_SYMTAB, &source->full);
+	list_stubs(&stubs, source->image, range);
+	if (stubs.len)
+		name_stubs(&g, source->image, &stubs);
+	vec_free(&stubs);
 	sort(symbols);
 }
 

@@ -1,6 +1,7 @@
 /* The names of functions, by address. A name is given only to addresses that it covers. */
 #pragma once
 
+#include "binary/symbol_index.h"
 #include "binary/unwind_table.h"
 
 struct symbol {
@@ -14,12 +15,33 @@ struct symbols {
 	VEC(char) names;
 };
 
+/* Where a file's names are: .dynsym, its PLT stubs, and its own .symtab or that of a debug file. */
+struct symbol_source {
+	const struct image *image;
+	struct image debug; /* Separate or embedded. Closed if the file has a .symtab, or none was found. */
+	size_t unpacked;    /* The size of an embedded one, which lies in memory. */
+	struct symbol_index dynamic;
+	struct symbol_index full;
+};
+
+/* `root` and `path` are as for debug_file_open(). The image must outlive the source. */
+void symbol_source_open(struct symbol_source *source, const struct image *image, int root, const char *path);
+/* Makes it cheap to load one part at a time. */
+void symbol_source_index(struct symbol_source *source, struct code_parts parts);
+void symbol_source_close(struct symbol_source *source);
+#define SYMBOL_SOURCE_CLOSED ((struct symbol_source){.debug = IMAGE_CLOSED})
+
+static inline size_t symbol_source_bytes(const struct symbol_source *source)
+{
+	return source->unpacked + symbol_index_bytes(&source->dynamic) + symbol_index_bytes(&source->full);
+}
+
 /*
- * Gathers .symtab, .dynsym, separate and embedded debug files, and PLT stubs. `root` and `path` are as
- * for debug_file_open(). The table gives a size to symbols that lack one.
+ * Gathers the names of the code in the range. The range's table gives a size to symbols that lack one. Safe
+ * from several threads.
  */
-void symbols_load(struct symbols *symbols, const struct image *image, const struct unwind_table *table,
-                  int root, const char *path);
+void symbols_load(struct symbols *symbols, const struct symbol_source *source,
+                  const struct unwind_table *table, struct address_range range);
 /* The kernel's, from /proc/kallsyms. Comes out empty if their addresses are hidden. */
 void symbols_load_kernel(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);

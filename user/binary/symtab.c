@@ -3,11 +3,8 @@
 #include "bpf/arch.h"
 
 #define MAX_DYNAMIC_ENTRIES 512
-
-struct extent {
-	u64 offset;
-	u64 size;
-};
+/* Real chains have a few links. A hostile one may be endless. */
+#define MAX_CHAIN 1024
 
 /* A file may lack section headers and still run, so the loader's own tables are the fallback. */
 static u64 dynamic_value(const struct image *image, s64 tag)
@@ -24,78 +21,155 @@ static u64 dynamic_value(const struct image *image, s64 tag)
 	return 0;
 }
 
-static struct extent extent_at(const struct image *image, u64 address, u64 size)
+static void open_dynamic(struct symtab *table, const struct image *image, u64 step)
 {
-	const Elf64_Phdr *segment = address ? image_segment_at(image, address) : NULL;
+	static const s64 neighbours[] = {DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH};
+	u64 start = dynamic_value(image, DT_SYMTAB);
+	u64 size = UINT64_MAX;
 
-	return segment ? (struct extent){segment->p_offset + address - segment->p_vaddr, size}
-	               : (struct extent){0};
+	/* Its size is not recorded: it ends where the next table begins. */
+	for (size_t i = 0; i < COUNT(neighbours); i++)
+		size = MIN(size, dynamic_value(image, neighbours[i]) - start);
+	table->entries = file_window_at(image, start, size, step);
+	table->names =
+	        file_window_at(image, dynamic_value(image, DT_STRTAB), dynamic_value(image, DT_STRSZ), step);
 }
 
-static void locate(const struct image *image, u32 type, struct extent *entries, struct extent *names)
+static void locate(struct symtab *table, const struct image *image, u32 type, u64 step)
 {
 	const Elf64_Shdr *section = image_section_of_type(image, type);
 
-	*entries = *names = (struct extent){0};
+	*table = (struct symtab){0};
 	if (section && section->sh_link < image->sections.len) {
 		const Elf64_Shdr *strings = &image->sections.items[section->sh_link];
 
-		*entries = (struct extent){section->sh_offset, section->sh_size};
-		*names = (struct extent){strings->sh_offset, strings->sh_size};
+		table->entries = file_window_over(image, section->sh_offset, section->sh_size, step);
+		table->names = file_window_over(image, strings->sh_offset, strings->sh_size, step);
 	} else if (type == SHT_DYNSYM && !image->sections.len) {
-		static const s64 neighbours[] = {DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH};
-		u64 start = dynamic_value(image, DT_SYMTAB);
-		u64 size = UINT64_MAX;
-
-		/* Its size is not recorded: it ends where the next table begins. */
-		for (size_t i = 0; i < COUNT(neighbours); i++)
-			size = MIN(size, dynamic_value(image, neighbours[i]) - start);
-		*entries = extent_at(image, start, size);
-		*names = extent_at(image, dynamic_value(image, DT_STRTAB), dynamic_value(image, DT_STRSZ));
+		open_dynamic(table, image, step);
 	}
+	if (!table->names.size)
+		table->entries.size = 0;
 }
 
 u64 symtab_size(const struct image *image, u32 type)
 {
-	struct extent entries;
-	struct extent names;
+	struct symtab table;
 
-	locate(image, type, &entries, &names);
-	return MIN(entries.size, IMAGE_MAX_TABLE) + MIN(names.size, IMAGE_MAX_TABLE);
+	locate(&table, image, type, WINDOW_LOOKUP);
+	return table.entries.size + table.names.size;
 }
 
-void symtab_load(struct symtab *table, const struct image *image, u32 type)
+void symtab_open(struct symtab *table, const struct image *image, u32 type, u64 step)
 {
-	struct extent entries;
-	struct extent names;
+	locate(table, image, type, step);
+	if (type != SHT_DYNSYM)
+		return;
 
-	*table = (struct symtab){0};
-	locate(image, type, &entries, &names);
-	if (!image_read_range(image, entries.offset, entries.size, &table->entries) ||
-	    !image_read_range(image, names.offset, names.size, &table->names))
-		symtab_free(table);
+	u64 gnu = dynamic_value(image, DT_GNU_HASH);
+
+	/* Neither kind states its size, and neither needs as many bytes as the entries do, but for a header.
+	 */
+	table->is_gnu_hash = gnu;
+	table->hash = file_window_at(image, gnu ? gnu : dynamic_value(image, DT_HASH),
+	                             table->entries.size + WINDOW_PASS, WINDOW_LOOKUP);
 }
 
 void symtab_free(struct symtab *table)
 {
-	vec_free(&table->entries);
-	vec_free(&table->names);
+	file_window_free(&table->entries);
+	file_window_free(&table->names);
+	file_window_free(&table->hash);
 }
 
-const char *symtab_name(const struct symtab *table, const Elf64_Sym *symbol)
+Elf64_Sym symtab_at(struct symtab *table, size_t index)
 {
-	return symbol->st_name < table->names.len ? (const char *)table->names.items + symbol->st_name : "";
+	Elf64_Sym symbol;
+
+	file_window_entry(&table->entries, index, &symbol, sizeof(symbol));
+	return symbol;
 }
 
-const Elf64_Sym *symtab_find(const struct symtab *table, const char *name)
+const char *symtab_name(struct symtab *table, Elf64_Sym symbol)
 {
-	for (size_t i = 0; i < symtab_count(table); i++) {
-		const Elf64_Sym *symbol = symtab_at(table, i);
+	return file_window_string(&table->names, symbol.st_name, SYMTAB_MAX_NAME);
+}
 
-		if (symbol->st_shndx != SHN_UNDEF && strcmp(symtab_name(table, symbol), name) == 0)
-			return symbol;
+static bool is_definition(struct symtab *table, size_t index, const char *name)
+{
+	Elf64_Sym symbol = symtab_at(table, index);
+
+	return symbol.st_shndx != SHN_UNDEF && strcmp(symtab_name(table, symbol), name) == 0;
+}
+
+static u32 hash_word(struct symtab *table, u64 index)
+{
+	u32 word;
+
+	file_window_entry(&table->hash, index, &word, sizeof(word));
+	return word;
+}
+
+/*
+ * .gnu.hash has a header of four words, a Bloom filter, each bucket's first symbol, and then a hash for each
+ * symbol from the first defined one on. A bucket's symbols are neighbours; the last has an odd hash.
+ */
+static size_t search_gnu_hash(struct symtab *table, const char *name)
+{
+	u32 bucket_count = hash_word(table, 0);
+	u32 first_hashed = hash_word(table, 1);
+	u64 buckets = 4 + 2ULL * hash_word(table, 2);
+	u32 wanted = 5381;
+
+	for (const u8 *letter = (const u8 *)name; *letter; letter++)
+		wanted = wanted * 33 + *letter;
+
+	u64 first = bucket_count ? hash_word(table, buckets + wanted % bucket_count) : 0;
+
+	for (u64 index = first; first && first >= first_hashed && index < first + MAX_CHAIN; index++) {
+		u32 hash = hash_word(table, buckets + bucket_count + index - first_hashed);
+
+		if ((hash | 1) == (wanted | 1) && is_definition(table, index, name))
+			return index;
+		if (hash & 1)
+			break;
 	}
-	return NULL;
+	return SIZE_MAX;
+}
+
+/* .hash has a header of two words, each bucket's first symbol, and then each symbol's successor. */
+static size_t search_sysv_hash(struct symtab *table, const char *name)
+{
+	u32 bucket_count = hash_word(table, 0);
+	u32 wanted = 0;
+
+	for (const u8 *letter = (const u8 *)name; *letter; letter++) {
+		wanted = wanted * 16 + *letter;
+		wanted = (wanted ^ (wanted >> 24 & 0xf0)) & 0x0fffffff;
+	}
+
+	u32 index = bucket_count ? hash_word(table, 2ULL + wanted % bucket_count) : 0;
+
+	for (int i = 0; index && i < MAX_CHAIN; i++, index = hash_word(table, 2ULL + bucket_count + index))
+		if (is_definition(table, index, name))
+			return index;
+	return SIZE_MAX;
+}
+
+static size_t search_all(struct symtab *table, const char *name)
+{
+	table->entries.step = table->names.step = WINDOW_WHOLE;
+	for (size_t i = 0; i < symtab_count(table); i++)
+		if (is_definition(table, i, name))
+			return i;
+	return SIZE_MAX;
+}
+
+Elf64_Sym symtab_find(struct symtab *table, const char *name)
+{
+	return symtab_at(table, !table->hash.size    ? search_all(table, name)
+	                        : table->is_gnu_hash ? search_gnu_hash(table, name)
+	                                             : search_sysv_hash(table, name));
 }
 
 static int by_address(const void *a, const void *b)
@@ -103,23 +177,23 @@ static int by_address(const void *a, const void *b)
 	return COMPARE(((const Elf64_Rela *)a)->r_offset, ((const Elf64_Rela *)b)->r_offset);
 }
 
-void relocations_load(relocation_vec *relocations, const struct image *image)
+void relocations_load(relocation_vec *relocations, const struct image *image, u64 lowest, u64 highest)
 {
 	static const s64 tags[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
-	SCOPED(bytes_release) byte_vec bytes = {0};
 
 	for (size_t i = 0; i < COUNT(tags); i++) {
-		struct extent table =
-		        extent_at(image, dynamic_value(image, tags[i][0]), dynamic_value(image, tags[i][1]));
+		SCOPED(file_window_free)
+		struct file_window table = file_window_at(image, dynamic_value(image, tags[i][0]),
+		                                          dynamic_value(image, tags[i][1]), WINDOW_PASS);
+		Elf64_Rela relocation;
 
-		image_read_range(image, table.offset, table.size, &bytes);
-		for (size_t at = 0; at + sizeof(Elf64_Rela) <= bytes.len; at += sizeof(Elf64_Rela)) {
-			const Elf64_Rela *relocation = (const void *)(bytes.items + at);
-
-			/* There are tens of thousands of relative ones, and no caller needs them. */
-			if (relocation_kind(relocation) != RELOCATION_OTHER)
-				vec_push(relocations, *relocation);
-		}
+		/* Most are relative ones, which no caller needs. The linker counts those that it puts first.
+		 */
+		for (u64 at = i ? 0 : dynamic_value(image, DT_RELACOUNT);
+		     file_window_entry(&table, at, &relocation, sizeof(relocation)); at++)
+			if (relocation.r_offset >= lowest && relocation.r_offset <= highest &&
+			    relocation_kind(&relocation) != RELOCATION_OTHER)
+				vec_push(relocations, relocation);
 	}
 	vec_sort(relocations, by_address);
 }
@@ -132,11 +206,11 @@ const Elf64_Rela *relocations_find(const relocation_vec *relocations, u64 addres
 	                                                                  : NULL;
 }
 
-const Elf64_Sym *relocation_symbol(const Elf64_Rela *relocation, const struct symtab *dynamic)
+Elf64_Sym relocation_symbol(const Elf64_Rela *relocation, struct symtab *dynamic)
 {
 	size_t index = relocation ? ELF64_R_SYM(relocation->r_info) : 0;
 
-	return index && index < symtab_count(dynamic) ? symtab_at(dynamic, index) : NULL;
+	return index ? symtab_at(dynamic, index) : (Elf64_Sym){0};
 }
 
 enum relocation_kind relocation_kind(const Elf64_Rela *relocation)

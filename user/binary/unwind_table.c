@@ -1,7 +1,7 @@
 #include "binary/unwind_table.h"
 
 #include "base/hashmap.h"
-#include "binary/cfi.h"
+#include "binary/eh_frame_hdr.h"
 #include "binary/instruction.h"
 
 #define MAX_RULES 65536
@@ -31,6 +31,8 @@ struct piece {
 struct builder {
 	const struct image *image;
 	u64 base;
+	struct address_range range;
+	bool in_file_order;
 	VEC(struct piece) pieces;
 	VEC(struct unwind_row) rows; /* In the file's order; rule_cell is still an index into `rules`. */
 	VEC(struct unwind_rule) rules;
@@ -78,7 +80,7 @@ static bool add_row(void *context, u64 address, const struct unwind_rule *rule)
 	struct piece *piece = &vec_last(&b->pieces);
 
 	/* Only the split-off part of a function starts inside a frame, and it follows its main part. */
-	if (!piece->row_count && b->pieces.len > 1 && rule->kind == RULE_FRAME &&
+	if (b->in_file_order && !piece->row_count && b->pieces.len > 1 && rule->kind == RULE_FRAME &&
 	    (rule->cfa_register != ARCH_SP || rule->cfa_offset != frameless.cfa_offset))
 		piece[-1].extent.next_in_file = piece->extent.start;
 	vec_push(&b->rows,
@@ -88,28 +90,17 @@ static bool add_row(void *context, u64 address, const struct unwind_rule *rule)
 	return !b->cut;
 }
 
-static bool read_eh_frame(const struct image *image, byte_vec *bytes, u64 *address)
+static void add_eh_frame(struct builder *b)
 {
-	const Elf64_Shdr *section = image_section(image, ".eh_frame");
-	const Elf64_Phdr *header = image_segment(image, PT_GNU_EH_FRAME);
-	u8 start[16];
-
-	if (section) {
-		*address = section->sh_addr;
-		return image_read_section(image, section, bytes);
-	}
-	if (!header || image_read_at(image, header->p_vaddr, start, sizeof(start)) != sizeof(start))
-		return false;
-
+	const Elf64_Shdr *section = image_section(b->image, ".eh_frame");
+	u64 address = section ? section->sh_addr : eh_frame_hdr_open(b->image).eh_frame;
 	/* Without section headers its size is unknown, but a zero entry ends it. */
-	struct cursor in = cursor_over(start + 4, sizeof(start) - 4);
+	struct file_window rest = file_window_at(b->image, section ? 0 : address, UINT64_MAX, WINDOW_WHOLE);
+	SCOPED(bytes_release) byte_vec bytes = {0};
 
-	*address = cfi_read_pointer(&in, start[1], header->p_vaddr + 4);
-
-	const Elf64_Phdr *segment = image_segment_at(image, *address);
-	u64 into = segment ? *address - segment->p_vaddr : 0;
-
-	return segment && image_read_range(image, segment->p_offset + into, segment->p_filesz - into, bytes);
+	if (section ? image_read_section(b->image, section, &bytes)
+	            : image_read_range(b->image, rest.offset, rest.size, &bytes))
+		cfi_parse(bytes.items, bytes.len, address, &(struct cfi_visitor){begin_function, add_row, b});
 }
 
 static bool is_covered(const struct builder *b, u64 address)
@@ -126,7 +117,8 @@ static void add_plt(struct builder *b, const char *name)
 	const Elf64_Shdr *section = image_section(b->image, name);
 
 	if (!section || !section->sh_size || section->sh_addr + section->sh_size < section->sh_addr ||
-	    is_covered(b, section->sh_addr))
+	    section->sh_addr >= b->range.end || section->sh_addr + section->sh_size <= b->range.start ||
+	    is_covered(b, MAX(section->sh_addr, b->range.start)))
 		return;
 
 	struct unwind_rule rule = frameless;
@@ -172,7 +164,8 @@ static u64 entry_stub_size(const struct image *image)
 static void add_entry_stub(struct builder *b)
 {
 	u64 entry = b->image->entry;
-	u64 size = entry_stub_size(b->image);
+	u64 size = entry < b->range.end && entry + MAX_ENTRY_STUB > b->range.start ? entry_stub_size(b->image)
+	                                                                           : 0;
 
 	if (!size || entry > UINT64_MAX - size || is_covered(b, entry))
 		return;
@@ -210,8 +203,13 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const struct piece *)a)->extent.start, ((const struct piece *)b)->extent.start);
 }
 
-static void append_row(struct unwind_table *table, u32 offset, u32 rule)
+static void append_row(struct unwind_table *table, struct address_range range, u32 offset, u32 rule)
 {
+	if (table->row_count && table->base + offset >= range.end)
+		return;
+	/* Of the rows before the range, the last one counts. */
+	if (table->base + offset <= range.start)
+		offset = 0;
 	if (table->row_count && table->cells[table->row_count - 1].offset == offset)
 		table->row_count--;
 	if (!table->row_count || table->cells[table->row_count - 1].rule_cell != rule)
@@ -224,15 +222,15 @@ static void assemble(struct unwind_table *table, struct builder *b)
 
 	table->cells = mem_resize(NULL, 1 + b->rows.len + b->pieces.len + b->rules.len * RULE_CELLS,
 	                          sizeof(*table->cells));
-	append_row(table, 0, NO_RULE);
+	append_row(table, b->range, 0, NO_RULE);
 	vec_sort(&b->pieces, by_start);
 	vec_for(piece, &b->pieces) {
 		if (piece->extent.start < covered || !piece->row_count)
 			continue;
 		for (u32 i = piece->first_row; i < piece->first_row + piece->row_count; i++)
-			append_row(table, b->rows.items[i].offset, b->rows.items[i].rule_cell);
+			append_row(table, b->range, b->rows.items[i].offset, b->rows.items[i].rule_cell);
 		covered = piece->extent.end;
-		append_row(table, covered, NO_RULE);
+		append_row(table, b->range, covered, NO_RULE);
 		vec_push(&table->functions, piece->extent);
 	}
 	vec_trim(&table->functions);
@@ -242,30 +240,54 @@ static void assemble(struct unwind_table *table, struct builder *b)
 	table->cell_count = table->row_count + (u32)b->rules.len * RULE_CELLS;
 }
 
-void unwind_table_build(struct unwind_table *table, const struct image *image)
+static struct builder begin_table(const struct image *image, struct address_range range)
 {
-	static const char *const plts[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 	struct builder b = {.image = image,
 	                    .base = image_code_start(image),
+	                    .range = range,
 	                    .rule_ids = HASHMAP(struct unwind_rule, u32)};
-	byte_vec section = {0};
-	u64 address;
 
 	rule_id(&b, &(struct unwind_rule){.kind = RULE_NONE});
-	if (read_eh_frame(image, &section, &address))
-		cfi_parse(section.items, section.len, address,
-		          &(struct cfi_visitor){begin_function, add_row, &b});
-	vec_free(&section);
-	*table = (struct unwind_table){.base = b.base, .cut = b.cut};
+	return b;
+}
+
+static void finish_table(struct unwind_table *table, struct builder *b)
+{
+	static const char *const plts[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
+	*table = (struct unwind_table){.base = b->base, .cut = b->cut};
 	for (size_t i = 0; i < COUNT(plts); i++)
-		add_plt(&b, plts[i]);
-	add_entry_stub(&b);
-	add_signal_return(&b);
-	assemble(table, &b);
-	vec_free(&b.pieces);
-	vec_free(&b.rows);
-	vec_free(&b.rules);
-	hashmap_free(&b.rule_ids);
+		add_plt(b, plts[i]);
+	add_entry_stub(b);
+	add_signal_return(b);
+	assemble(table, b);
+	vec_free(&b->pieces);
+	vec_free(&b->rows);
+	vec_free(&b->rules);
+	hashmap_free(&b->rule_ids);
+}
+
+void unwind_table_build(struct unwind_table *table, const struct image *image)
+{
+	struct builder b = begin_table(image, ALL_ADDRESSES);
+
+	b.in_file_order = true;
+	add_eh_frame(&b);
+	finish_table(table, &b);
+}
+
+void unwind_table_build_part(struct unwind_table *table, const struct image *image,
+                             struct address_range range)
+{
+	struct builder b = begin_table(image, range);
+	struct eh_frame_hdr header = eh_frame_hdr_open(image);
+
+	/* An entry stub may straddle either end of the range, and its extent depends on the FDEs around it.
+	 */
+	eh_frame_hdr_parse(&header, range.start - MIN(range.start, MAX_ENTRY_STUB),
+	                   range.end + MIN(UINT64_MAX - range.end, MAX_ENTRY_STUB),
+	                   &(struct cfi_visitor){begin_function, add_row, &b});
+	finish_table(table, &b);
 }
 
 void unwind_table_free(struct unwind_table *table)

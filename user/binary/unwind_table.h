@@ -1,8 +1,9 @@
-/* A file's unwind table, in the form that BPF searches, and the extent of each of its functions. */
+/* The unwind table of a file or a part of it, in the form that BPF searches, and the extents of its
+ * functions. */
 #pragma once
 
+#include "binary/code_parts.h"
 #include "binary/image.h"
-#include "bpf/contract.h"
 
 /* The rest of a larger file is unwound as if it had no CFI. */
 #define UNWIND_MAX_ROWS (8U << 20)
@@ -24,6 +25,10 @@ struct unwind_table {
 
 /* Never fails: where the file is unreadable, the rule is RULE_NONE. */
 void unwind_table_build(struct unwind_table *table, const struct image *image);
+/* Reads only what .eh_frame_hdr lists for the range. The table is right only within it, and has no
+ * next_in_file. */
+void unwind_table_build_part(struct unwind_table *table, const struct image *image,
+                             struct address_range range);
 /* Frees `cells` too, unless the caller has set it to NULL. */
 void unwind_table_free(struct unwind_table *table);
 

@@ -52,6 +52,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, false, DUMP_HZ);
+		args->sampler.python_only = view_is_python_only(&args->view);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -88,6 +88,10 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		args->view.native_lines = false;
 		if (!args->format && args->output)
 			args->format = format_for_path(args->output);
+		/* Other formats hold more than the view shows, and idle threads are told by native names. */
+		args->sampler.python_only =
+		        args->format == &format_folded && view_is_python_only(&args->view) &&
+		        (args->view.show_idle || !mode_info(args->sampler.mode)->is_timed);
 		if (args->expands_output)
 			output_name_check(state, args->output);
 		return 0;

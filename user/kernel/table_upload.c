@@ -1,40 +1,79 @@
 #include "kernel/table_upload.h"
 
 #include <bpf/bpf.h>
-#include <sys/mman.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-static size_t table_bytes(const struct unwind_table *table)
+#define POLL_US 200
+
+struct change {
+	const struct table_uploads *uploads;
+	u32 id;
+	int map; /* -1 takes the table out. */
+	bool has_failed;
+};
+
+static void make_change(void *subject)
 {
-	return table->cell_count * sizeof(*table->cells);
+	struct change *change = subject;
+	int tables = change->uploads->tables;
+	bool is_wanted = !__atomic_load_n(&change->uploads->is_stopping, __ATOMIC_RELAXED);
+
+	if (is_wanted && change->map >= 0)
+		change->has_failed = bpf_map_update_elem(tables, &change->id, &change->map, BPF_ANY) != 0;
+	else if (is_wanted)
+		bpf_map_delete_elem(tables, &change->id);
+	fd_release(&change->map);
 }
 
-struct table_upload table_upload(int tables, u32 id, struct unwind_table *table)
+static void submit(struct table_uploads *uploads, u32 id, int map)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
-	int map = tables < 0 ? -1
-	                     : bpf_map_create(BPF_MAP_TYPE_ARRAY, "pyebpf_rows", sizeof(u32),
-	                                      sizeof(struct unwind_row), table->cell_count, &options);
-	void *cells = map < 0 ? MAP_FAILED
-	                      : mmap(NULL, table_bytes(table), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+	struct change change = {uploads, id, map, false};
 
-	if (cells == MAP_FAILED) {
-		fd_release(&map);
-		return (struct table_upload){.map = -1};
+	if (uploads->queue) {
+		uploads->pending++;
+		job_queue_submit(uploads->queue, (struct job){.run = make_change,
+		                                              .subject = mem_copy(&change, sizeof(change))});
+		return;
 	}
-	memcpy(cells, table->cells, table_bytes(table));
-	free(table->cells);
-	table->cells = cells;
-	return (struct table_upload){map, bpf_map_update_elem(tables, &id, &map, BPF_ANY) == 0};
+	make_change(&change);
+	uploads->failures += change.has_failed;
 }
 
-void table_withdraw(int tables, u32 id, struct table_upload *upload, struct unwind_table *table)
+void table_upload(struct table_uploads *uploads, u32 id, const struct table_array *array)
 {
-	if (upload->is_searchable && tables >= 0)
-		bpf_map_delete_elem(tables, &id);
-	if (upload->map >= 0) {
-		munmap(table->cells, table_bytes(table));
-		table->cells = NULL;
+	if (uploads->tables < 0)
+		return;
+
+	int map = array->map < 0 ? -1 : fcntl(array->map, F_DUPFD_CLOEXEC, 0);
+
+	if (map < 0)
+		uploads->failures++;
+	else
+		submit(uploads, id, map);
+}
+
+void table_withdraw(struct table_uploads *uploads, u32 id)
+{
+	if (uploads->tables >= 0)
+		submit(uploads, id, -1);
+}
+
+void table_uploads_collect(struct table_uploads *uploads)
+{
+	for (struct change *change; uploads->pending && (change = job_queue_take(uploads->queue));
+	     uploads->pending--) {
+		uploads->failures += change->has_failed;
+		free(change);
 	}
-	fd_release(&upload->map);
-	unwind_table_free(table);
+}
+
+void table_uploads_stop(struct table_uploads *uploads)
+{
+	__atomic_store_n(&uploads->is_stopping, true, __ATOMIC_RELAXED);
+	/* Unlike a file system, a grace period always ends. */
+	for (table_uploads_collect(uploads); uploads->pending; table_uploads_collect(uploads))
+		usleep(POLL_US);
+	job_queue_stop(uploads->queue);
+	uploads->queue = NULL;
 }

@@ -44,17 +44,21 @@ void modules_init(struct modules *modules, struct module_options options, counte
 {
 	*modules = (struct modules){.options = options,
 	                            .counters = counters,
+	                            .uploads.tables = options.tables,
 	                            .by_key = HASHMAP(struct module_key, struct module *),
 	                            .by_report = HASHMAP(u64[2], struct module *)};
 	modules->vdso = open_vdso(modules);
 	modules->kernel = new_module(modules, "[kernel.kallsyms]");
 	modules->kernel->is_kernel = true;
+	modules->kernel->state = options.python_only ? MODULE_LOADED : MODULE_PROBED;
 }
 
 int modules_start(struct modules *modules, struct error *error)
 {
 	int result = job_queue_start(&modules->jobs, error);
 
+	result = result ? result : job_queue_start(&modules->part_jobs, error);
+	result = result ? result : job_queue_start(&modules->uploads.queue, error);
 	return result ? result : job_queue_start(&modules->kernel_jobs, error);
 }
 
@@ -63,18 +67,20 @@ static void discard(struct modules *modules, struct module *module)
 {
 	if (!module)
 		return;
-	module->options.tables = -1;
 	mapped_file_close(&modules->guard, module->reported_device, &module->image.fd);
+	mapped_file_close(&modules->guard, module->reported_device, &module->names.debug.fd);
 	module_free(module);
 }
 
-bool modules_free(struct modules *modules)
+void modules_free(struct modules *modules)
 {
 	bool has_stopped = job_queue_stop(modules->jobs);
 
+	has_stopped &= job_queue_stop(modules->part_jobs);
+	table_uploads_stop(&modules->uploads);
 	/* A job that is still under way has some module, so all are left to the exit. */
 	if (!job_queue_stop(modules->kernel_jobs) || !has_stopped)
-		return false;
+		return;
 	hashmap_for(struct module *, module, &modules->by_key)
 		discard(modules, *module);
 	discard(modules, modules->vdso);
@@ -82,15 +88,34 @@ bool modules_free(struct modules *modules)
 	hashmap_free(&modules->by_key);
 	hashmap_free(&modules->by_report);
 	guard_free(&modules->guard);
-	return true;
+}
+
+static void count_failed_uploads(struct modules *modules)
+{
+	counters_add(modules->counters, COUNTER_FULL_TABLES, modules->uploads.failures);
+	modules->uploads.failures = 0;
+}
+
+static void upload(struct modules *modules, const struct module *module)
+{
+	table_upload(&modules->uploads, module->id, &module->array);
+	count_failed_uploads(modules);
 }
 
 /* Moves it on from a state in which a job had it. */
 static void advance(struct modules *modules, struct module *module)
 {
-	if (++module->state == MODULE_LOADED && module->is_elf && modules->options.tables >= 0)
-		counters_add(modules->counters, COUNTER_FULL_TABLES,
-		             module->table.cut || !module->upload.is_searchable);
+	if (++module->state != MODULE_LOADED || module->parts.len != 1)
+		return;
+	counters_add(modules->counters, COUNTER_FULL_TABLES, module->parts.items[0]->table.cut);
+	upload(modules, module);
+}
+
+static void finish_part(struct modules *modules, struct module_part *part)
+{
+	counters_add(modules->counters, COUNTER_FULL_TABLES, part->table.cut);
+	if (module_part_finish(part->module, part))
+		upload(modules, part->module);
 }
 
 static void start_job(struct modules *modules, struct job_queue *queue, struct job job)
@@ -202,6 +227,27 @@ bool modules_require(struct modules *modules, struct module *module, u32 pid)
 	return module->state == MODULE_LOADED;
 }
 
+const struct module_part *modules_require_part(struct modules *modules, struct module *module, u64 address,
+                                               u32 pid)
+{
+	if (!modules_require(modules, module, pid))
+		return NULL;
+
+	u32 index = code_part_of(module->layout, address);
+
+	if (!module->parts.items[index] && modules->is_full) {
+		counters_add(modules->counters, COUNTER_FULL_MEMORY, 1);
+	} else if (!module->parts.items[index] && modules->part_jobs) {
+		modules->jobs_out++;
+		job_queue_submit(modules->part_jobs, (struct job){.run = module_part_build,
+		                                                  .subject = module_part_new(module, index)});
+	} else if (!module->parts.items[index]) {
+		module_part_build(module_part_new(module, index));
+		finish_part(modules, module->parts.items[index]);
+	}
+	return module_part_at(module, address);
+}
+
 static struct module *take_finished(struct modules *modules)
 {
 	struct module *module = job_queue_take(modules->jobs);
@@ -218,7 +264,19 @@ bool modules_collect(struct modules *modules, bool *probed)
 		modules->jobs_out--;
 		advance(modules, module);
 	}
+	for (struct module_part *part; (part = job_queue_take(modules->part_jobs)); modules->jobs_out--)
+		finish_part(modules, part);
+	table_uploads_collect(&modules->uploads);
+	count_failed_uploads(modules);
 	return any;
+}
+
+/* Takes over a module that nothing refers to any more. */
+static void retire(struct modules *modules, struct module *module)
+{
+	if (module->array.cells)
+		table_withdraw(&modules->uploads, module->id);
+	start_job(modules, modules->jobs, (struct job){module_free, module, PRIORITY_FREE, true});
 }
 
 static int newest_first(const void *a, const void *b)
@@ -231,7 +289,7 @@ void modules_sweep(struct modules *modules, u64 now)
 	VEC(struct module *) unused = {0};
 
 	hashmap_for(struct module *, module, &modules->by_key)
-		if ((*module)->last_mapped < now &&
+		if ((*module)->last_mapped < now && !(*module)->parts_out &&
 		    ((*module)->state == MODULE_PROBED || (*module)->state == MODULE_LOADED))
 			vec_push(&unused, *module);
 	vec_sort(&unused, newest_first);
@@ -239,6 +297,9 @@ void modules_sweep(struct modules *modules, u64 now)
 		struct module *module = unused.items[i];
 
 		mapped_file_close(&modules->guard, module->reported_device, &module->image.fd);
+		/* A debug file would keep its file system busy too, and nothing would open it again. */
+		if (module->names.debug.fd >= 0)
+			modules_unload(modules, module);
 		if (i < MAX_UNUSED && now - module->last_mapped < KEEP_UNUSED)
 			continue;
 
@@ -248,15 +309,16 @@ void modules_sweep(struct modules *modules, u64 now)
 		if (reported && *reported == module)
 			hashmap_remove(&modules->by_report, report);
 		hashmap_remove(&modules->by_key, &module->key);
-		start_job(modules, modules->jobs, (struct job){module_free, module, PRIORITY_FREE, true});
+		retire(modules, module);
 	}
 	vec_free(&unused);
-	if (modules->jobs)
-		job_queue_unblock(modules->jobs);
+	if (!modules->jobs)
+		return;
+	job_queue_unblock(modules->jobs);
+	job_queue_unblock(modules->part_jobs);
 }
 
 void modules_unload(struct modules *modules, struct module *module)
 {
-	start_job(modules, modules->jobs,
-	          (struct job){module_free, module_unload(module, ++modules->last_id), PRIORITY_FREE, true});
+	retire(modules, module_unload(module, ++modules->last_id));
 }

@@ -6,6 +6,7 @@
 
 #include "base/hashmap.h"
 #include "base/job_queue.h"
+#include "kernel/table_upload.h"
 #include "modules/mapped_file.h"
 #include "profile/counters.h"
 
@@ -19,6 +20,8 @@ struct modules {
 	        *jobs; /* NULL until modules_start(); until then the caller's thread does the work. */
 	struct job_queue
 	        *kernel_jobs; /* Kernel symbols take a tenth of a second, which no table should wait for. */
+	struct job_queue *part_jobs; /* A walk may need dozens of parts, one after the other. */
+	struct table_uploads uploads;
 	struct module *vdso;
 	struct module *kernel;
 	bool is_full;   /* For the caller to set. No more tables are built while it is. */
@@ -29,9 +32,8 @@ struct modules {
 
 void modules_init(struct modules *modules, struct module_options options, counter_vec *counters);
 int modules_start(struct modules *modules, struct error *error);
-/* Accepts a zeroed struct. Returns false if a job is still under way: the map of tables must then stay open.
- */
-bool modules_free(struct modules *modules);
+/* Accepts a zeroed struct. */
+void modules_free(struct modules *modules);
 
 /* NULL for anonymous memory. A file that cannot be read gives a module with only a path. */
 struct module *modules_get(struct modules *modules, u32 pid, const struct code_region *region, u64 now);
@@ -43,15 +45,19 @@ struct module *modules_get(struct modules *modules, u32 pid, const struct code_r
 struct module *modules_presume(struct modules *modules, const struct code_region *region, u64 now);
 /* Starts to load it unless that has begun. Returns whether it is loaded. */
 bool modules_require(struct modules *modules, struct module *module, u32 pid);
+/* The same for the tables of one virtual address of an ELF file. Returns them, or NULL until they are ready.
+ */
+const struct module_part *modules_require_part(struct modules *modules, struct module *module, u64 address,
+                                               u32 pid);
 /* Takes in the finished work. Returns whether there was any; `probed` says if some was a probe. */
 bool modules_collect(struct modules *modules, bool *probed);
 static inline bool modules_busy(const struct modules *modules)
 {
-	return modules->jobs_out;
+	return modules->jobs_out || modules->uploads.pending;
 }
 
 /* Closes those whose last_mapped is before `now`, and frees them after a while. */
 void modules_sweep(struct modules *modules, u64 now);
 
-/* Frees its tables. It is loaded again when a sample needs it. */
+/* Frees its tables, which no job may have. It is loaded again when a sample needs it. */
 void modules_unload(struct modules *modules, struct module *module);

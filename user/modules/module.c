@@ -1,6 +1,11 @@
 #include "modules/module.h"
 
 #include "base/text.h"
+#include "binary/eh_frame_hdr.h"
+
+/* A file with more bytes of CFI and symbols than this is read in parts. */
+#define MAX_WHOLE (1U << 20)
+#define TYPICAL_FDE 48
 
 struct module *module_new(u32 id, const char *path, const struct module_options *options)
 {
@@ -14,7 +19,8 @@ struct module *module_new(u32 id, const char *path, const struct module_options 
 	        .options = *options,
 	        .root = -1,
 	        .image = IMAGE_CLOSED,
-	        .upload.map = -1,
+	        .array = table_array_empty(0, false),
+	        .names = SYMBOL_SOURCE_CLOSED,
 	};
 	return module;
 }
@@ -26,6 +32,88 @@ void module_probe(void *subject)
 	python_file_detect(&module->python, &module->image, module->options.forced_version);
 }
 
+bool module_is_greenlet(const struct module *module)
+{
+	static const char *const files[] = {"_greenlet.*", "greenlet.*", NULL};
+
+	return text_matches_any(text_basename(module->path), files);
+}
+
+/* An interpreter stays whole: its landmarks are found by name, and by the order of its FDEs. */
+static struct code_parts choose_layout(const struct module *module)
+{
+	const struct image *image = &module->image;
+	struct eh_frame_hdr header = eh_frame_hdr_open(image);
+	u64 base = image_code_start(image);
+	u64 code = MIN(image_code_end(image) - base, MIN(image->size, UINT32_MAX));
+	u64 cost = eh_frame_hdr_count(&header) * TYPICAL_FDE + symtab_size(image, SHT_DYNSYM) +
+	           symtab_size(image, SHT_SYMTAB) + symtab_size(&module->names.debug, SHT_SYMTAB);
+	bool is_whole = module->python.interpreter || !eh_frame_hdr_count(&header) || cost <= MAX_WHOLE;
+
+	return (struct code_parts){base, is_whole ? 1 : (u32)(code / UNWIND_PART_SIZE + 1)};
+}
+
+struct module_part *module_part_new(struct module *module, u32 index)
+{
+	struct module_part *part = module->parts.items[index] = NEW(struct module_part);
+
+	*part = (struct module_part){.module = module, .index = index};
+	module->parts_out++;
+	return part;
+}
+
+void module_part_build(void *subject)
+{
+	struct module_part *part = subject;
+	const struct module *module = part->module;
+	bool is_whole = module->layout.count == 1;
+	struct address_range range = is_whole ? ALL_ADDRESSES : code_part_range(module->layout, part->index);
+
+	if (is_whole)
+		unwind_table_build(&part->table, &module->image);
+	else
+		unwind_table_build_part(&part->table, &module->image, range);
+	if (module->names.image)
+		symbols_load(&part->symbols, &module->names, &part->table, range);
+}
+
+bool module_part_finish(struct module *module, struct module_part *part)
+{
+	bool has_moved = table_array_add(&module->array, part->index, &part->table);
+
+	free(part->table.cells);
+	part->table.cells = table_array_part(&module->array, part->index);
+	part->is_ready = true;
+	module->parts_out--;
+	module->part_bytes += sizeof(*part) + symbols_bytes(&part->symbols) +
+	                      part->table.functions.cap * vec_item_size(&part->table.functions);
+	for (u32 i = 0; has_moved && i < module->parts.len; i++)
+		if (module->parts.items[i] && module->parts.items[i]->is_ready)
+			module->parts.items[i]->table.cells = table_array_part(&module->array, i);
+	return has_moved;
+}
+
+const struct module_part *module_part_at(const struct module *module, u64 address)
+{
+	const struct module_part *part = module->state == MODULE_LOADED && module->parts.len
+	                                         ? module->parts.items[code_part_of(module->layout, address)]
+	                                         : NULL;
+
+	return part && part->is_ready ? part : NULL;
+}
+
+static void load_whole(struct module *module)
+{
+	struct module_part *part = module_part_new(module, 0);
+
+	module_part_build(part);
+	module_part_finish(module, part);
+	symbol_source_close(&module->names);
+	if (module->python.interpreter)
+		landmarks_find(&module->landmarks, module->python.interpreter, &module->image, &part->table,
+		               &part->symbols);
+}
+
 void module_load(void *subject)
 {
 	struct module *module = subject;
@@ -34,15 +122,30 @@ void module_load(void *subject)
 		symbols_load_kernel(&module->symbols);
 		return;
 	}
-	unwind_table_build(&module->table, &module->image);
-	symbols_load(&module->symbols, &module->image, &module->table, module->root, module->path);
-	if (module->python.interpreter)
-		landmarks_find(&module->landmarks, module->python.interpreter, &module->image, &module->table,
-		               &module->symbols);
+	if (!module->options.python_only || module->python.interpreter || module_is_greenlet(module))
+		symbol_source_open(&module->names, &module->image, module->root, module->path);
+	module->layout = choose_layout(module);
+	module->array = table_array_empty(module->layout.count, module->options.tables >= 0);
+	vec_cover(&module->parts, module->layout.count - 1);
+	vec_trim(&module->parts);
+	if (module->layout.count == 1)
+		load_whole(module);
+	else if (module->names.image)
+		symbol_source_index(&module->names, module->layout);
 	if (module->options.native_lines)
 		module->lines = source_lines_open(&module->image, module->root, module->path);
 	fd_release(&module->root);
-	module->upload = table_upload(module->options.tables, module->id, &module->table);
+}
+
+static void free_part(struct module_part *part)
+{
+	if (!part)
+		return;
+	if (part->is_ready)
+		part->table.cells = NULL;
+	unwind_table_free(&part->table);
+	symbols_free(&part->symbols);
+	free(part);
 }
 
 void module_free(void *subject)
@@ -51,7 +154,11 @@ void module_free(void *subject)
 
 	if (!module)
 		return;
-	table_withdraw(module->options.tables, module->id, &module->upload, &module->table);
+	vec_for(part, &module->parts)
+		free_part(*part);
+	vec_free(&module->parts);
+	table_array_free(&module->array);
+	symbol_source_close(&module->names);
 	fd_release(&module->root);
 	image_close(&module->image);
 	python_file_free(&module->python);
@@ -66,9 +173,8 @@ size_t module_bytes(const struct module *module)
 {
 	if (module->state != MODULE_LOADED)
 		return 0;
-	return module->table.cell_count * sizeof(*module->table.cells) +
-	       module->table.functions.cap * vec_item_size(&module->table.functions) +
-	       symbols_bytes(&module->symbols);
+	return table_array_bytes(&module->array) + module->parts.cap * vec_item_size(&module->parts) +
+	       module->part_bytes + symbol_source_bytes(&module->names) + symbols_bytes(&module->symbols);
 }
 
 #define MOVE(field)                                                                                          \
@@ -84,8 +190,10 @@ struct module *module_unload(struct module *module, u32 id)
 
 	MOVE(id);
 	MOVE(state);
-	MOVE(table);
-	MOVE(upload);
+	MOVE(parts);
+	MOVE(part_bytes);
+	MOVE(array);
+	MOVE(names);
 	MOVE(symbols);
 	MOVE(lines);
 	MOVE(landmarks);

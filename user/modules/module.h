@@ -1,11 +1,12 @@
 /*
- * A file of code, shared by every process that maps it. Each is probed for Python when it is first
- * seen; its tables are built only once a sample needs them, on a thread of their own.
+ * A file of code, shared by every process that maps it. Each is probed for Python when it is first seen. Its
+ * tables are built only once a sample needs them, on another thread: all at once if the file is small, and
+ * otherwise for one part of its code at a time.
  */
 #pragma once
 
 #include "binary/source_lines.h"
-#include "kernel/table_upload.h"
+#include "kernel/table_array.h"
 #include "python/landmarks.h"
 
 enum module_state {
@@ -28,6 +29,15 @@ struct module_options {
 	int tables; /* BPF's map of unwind tables, or -1. */
 	struct py_version forced_version;
 	bool native_lines;
+	bool python_only; /* Native frames will not be shown, so only those that shape a stack need names. */
+};
+
+struct module_part {
+	struct module *module;
+	u32 index;
+	bool is_ready;             /* Until then a job has it. */
+	struct unwind_table table; /* Once it is ready, its cells lie in the module's array. */
+	struct symbols symbols;
 };
 
 struct module {
@@ -47,11 +57,15 @@ struct module {
 
 	struct image image; /* Closed while no process maps it, so that its file system can be unmounted. */
 	struct python_file python;
-	struct unwind_table table;
-	struct symbols symbols;
+	struct code_parts layout;
+	VEC(struct module_part *) parts; /* NULL for those that no sample has touched. */
+	size_t part_bytes;
+	u32 parts_out; /* That jobs have. They read `image` and `names`. */
+	struct table_array array;
+	struct symbol_source names; /* Closed unless there are parts to come. */
+	struct symbols symbols;     /* Of the kernel alone. */
 	struct source_lines *lines; /* NULL unless they were wanted and found. */
 	landmark_vec landmarks;
-	struct table_upload upload;
 };
 
 NEVER_NULL struct module *module_new(u32 id, const char *path, const struct module_options *options);
@@ -63,7 +77,17 @@ void module_load(void *module);
 /* Accepts NULL. */
 void module_free(void *module);
 
-/* The memory that loading it took. */
+/* The part that holds a virtual address of the file, or NULL if that is not ready. */
+const struct module_part *module_part_at(const struct module *module, u64 address);
+/* For a loaded ELF file. A part goes through these in turn; the second is a job for another thread. */
+struct module_part *module_part_new(struct module *module, u32 index);
+void module_part_build(void *part);
+/* Returns true if the module's array is a new one. */
+bool module_part_finish(struct module *module, struct module_part *part);
+
+bool module_is_greenlet(const struct module *module);
+
+/* The memory that its tables take. */
 size_t module_bytes(const struct module *module);
 /* Makes a loaded module merely probed, with a new id. Returns one that holds its tables, for module_free().
  */

@@ -27,23 +27,16 @@ static void detection_free(struct detection *d)
 	vec_free(&d->relocations);
 }
 
-static bool mentions(const struct symtab *table, const char *text)
+static bool defines(struct detection *d, const char *name)
 {
-	return table->names.len && memmem(table->names.items, table->names.len, text, strlen(text));
+	return symtab_defines(&d->dynamic, name) || symtab_defines(&d->full, name);
 }
 
-static const Elf64_Sym *find(const struct detection *d, const char *name)
+static u64 address_of(struct detection *d, const char *name)
 {
-	const Elf64_Sym *symbol = symtab_find(&d->dynamic, name);
+	Elf64_Sym symbol = symtab_find(&d->dynamic, name);
 
-	return symbol ? symbol : symtab_find(&d->full, name);
-}
-
-static u64 address_of(const struct detection *d, const char *name)
-{
-	const Elf64_Sym *symbol = find(d, name);
-
-	return symbol ? symbol->st_value : 0;
+	return symbol.st_shndx != SHN_UNDEF ? symbol.st_value : symtab_find(&d->full, name).st_value;
 }
 
 /* The bytes before a function's first unconditional jump. In the eval function, an opcode may follow that. */
@@ -64,7 +57,7 @@ static u32 prologue_size(const struct image *image, u64 function)
 static struct expression trace(struct detection *d, const char *function)
 {
 	if (!d->relocations.len)
-		relocations_load(&d->relocations, d->image);
+		relocations_load(&d->relocations, d->image, 0, UINT64_MAX);
 	return getter_trace(&(struct getter_source){d->image, &d->dynamic, &d->relocations},
 	                    address_of(d, function));
 }
@@ -85,7 +78,7 @@ static void detect_pthread_keys(struct python_file *file, struct detection *d)
 }
 
 /* Before 3.11 nothing states the version, but each release exports something new. */
-static struct py_version version_by_exports(const struct detection *d)
+static struct py_version version_by_exports(struct detection *d)
 {
 	static const struct {
 		const char *symbol;
@@ -100,7 +93,7 @@ static struct py_version version_by_exports(const struct detection *d)
 	};
 
 	for (size_t i = 0; i < COUNT(firsts); i++)
-		if (find(d, firsts[i].symbol))
+		if (defines(d, firsts[i].symbol))
 			return firsts[i].version;
 	return (struct py_version){0};
 }
@@ -234,7 +227,7 @@ static void choose_table(struct interpreter *python, struct detection *d, bool d
 static void detect_interpreter(struct python_file *file, struct detection *d, struct py_version forced)
 {
 	struct interpreter *python = file->interpreter = NEW(struct interpreter);
-	bool debug = find(d, "_Py_NegativeRefcount");
+	bool debug = defines(d, "_Py_NegativeRefcount");
 	u64 runtime = file->variables[PY_RUNTIME];
 
 	python->version = detect_version(d, runtime);
@@ -282,6 +275,17 @@ static bool needs_full_table(const struct image *image)
 	return image->is_executable || image_section(image, ".PyRuntime");
 }
 
+/* A large .symtab takes long to search by name, and few programs have Python in theirs. */
+static void open_full_table(struct detection *d)
+{
+	symtab_open(&d->full, d->image, SHT_SYMTAB, WINDOW_PASS);
+	if (image_section(d->image, ".PyRuntime") || d->full.names.size <= WINDOW_PASS ||
+	    file_window_contains(&d->full.names, "PyCode_Type"))
+		return;
+	symtab_free(&d->full);
+	d->full = (struct symtab){0};
+}
+
 u64 python_file_cost(const struct image *image)
 {
 	return symtab_size(image, SHT_DYNSYM) +
@@ -297,24 +301,22 @@ void python_file_detect(struct python_file *file, const struct image *image, str
 	const Elf64_Shdr *runtime = image_section(image, ".PyRuntime");
 
 	*file = (struct python_file){0};
-	symtab_load(&d.dynamic, image, SHT_DYNSYM);
-	if (needs_full_table(image) && !symtab_find(&d.dynamic, "PyGILState_GetThisThreadState"))
-		symtab_load(&d.full, image, SHT_SYMTAB);
+	symtab_open(&d.dynamic, image, SHT_DYNSYM, WINDOW_LOOKUP);
+	if (needs_full_table(image) && !symtab_defines(&d.dynamic, "PyGILState_GetThisThreadState"))
+		open_full_table(&d);
 	detect_asyncio(file, image);
-	if (find(&d, "pthread_getspecific"))
+	if (defines(&d, "pthread_getspecific"))
 		detect_pthread_keys(file, &d);
-	file->is_libc = symtab_find(&d.dynamic, "pthread_getspecific") ||
-	                symtab_find(&d.dynamic, "__libc_start_main") ||
-	                symtab_find(&d.dynamic, "__tls_get_addr");
-	if (symtab_find(&d.dynamic, "pypy_main_startup"))
+	file->is_libc = symtab_defines(&d.dynamic, "pthread_getspecific") ||
+	                symtab_defines(&d.dynamic, "__libc_start_main") ||
+	                symtab_defines(&d.dynamic, "__tls_get_addr");
+	if (symtab_defines(&d.dynamic, "pypy_main_startup"))
 		file->other_python = "PyPy";
-	if (!runtime && !mentions(&d.dynamic, "Py") && !mentions(&d.full, "PyCode_Type"))
-		return;
 	for (size_t i = 0; i < PY_VARIABLE_COUNT; i++)
 		file->variables[i] = address_of(&d, variables[i]);
 	if (runtime && !file->variables[PY_RUNTIME])
 		file->variables[PY_RUNTIME] = runtime->sh_addr;
-	if (runtime || (file->variables[PY_CODE_TYPE] && find(&d, "PyEval_EvalCode")))
+	if (runtime || (file->variables[PY_CODE_TYPE] && defines(&d, "PyEval_EvalCode")))
 		detect_interpreter(file, &d, forced);
 }
 

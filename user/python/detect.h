@@ -53,5 +53,5 @@ struct python_file {
 /* With a major version, `forced` overrides what the file says. */
 void python_file_detect(struct python_file *file, const struct image *image, struct py_version forced);
 void python_file_free(struct python_file *file);
-/* The bytes of symbol tables that detection would read. */
+/* The bytes of symbol tables that detection reads at worst. */
 u64 python_file_cost(const struct image *image);

@@ -20,5 +20,6 @@ struct sampler_options {
 	bool async;
 	bool every_switch; /* For a short look, which can afford to walk them all. */
 	bool native_lines;
+	bool python_only; /* Native and kernel frames will not be shown, so they go without names. */
 	bool ignore_kernel_bug;
 };

@@ -1,6 +1,8 @@
 #include "sampler/sampler.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -247,7 +249,7 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 		return result;
 	modules_init(&s->modules,
 	             (struct module_options){programs_tables(s->programs), options->python_version,
-	                                     options->native_lines},
+	                                     options->native_lines, options->python_only},
 	             &s->profile.counters);
 	result = modules_start(&s->modules, error);
 	if (result)
@@ -255,6 +257,8 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	watch(s, programs_ring(s->programs), EPOLLET);
 	watch(s, job_queue_fd(s->modules.jobs), EPOLLET);
 	watch(s, job_queue_fd(s->modules.kernel_jobs), EPOLLET);
+	watch(s, job_queue_fd(s->modules.part_jobs), EPOLLET);
+	watch(s, job_queue_fd(s->modules.uploads.queue), EPOLLET);
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
 	result = process_events_open(&s->events, s->epoll, error);
@@ -315,8 +319,8 @@ void sampler_close(struct sampler *s)
 	sleepers_free(&s->sleepers);
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
-	if (modules_free(&s->modules))
-		programs_close(s->programs);
+	modules_free(&s->modules);
+	programs_close(s->programs);
 	given_pids_close(&s->given);
 	profile_free(&s->profile);
 	vec_free(&s->records);
@@ -366,8 +370,11 @@ static bool may_wait(const struct sampler *s, u64 *deadline)
 /* The caller's descriptor of signals stays readable, so without a pause this would spin. */
 static void pause_and_work(struct sampler *s)
 {
-	if (!sleepers_can_read(&s->sleepers))
-		usleep(MOMENT / NS_PER_US);
+	struct pollfd parts = {.fd = job_queue_fd(s->modules.part_jobs), .events = POLLIN};
+
+	/* A walk asks for one part at a time, so it goes on as soon as that is there. */
+	if (!sleepers_can_read(&s->sleepers) && poll(&parts, 1, MOMENT / NS_PER_MS) > 0)
+		eventfd_read(parts.fd, &(eventfd_t){0});
 	work(s);
 }
 

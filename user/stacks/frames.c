@@ -84,10 +84,11 @@ static u32 add_native(struct profile *profile, const struct module *module, u64 
 	return profile_add_frame(profile, frame);
 }
 
-static void inspect_code(struct guard *guard, struct native_frame *native, const struct module *module,
+static void inspect_code(struct guard *guard, struct native_frame *native, const struct module_part *part,
                          u64 address, u64 start)
 {
-	u8 kind = unwind_table_rule(&module->table, address).kind;
+	const struct module *module = part->module;
+	u8 kind = unwind_table_rule(&part->table, address).kind;
 	u8 code[16];
 
 	/* Signal trampolines and the like are returned to, but were never called. */
@@ -104,11 +105,10 @@ static void inspect_code(struct guard *guard, struct native_frame *native, const
 
 static u8 greenlet_role(const struct module *module, const char *name)
 {
-	static const char *const files[] = {"_greenlet.*", "greenlet.*", NULL};
 	static const char *const starts[] = {"*inner_bootstrap*", "*g_initialstub*", NULL};
 	static const char *const switches[] = {"slp_switch*", "*g_switchstack*", NULL};
 
-	if (!text_matches_any(text_basename(module->path), files))
+	if (!module_is_greenlet(module))
 		return MERGE_PLAIN;
 	return !name                              ? MERGE_GREENLET_UNNAMED
 	       : text_matches_any(name, starts)   ? MERGE_GREENLET_START
@@ -116,26 +116,27 @@ static u8 greenlet_role(const struct module *module, const char *name)
 	                                          : MERGE_PLAIN;
 }
 
-static struct native_frame name_in_file(struct frames *frames, const struct module *module, u64 address)
+static struct native_frame name_in_file(struct frames *frames, const struct module_part *part, u64 address)
 {
 	static const u8 roles[] = {[LANDMARK_EVAL] = MERGE_EVAL,
 	                           [LANDMARK_EVAL_WRAPPER] = MERGE_EVAL_WRAPPER,
 	                           [LANDMARK_COLLECTOR] = MERGE_COLLECTOR};
-	const struct symbol *symbol = symbols_find(&module->symbols, address);
-	const struct function_extent *function = unwind_table_function(&module->table, address);
+	const struct module *module = part->module;
+	const struct symbol *symbol = symbols_find(&part->symbols, address);
+	const struct function_extent *function = unwind_table_function(&part->table, address);
 	struct native_frame native = {.role = roles[landmarks_at(&module->landmarks, address)]};
-	u64 start = symbol ? symbol->address : function ? module->table.base + function->start : address;
+	u64 start = symbol ? symbol->address : function ? part->table.base + function->start : address;
 	SCOPED(mem_release) char *name = NULL;
 
 	if (symbol)
-		name = demangle(symbols_name(&module->symbols, symbol));
+		name = demangle(symbols_name(&part->symbols, symbol));
 	else if (function)
 		name = mem_format("%s@0x%" PRIx64, text_basename(module->path), start);
 	if (!native.role)
 		native.role = greenlet_role(module, symbol ? name : NULL);
 	native.frame = add_native(frames->profile, module, address, start, name ? name : "[unknown]",
 	                          symbol ? 0 : FRAME_UNNAMED);
-	inspect_code(&frames->modules->guard, &native, module, address, symbol ? start : 0);
+	inspect_code(&frames->modules->guard, &native, part, address, symbol ? start : 0);
 	return native;
 }
 
@@ -163,7 +164,10 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 
 	if (!module || !module->is_elf)
 		return name_generated(frames, target, module, pc, now);
-	if (module->state != MODULE_LOADED)
+
+	const struct module_part *part = module_part_at(module, address);
+
+	if (!part)
 		return (struct native_frame){
 		        add_native(frames->profile, module, address, address, "[unknown]", FRAME_UNNAMED),
 		        MERGE_PLAIN, true, false};
@@ -175,7 +179,7 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 
 	if (native->frame)
 		return *native;
-	*native = name_in_file(frames, module, address);
+	*native = name_in_file(frames, part, address);
 	if (module->lines)
 		native_lines_learn(&frames->lines, frames->profile, native->frame, module->lines);
 	return *native;

@@ -29,7 +29,7 @@ void frames_free(struct frames *frames);
 /* Call before each sample. */
 void frames_refresh(struct frames *frames);
 
-/* A module that is not loaded yet gives a frame without a name. */
+/* Code whose tables are not built yet gives a frame without a name. */
 struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
                                   u64 pc, u64 now);
 u32 frames_kernel(struct frames *frames, u64 pc);

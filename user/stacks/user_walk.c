@@ -34,12 +34,20 @@ WALK_INLINE enum rule_search env_find_rule(struct walk *w)
 
 	if (!mapping)
 		return RULE_NOT_CODE;
-	if (mapping->module && !modules_require(walker->modules, mapping->module, walker->target->pid)) {
+	if (!mapping->module || !mapping->module->is_elf) {
+		w->rule = (struct unwind_rule){0};
+		return RULE_FOUND;
+	}
+
+	u64 address = w->lookup_pc - mapping->bias;
+	const struct module_part *part =
+	        modules_require_part(walker->modules, mapping->module, address, walker->target->pid);
+
+	if (!part) {
 		walker->waits = true;
 		return RULE_LATER;
 	}
-	w->rule = mapping->module ? unwind_table_rule(&mapping->module->table, w->lookup_pc - mapping->bias)
-	                          : (struct unwind_rule){0};
+	w->rule = unwind_table_rule(&part->table, address);
 	return RULE_FOUND;
 }
 

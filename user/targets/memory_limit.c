@@ -23,8 +23,9 @@ size_t memory_limit_enforce(struct tracker *tracker, size_t limit)
 
 	hashmap_for(struct module *, module, &modules->by_key)
 		if (module_bytes(*module))
-			vec_push(&holdings, (struct holding){(*module)->last_used, module_bytes(*module),
-			                                     *module, NULL});
+			vec_push(&holdings,
+			         (struct holding){(*module)->parts_out ? tracker->now : (*module)->last_used,
+			                          module_bytes(*module), *module, NULL});
 	tracker_for(target, tracker) {
 		size_t bytes = symbols_bytes(&target->perf_map.symbols) + target->codes.young_bytes +
 		               target->codes.old_bytes;

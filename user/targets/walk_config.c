@@ -18,10 +18,10 @@ static struct code_mapping describe_mapping(const struct mapping *mapping)
 
 	if (!module || !module->is_elf) {
 		entry.table = TABLE_ABSENT;
-	} else if (module->state == MODULE_LOADED && module->upload.is_searchable) {
+	} else if (module->state == MODULE_LOADED) {
 		entry.table = module->id;
-		entry.offset = (u32)(mapping->start - mapping->bias - module->table.base);
-		entry.rows = module->table.row_count;
+		entry.offset = (u32)(mapping->start - mapping->bias - module->layout.base);
+		entry.last_part = module->layout.count - 1;
 	}
 	return entry;
 }

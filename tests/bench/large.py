@@ -1,0 +1,92 @@
+"""What large libraries cost: `record` and `dump` on a process that trains with PyTorch (tests/env/torch)."""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from meter import HERE, PYEBPF, await_file, cpu_ns, field, memory_mb, running, started, table
+from support.interpreters import CACHE
+from support.product import Profile, is_whole, python_frames
+
+PYTHON = CACHE / "python/torch/bin/python3"
+PLAIN = "print('ready', flush=True)\nwhile True: sum(range(100))"
+NAMELESS = re.compile(r"@0x[0-9a-f]+|^\[unknown\]")
+DUMPS = 11
+
+
+def quality(binary: Path, capture: Path) -> list[str]:
+    """The share of native and kernel frames that have a name, and of stacks that are whole."""
+    command = [binary, "export", capture, "-f", "folded", "--frames", "all"]
+    profile = Profile.parse(subprocess.run(command, capture_output=True, check=True, text=True).stdout)
+    frames = nameless = 0
+    for stack, count in profile.stacks.items():
+        frames += count * (len(stack) - len(python_frames(stack)))
+        nameless += count * sum(bool(NAMELESS.search(frame)) for frame in stack)
+    return [f"{1 - nameless / frames:.2%}", f"{profile.where(is_whole).total / profile.total:.2%}"]
+
+
+def record(binary: Path, pid: int, hz: int, seconds: float) -> list[object]:
+    with tempfile.TemporaryDirectory() as directory:
+        capture = Path(directory, "large.data")
+        with running(binary, "record", "-p", pid, "-F", hz, "-o", capture) as recorder:
+            await_file(capture, recorder)
+            time.sleep(seconds)
+            peak = field(Path(f"/proc/{recorder.pid}/status").read_text(), "VmHWM") / 1024
+            costs = [peak, *memory_mb(recorder.pid), round(cpu_ns(recorder.pid) / 1e6)]
+        return [*costs, *quality(binary, capture)]
+
+
+def dump(binary: Path, pid: int, frames: str) -> tuple[float, float]:
+    """Its wall and CPU time, in milliseconds."""
+    began = time.monotonic()
+    command = [str(binary), "dump", "-p", str(pid), "--frames", frames]
+    silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
+    _, status, usage = os.wait4(os.posix_spawn(binary, command, os.environ, file_actions=silence), 0)
+    assert status == 0, command
+    return (time.monotonic() - began) * 1000, (usage.ru_utime + usage.ru_stime) * 1000
+
+
+def dumps(binary: Path, pid: int, frames: str) -> list[float]:
+    runs = [dump(binary, pid, frames) for _ in range(DUMPS)]
+    return [statistics.median(column) for column in zip(*runs, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--baseline", type=Path, help="another build, to measure on the same processes")
+    parser.add_argument("--seconds", type=float, default=20, help="of each recording")
+    args = parser.parse_args()
+    builds = {"pyebpf": PYEBPF} | ({"baseline": args.baseline.resolve(strict=True)} if args.baseline else {})
+    views = [(name, frames) for frames in ("python", "mixed") for name in builds]
+    if not PYTHON.exists():
+        parser.error("PyTorch is not installed; run tests/env/torch")
+
+    with started(PYTHON, "-c", PLAIN) as target:
+        plain = [dumps(builds[name], target.pid, frames) for name, frames in views]
+    with started(PYTHON, HERE / "training.py") as target:
+        large = [dumps(builds[name], target.pid, frames) for name, frames in views]
+        rows = [
+            [name, hz, *record(binary, target.pid, hz, args.seconds)]
+            for hz in (99, 999)
+            for name, binary in builds.items()
+        ]
+    table(
+        ["record -p", "Hz", "Peak RSS, MB", "RSS, MB", "BPF maps, MB", "CPU, ms", "Named", "Whole stacks"],
+        rows,
+    )
+    table(
+        ["dump", "--frames", "Plain, ms", "its CPU", "PyTorch, ms", "its CPU", "Ratio", "of CPU"],
+        [
+            [*view, *small, *big, *(f"{b / s:.2f}" for s, b in zip(small, big, strict=True))]
+            for view, small, big in zip(views, plain, large, strict=True)
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()
