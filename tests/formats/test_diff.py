@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 from formats.planted import EVAL, as_json, run
-from support.capture import MS, STARTED, UNNAMED, Capture, Object, native, py
+from support.capture import MS, STARTED, UNNAMED, Capture, Mode, Object, State, native, py
 
 COSTS = {"query": 30.0, "render": 25.0, "parse": 15.0, "route": 10.0} | {f"small{i}": 0.5 for i in range(40)}
 
@@ -209,3 +209,21 @@ def test_namesakes_are_matched_one_by_one(tmp_path: Path, shift: int) -> None:
         capture.write(tmp_path / name)
     leader = run("diff", tmp_path / "a", tmp_path / "b", "--fail-above", 5, status=3).stderr
     assert f"forward@{7 + shift} (/srv/app.py) got slower: it adds 40.0%" in leader
+
+
+def test_a_removed_function_leads_and_not_its_helper(tmp_path: Path) -> None:
+    before = Capture().add([py("main"), py("rest")], 500).add([py("main"), py("slow")], 100)
+    before.add([py("main"), py("slow"), py("helper")], 900).write(tmp_path / "a")
+    Capture().add([py("main"), py("rest")], 500).write(tmp_path / "b")
+    assert (
+        headline(tmp_path / "a", tmp_path / "b")[1]
+        == "slow (/srv/app.py) is gone: it saves 66.7% of the whole time"
+    )
+
+
+def test_one_long_preemption_is_not_a_regression(tmp_path: Path) -> None:
+    for state, status in ((State.RUNNABLE, 0), (State.SLEEPING, 3)):
+        for name, ms in (("a", 1), ("b", 400)):
+            capture = Capture(Mode.WALL, MS).add([py("steady")], 4000, weight=MS)
+            capture.add([py("unlucky")], weight=ms * MS, state=state).write(tmp_path / name)
+        run("diff", "a", "b", "--fail-above", 0, status=status, cwd=tmp_path)

@@ -65,13 +65,14 @@ def test_our_folded_text_reads_back(name: str, request: pytest.FixtureRequest) -
     "text",
     [
         SPY,
+        SPY.replace("\n", "\r"),
         SPY.replace("\n", "\r\n"),
         "\ufeff" + SPY,
         f"# a note\n\n{SPY} \n",
         SPY.rstrip(),
         SPY.replace(") 3", ")\t3"),
     ],
-    ids=["plain", "crlf", "bom", "comments", "unended", "tab"],
+    ids=["plain", "cr", "crlf", "bom", "comments", "unended", "tab"],
 )
 def test_py_spy(tmp_path: Path, text: str) -> None:
     (path := tmp_path / "spy.txt").write_bytes(text.encode())

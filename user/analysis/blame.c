@@ -93,6 +93,13 @@ enum telling {
 	TELLS_ALL,
 };
 
+/* CPython's functions that a line asks for by name. The others, such as long_add, are how any line runs. */
+static const char *const built_ins[] = {
+        "builtin_*",      "os_*",        "posix_*",      "time_*",          "sock_*",        "select_*",
+        "math_*",         "zlib_*",      "_io_*",        "_sre_*",          "_pickle_*",     "*lock_acquire*",
+        "*_acquire_lock", "list_*sort*", "listsort",     "list_contains",   "list_index*",   "list_count",
+        "list_remove",    "list_insert", "unicode_join", "unicode_replace", "unicode_split", NULL};
+
 static enum telling telling(const struct profile *profile, const struct profile_frame *frame, bool is_first,
                             bool in_kernel)
 {
@@ -107,10 +114,7 @@ static enum telling telling(const struct profile *profile, const struct profile_
 		return is_named && in_kernel ? TELLS_SYSTEM_CALL : TELLS_NOTHING;
 	if (!is_interpreter(profile, frame))
 		return is_named ? TELLS_EXTENSION : TELLS_OBJECT;
-	/* CPython's API is how any line runs. What else a line calls directly is a built-in, such as
-	 * list_sort. */
-	return is_named && is_first && !text_starts_with(name + (*name == '_'), "Py") ? TELLS_BUILT_IN
-	                                                                              : TELLS_NOTHING;
+	return is_first && text_matches_any(name, built_ins) ? TELLS_BUILT_IN : TELLS_NOTHING;
 }
 
 struct blame_mine blame_mine(const struct profile *profile, const u32 *frames, size_t count)

@@ -120,8 +120,14 @@ char *describe_subject(const struct dataset *dataset, const struct owner_totals 
 	if (!owners->processes.len)
 		return mem_string(dataset->idle.count ? "Only idle threads" : "No samples");
 
-	const struct profile_process *first = owner_process(profile, owners->processes.items);
-	SCOPED(mem_release) char *name = owner_process_name(profile, owners->processes.items);
+	const struct owner_total *chief = owners->processes.items;
+
+	/* A spawned worker is just "python", and its master has the program's name. */
+	vec_for(entry, &owners->processes)
+		chief = chief->role == PROCESS_WORKER && entry->role == PROCESS_MASTER ? entry : chief;
+
+	const struct profile_process *first = owner_process(profile, chief);
+	SCOPED(mem_release) char *name = owner_process_name(profile, chief);
 	const char *python = profile_string(profile, first->python);
 	size_t others = owners->processes.len - 1;
 

@@ -14,15 +14,6 @@
 #define OVERALL_MARGIN 0.15
 /* Rows with fewer samples than this can never stand out, so they do not raise the bar for the others. */
 #define FEWEST_SAMPLES 10
-/* A callee with this much of a change explains it better than its caller. */
-#define NEARLY_ALL 0.9
-
-enum measure {
-	MEASURE_SELF,
-	MEASURE_TOTAL,
-	MEASURE_CHARGED,
-	MEASURE_COUNT,
-};
 
 struct row_spread {
 	struct spread of[MEASURE_COUNT];
@@ -47,11 +38,6 @@ struct builder {
 	diff_part_vec parts;
 	struct hashmap part_ids;
 };
-
-static struct diff_change *change_of(struct diff_row *row, enum measure measure)
-{
-	return measure == MEASURE_SELF ? &row->self : measure == MEASURE_TOTAL ? &row->total : &row->charged;
-}
 
 static void set_time(struct diff_change *change, const struct side *side, u64 value)
 {
@@ -115,8 +101,6 @@ static void add_stack(struct builder *b, struct side *side, const struct stats_s
 	}
 	*(side->pid == MATCH_BEFORE ? &b->parts.items[*id - 1].before : &b->parts.items[*id - 1].after) +=
 	        dataset_time_of(side->source, stack->value);
-	if (!side->slices)
-		return;
 
 	struct row_spread *spreads = side->spreads.items;
 
@@ -140,11 +124,13 @@ static void add_stacks(struct builder *b, struct side *side)
 	spread_vec of_merged = {0};
 	id_vec frames = {0};
 
+	side->slices = spread_of_totals(side->source, &of_source);
 	/* A whole run's phases are the same in the next run, however uneven they are. */
-	side->slices = b->diff->whole_runs ? 0 : spread_of_totals(side->source, &of_source);
+	if (b->diff->whole_runs)
+		side->slices = 0;
 	vec_cover(&of_merged, merged->totals.len);
 	vec_cover(&side->spreads, b->diff->rows.len);
-	for (size_t i = 0; side->slices && i < side->positions.len; i++)
+	for (size_t i = 0; i < side->positions.len; i++)
 		spread_add(&of_merged.items[side->positions.items[i]], &of_source.items[i]);
 	vec_for(stack, &side->stats.stacks) {
 		profile_unfold(&merged->profile, stack->stack, &frames);
@@ -171,15 +157,10 @@ static double deviations_needed(const struct diff *diff, bool mine_only)
 	return hundredths / 100.0;
 }
 
-static double size_of(const struct diff_change *change)
-{
-	return fabs(change->after - change->before);
-}
-
 static void decide(struct diff_change *change, double margin)
 {
 	change->margin = margin;
-	if (size_of(change) <= margin)
+	if (diff_size(change) <= margin)
 		change->verdict = VERDICT_NOISE;
 	else
 		change->verdict = change->after > change->before ? VERDICT_SLOWER : VERDICT_FASTER;
@@ -207,15 +188,23 @@ static void judge_row(struct builder *b, size_t position)
 	struct diff_row *row = &diff->rows.items[position];
 	bool follows_load = diff->basis == BASIS_UNCHANGED || diff->options.scaling == SCALE_TOTAL;
 
-	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-		struct diff_change *change = change_of(row, measure);
+	for (enum diff_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+		struct diff_change *change = diff_change_of(row, measure);
 		double measured = 0;
+		double lumps = 0;
 
-		for (const struct side *side = b->sides; side < b->sides + 2; side++)
-			measured += spread_variance(&side->spreads.items[position + 1].of[measure],
-			                            follows_load ? &side->whole : NULL, side->slices) *
-			            (side->pid == MATCH_AFTER ? diff->scale * diff->scale : 1);
+		for (const struct side *side = b->sides; side < b->sides + 2; side++) {
+			const struct spread *spread = &side->spreads.items[position + 1].of[measure];
+			double factor = side->pid == MATCH_AFTER ? diff->scale * diff->scale : 1;
+
+			measured += factor *
+			            spread_variance(spread, follows_load ? &side->whole : NULL, side->slices);
+			lumps += factor * spread->lumps;
+		}
 		change->after *= diff->scale;
+		if (lumps > 0)
+			measured = MAX(measured, lumps + change->before * diff->noise.before +
+			                                 change->after * diff->noise.after);
 		decide(change,
 		       diff_margin(diff, change->before, change->after, measured,
 		                   row->is_mine ? diff->noise.mine_deviations : diff->noise.deviations));
@@ -237,17 +226,17 @@ static void discount_native(struct diff *diff)
 			in_python += row->self.before;
 		if (!row->is_python)
 			continue;
-		in_self[row->self.verdict] += size_of(&row->self);
+		in_self[row->self.verdict] += diff_size(&row->self);
 		limit[row->self.verdict] = MAX(limit[row->self.verdict], 2 * in_self[row->self.verdict]);
-		limit[row->total.verdict] = MAX(limit[row->total.verdict], 2 * size_of(&row->total));
+		limit[row->total.verdict] = MAX(limit[row->total.verdict], 2 * diff_size(&row->total));
 	}
 	if (in_python < (double)diff->before->weight / 2)
 		limit[VERDICT_SLOWER] = limit[VERDICT_FASTER] =
 		        (double)diff->before->weight + (double)diff->after->weight * diff->scale;
 	vec_for(row, &diff->rows) {
-		if (size_of(&row->self) > limit[row->self.verdict])
+		if (diff_size(&row->self) > limit[row->self.verdict])
 			row->self.verdict = VERDICT_NOISE;
-		if (size_of(&row->total) > limit[row->total.verdict])
+		if (diff_size(&row->total) > limit[row->total.verdict])
 			row->total.verdict = VERDICT_NOISE;
 	}
 }
@@ -281,7 +270,8 @@ static void find_lines(struct builder *b)
 
 int diff_compare(const struct diff_change *a, const struct diff_change *b)
 {
-	return a->verdict != b->verdict ? COMPARE(a->verdict, b->verdict) : COMPARE(size_of(b), size_of(a));
+	return a->verdict != b->verdict ? COMPARE(a->verdict, b->verdict)
+	                                : COMPARE(diff_size(b), diff_size(a));
 }
 
 static int by_importance(const void *left, const void *right)
@@ -352,56 +342,6 @@ double diff_resolution(const struct diff *diff)
 	double half = (double)diff->before->weight / 2;
 
 	return 50 * diff_margin(diff, half, half, 0, diff->noise.mine_deviations) / half;
-}
-
-static const struct diff_row *largest(const struct diff *diff, enum measure measure, bool python,
-                                      enum diff_verdict verdict, double percent)
-{
-	struct diff_row *found = NULL;
-	double most = 0;
-
-	for (int pass = 0; pass < (measure == MEASURE_TOTAL ? 2 : 1); pass++) {
-		vec_for(row, &diff->rows) {
-			double impact = fabs(diff_impact(diff, change_of(row, measure)));
-
-			if (row->is_python != python || change_of(row, measure)->verdict != verdict ||
-			    impact <= percent)
-				continue;
-			/* All the callers of a function share its change, and the innermost has the least
-			 * time. */
-			if (pass ? impact >= NEARLY_ALL * most && row->is_mine >= found->is_mine &&
-			                    row->total.before < found->total.before
-			         : impact > most)
-				found = row;
-			most = MAX(most, impact);
-		}
-	}
-	return found;
-}
-
-const struct diff_row *diff_leader(const struct diff *diff, enum diff_verdict verdict, double percent,
-                                   const struct diff_change **change)
-{
-	/* Total time comes last: it catches a change that is spread over many callees. */
-	static const struct {
-		enum measure measure;
-		bool python;
-	} passes[] = {{MEASURE_CHARGED, true},
-	              {MEASURE_SELF, true},
-	              {MEASURE_TOTAL, true},
-	              {MEASURE_SELF, false},
-	              {MEASURE_TOTAL, false}};
-
-	for (size_t i = 0; i < COUNT(passes); i++) {
-		const struct diff_row *row =
-		        largest(diff, passes[i].measure, passes[i].python, verdict, percent);
-
-		if (row) {
-			*change = change_of(&diff->rows.items[row - diff->rows.items], passes[i].measure);
-			return row;
-		}
-	}
-	return NULL;
 }
 
 const char *diff_verdict_name(enum diff_verdict verdict)

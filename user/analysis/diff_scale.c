@@ -8,7 +8,7 @@
 #define SMALLEST_REFERENCE 0.1
 #define FEWEST_FOR_SCALE 30
 /* A busy machine slows everything alike, but seldom by this factor. */
-#define MACHINE_FACTOR 1.3
+#define MACHINE_FACTOR 1.4
 
 struct times {
 	double before;

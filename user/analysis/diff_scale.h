@@ -1,7 +1,7 @@
 /* Puts a diff's two recordings on one scale. For diff.c alone. */
 #pragma once
 
-#include "analysis/diff.h"
+#include "analysis/diff_model.h"
 
 /* The samples that are charged to one row of mine, and are the self time of one Python row. */
 struct diff_part {

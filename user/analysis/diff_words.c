@@ -80,6 +80,9 @@ char *diff_describe_no_change(const struct diff *diff)
 		                  diff->options.scaling == SCALE_NONE
 		                          ? ""
 		                          : " If both did the same work, add --normalize none");
+	if (diff_size(&diff->overall) > DIFF_LARGE_CHANGE * diff->overall.before)
+		return mem_string("No function stands out, and the load is too uneven to judge the overall "
+		                  "change. Record for longer");
 	return mem_format("Nothing changed beyond sampling noise, which could hide %.0f%% of the whole time",
 	                  MAX(resolution, 1));
 }

@@ -185,8 +185,10 @@ static bool next_line(FILE *file, byte_vec *line, bool *is_text)
 	int byte;
 
 	line->len = 0;
-	while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && line->len < LONGEST_LINE)
+	while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && byte != '\r' && line->len < LONGEST_LINE)
 		vec_push(line, (u8)byte);
+	if (byte == '\r' && (byte = getc_unlocked(file)) != '\n' && ungetc(byte, file) != EOF)
+		byte = '\n';
 	*is_text = byte == '\n' || byte == EOF;
 	vec_push(line, 0);
 	return byte != EOF || line->len > 1;

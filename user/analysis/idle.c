@@ -80,7 +80,7 @@ static const struct wait waits[] = {
         {IDLE_SUPERVISOR, "celery.beat:start", NULL},
         {IDLE_SUPERVISOR, "celery.utils.timer2:run", NULL},
         {IDLE_SUPERVISOR, "billiard.pool:body", NULL},
-        {IDLE_SUPERVISOR, "billiard.pool:_process_result", NULL},
+        {IDLE_SUPERVISOR, "billiard.pool:_p*_result", NULL},
         {IDLE_SUPERVISOR, "multiprocessing.pool:_handle_*", NULL},
         {IDLE_SUPERVISOR, "multiprocessing.pool:_wait_for_updates", NULL},
         {IDLE_SUPERVISOR, "multiprocessing.forkserver:main", NULL},

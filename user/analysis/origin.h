@@ -4,14 +4,8 @@
  */
 #pragma once
 
+#include "analysis/origin_path.h"
 #include "profile/profile.h"
-
-enum origin {
-	ORIGIN_NONE, /* Not Python, or not yet marked. */
-	ORIGIN_MINE,
-	ORIGIN_LIBRARY, /* Also code that was generated at run time, such as a dataclass's __init__. */
-	ORIGIN_STDLIB,
-};
 
 /* What analysis notes in a frame's flags, above those of enum frame_flag. No capture holds them. */
 enum frame_note {
@@ -38,10 +32,3 @@ static inline bool origin_is_mine(const struct profile *profile, u32 frame)
 
 /* "mine", "library" or "stdlib"; NULL for ORIGIN_NONE. */
 const char *origin_name(enum origin origin);
-
-/* The end of a path from its package on: "django/db/utils.py". NULL if it is in no library's directory. */
-const char *origin_within_library(const char *path);
-/* "django.db.utils"; of a file outside the libraries, its name alone. The caller frees both. */
-NEVER_NULL char *origin_module(const char *path);
-/* "django", "json", or "generated code". */
-NEVER_NULL char *origin_package(const char *path);

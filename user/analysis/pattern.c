@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "analysis/origin.h"
+#include "analysis/origin_path.h"
 #include "base/text.h"
 
 /* Whether the pattern matches a run of the words into which the separators divide the text. */

@@ -11,6 +11,12 @@ size_t spread_of_totals(struct dataset *dataset, spread_vec *totals)
 	time_cell_vec cells = {0};
 
 	vec_cover(totals, dataset->totals.len);
+	vec_for(total, &dataset->totals)
+		if (total->state == STATE_RUNNABLE || total->state == STATE_GIL_WAIT)
+			totals->items[total - dataset->totals.items].lumps =
+			        dataset->is_folded ? 0
+			                           : (double)total->weight * (double)total->weight /
+			                                     (double)total->count;
 	if (!dataset->bins.width || dataset->is_folded)
 		return 0;
 	time_bins_list(&dataset->bins, dataset_start(dataset), dataset_duration(dataset), &cells);
@@ -29,6 +35,7 @@ size_t spread_of_totals(struct dataset *dataset, spread_vec *totals)
 
 void spread_add(struct spread *sum, const struct spread *part)
 {
+	sum->lumps += part->lumps;
 	for (size_t i = 0; i < SPREAD_SLICES; i++)
 		sum->slices[i] += part->slices[i];
 }
@@ -46,15 +53,16 @@ double spread_variance(const struct spread *spread, const struct spread *whole, 
 	double own = 0;
 	double all = 0;
 
-	if (!slices)
+	if (slices < 2)
 		return 0;
 	for (size_t i = 0; whole && i < slices; i++) {
 		own += spread->slices[i];
 		all += whole->slices[i];
 	}
 	for (size_t i = 1; i < slices; i++)
-		steps[i - 1] = fabs((double)spread->slices[i] - spread->slices[i - 1] -
-		                    (all > 0 ? own / all * (whole->slices[i] - whole->slices[i - 1]) : 0));
+		steps[i - 1] =
+		        fabs((double)spread->slices[i] - spread->slices[i - 1] -
+		             (whole && all > 0 ? own / all * (whole->slices[i] - whole->slices[i - 1]) : 0));
 	qsort(steps, slices - 1, sizeof(*steps), by_size);
 
 	double deviation = steps[(slices - 1) / 2] / NORMAL_MEDIAN / M_SQRT2;

@@ -11,11 +11,14 @@
 /* Nanoseconds in each of up to SPREAD_SLICES equal parts of a recording. */
 struct spread {
 	float slices[SPREAD_SLICES];
+	/* A wait for a CPU or the GIL lands whole on whatever was running. This is the variance that adds. */
+	double lumps;
 };
 
 typedef VEC(struct spread) spread_vec;
 
-/* Fills `totals` with the spread of each of the dataset's. Returns how many slices are used; 0 is too few. */
+/* Fills `totals` with the spread of each of the dataset's. Returns how many slices are used, which may be 0.
+ */
 size_t spread_of_totals(struct dataset *dataset, spread_vec *totals);
 void spread_add(struct spread *sum, const struct spread *part);
 /* The variance of the slices' sum. With `whole`, only that which remains at a given whole time. */

@@ -67,7 +67,7 @@ void stats_callers(const struct stats *stats, u32 function, const id_vec *chain,
 
 /*
  * Replaces `found` with the functions that "NAME" or "FILE:NAME" means, largest total first: those of that
- * name, else the methods of that name, else those whose name holds it.
+ * name, else the methods of that name, else those whose name holds it. Of each kind, mine come first.
  */
 void stats_find(const struct stats *stats, const char *name, stats_rows *found);
 /* Likewise with all functions of the files whose paths end in `path`. Returns whether there are any. */

@@ -34,6 +34,7 @@ void stats_find(const struct stats *stats, const char *name, stats_rows *found)
 	vec_for(row, &stats->functions) {
 		int match = closeness(profile, row->frame, wanted);
 
+		match = match ? 2 * match + origin_is_mine(profile, row->frame) : 0;
 		if (match > best)
 			found->len = 0;
 		best = MAX(best, match);

@@ -26,11 +26,12 @@ static const char *const *const signs[SIGN_COUNT] = {
                                       NULL},
         [SIGN_WORKER] =
                 (const char *const[]){"multiprocessing.process:_bootstrap", "billiard.process:_bootstrap",
-                                      "gunicorn.workers.*:init_process", "uvicorn*.workers:init_process",
-                                      "rq.worker*:main_work_horse", ":uwsgi_worker_run", NULL},
+                                      "gunicorn.workers.*:init_process", "gunicorn.workers.*:handle_request",
+                                      "uvicorn*.workers:init_process", "rq.worker*:main_work_horse",
+                                      ":uwsgi_worker_run", NULL},
         [SIGN_MASTER] = (const char *const[]){"gunicorn.arbiter:run", "uvicorn.supervisors.multiprocess:run",
                                               "celery.worker.worker:start", "multiprocessing.pool:_handle_*",
-                                              "multiprocessing.pool:*map*",
+                                              "multiprocessing.pool:*map*", "multiprocessing.context:Pool",
                                               "concurrent.futures.process:wait_result_broken_or_wakeup",
                                               "concurrent.futures.process:_queue_management_worker",
                                               ":master_loop", NULL},
@@ -79,7 +80,7 @@ static size_t after_fork(struct tidier *t, size_t begin, size_t end)
 
 		if (sign == SIGN_WORKER && forked)
 			start = at;
-		if (sign == SIGN_WORKER || sign == SIGN_MASTER)
+		if (sign == SIGN_WORKER || sign == SIGN_MASTER || sign == SIGN_FORKS)
 			t->role = MAX(t->role, sign == SIGN_WORKER ? PROCESS_WORKER : PROCESS_MASTER);
 		forked = sign == SIGN_FORKS || (forked && sign != SIGN_WORKER);
 	}
@@ -165,7 +166,7 @@ static u32 add_thread(struct tidier *t, u32 stack, size_t begin, size_t end, boo
 
 	if (start != begin)
 		stack = profile_add_stack(profile, stack,
-		                          profile_add_marker(profile, MARKER_OTHER, "[forked worker]"));
+		                          profile_add_marker(profile, MARKER_OTHER, TIDY_FORKED));
 	for (size_t at = start; at < end; at++) {
 		u32 frame = t->frames.items[at];
 		enum sign sign = sign_of(t, frame);

@@ -10,6 +10,8 @@
 
 #include "analysis/dataset.h"
 
+#define TIDY_FORKED "[forked worker]"
+
 /* Also finds each process's role. Origins must be marked. */
 void tidy_stacks(struct dataset *dataset, bool folds_imports);
 /* For a dataset that was tidied without folding: appends each total's stack as folding would have left it. */

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/tidy.h"
 #include "base/text.h"
 #include "report/report.h"
 
@@ -64,7 +65,7 @@ static int read_source(struct source *source, const char *path, u64 recorded)
 /* Under the directory, tries ever shorter endings of the path. */
 static int find_source(struct source *source, const char *path, const char *directory, u64 recorded)
 {
-	for (const char *ending = path; directory && ending; ending = strchr(ending + 1, '/')) {
+	for (const char *ending = path; directory && *ending; ending = strchrnul(ending + 1, '/')) {
 		SCOPED(mem_release) char *candidate = mem_format("%s/%s", directory, ending);
 
 		/* A checkout's times say nothing of its contents. */
@@ -151,6 +152,23 @@ static void explain_source(struct sheet *sheet, const struct source *source, con
 		        mem_format("%s has changed since the recording, so its lines may have moved", path));
 }
 
+/* Without this, the line that hands work to a pool would seem to cost nothing. */
+static void explain_workers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function)
+{
+	u32 forked = profile_add_marker(&stats->dataset->profile, MARKER_OTHER, TIDY_FORKED);
+
+	vec_for(row, &stats->functions)
+		if (row->frame == forked && row->total > 2 * function->total)
+			sheet_paragraph(sheet, STYLE_FAINT,
+			                mem_format("Forked workers have %.1f%%, which no line of their "
+			                           "parent is charged.%s",
+			                           percent_of(row->total, stats->whole),
+			                           dataset_is_timed(stats->dataset)
+			                                   ? ""
+			                                   : " Record with --mode wall to see the line that "
+			                                     "waits for them."));
+}
+
 void report_annotate(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
                      const char *source_dir)
 {
@@ -169,6 +187,7 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	               *path ? find_source(&l.source, path, source_dir, recorded_at(stats)) : 0);
 	if (!*path)
 		return;
+	explain_workers(sheet, stats, function);
 	vec_for(row, &stats->lines)
 		if (row->function == function->frame &&
 		    profile->frames.items[row->frame].file == hottest->file)

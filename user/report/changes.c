@@ -1,11 +1,8 @@
 /* The tables of a diff. */
-#include <math.h>
-
 #include "report/report.h"
 
-#define NOISY_ROWS 5
-/* A change within the margin is called unclear, and not noise, if it is this much of the row's own time. */
-#define LARGE_CHANGE 0.2
+#define MY_NOISY_ROWS 5
+#define NOISY_ROWS 3
 
 /* One table: which rows it has, and which of their times it ranks. */
 struct listing {
@@ -31,9 +28,7 @@ static enum style verdict_style(const struct diff_change *change)
 
 static const char *verdict_word(const struct diff_change *change)
 {
-	double size = fabs(change->after - change->before);
-
-	if (change->verdict == VERDICT_NOISE && size > LARGE_CHANGE * change->before)
+	if (change->verdict == VERDICT_NOISE && diff_size(change) > DIFF_LARGE_CHANGE * change->before)
 		return "unclear";
 	return diff_verdict_name(change->verdict);
 }
@@ -117,7 +112,8 @@ static void add_changes(struct sheet *sheet, const struct diff *diff, struct lis
 		               (listing.mine && entry->row->total.verdict != VERDICT_NOISE);
 
 		noisy += !is_news;
-		if (rows < limit && (is_news || noisy <= NOISY_ROWS || limit == SIZE_MAX)) {
+		if (rows < limit &&
+		    (is_news || noisy <= (listing.mine ? MY_NOISY_ROWS : NOISY_ROWS) || limit == SIZE_MAX)) {
 			add_row(&table, diff, entry);
 			rows++;
 		}

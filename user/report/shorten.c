@@ -1,6 +1,6 @@
 #include "report/shorten.h"
 
-#include "analysis/origin.h"
+#include "analysis/origin_path.h"
 #include "base/columns.h"
 #include "base/text.h"
 
@@ -50,14 +50,21 @@ char *shorten_name(const char *name, size_t width)
 
 	SCOPED(mem_release) char *plain = shorten_brackets(name);
 	const char *method = memrchr(plain, '.', strcspn(plain, "("));
+	char *place = strstr(plain, " (");
 
-	if (columns_of(plain) <= width || !method || columns_of(method) + LEAST_OF_CLASS > width)
-		return columns_fit(plain, width, CUT_MIDDLE);
+	if (columns_of(plain) <= width)
+		return mem_string(plain);
+	if (method && columns_of(method) + LEAST_OF_CLASS <= width) {
+		SCOPED(mem_release) char *start = mem_copy(plain, (size_t)(method - plain));
+		SCOPED(mem_release)
+		char *class = columns_fit(start, MIN(columns_of(start) - 1, width - columns_of(method + 1)),
+		                          CUT_END);
 
-	SCOPED(mem_release) char *class = mem_copy(plain, (size_t)(method - plain));
-	SCOPED(mem_release) char *start = columns_fit(class, width - columns_of(method + 1), CUT_END);
-
-	return mem_format("%s%s", start, method + 1);
+		return mem_format("%s%s", class, method + 1);
+	}
+	if (method && place && columns_of(method + 1) > width)
+		*place = '\0';
+	return columns_fit(method && place ? method + 1 : plain, width, CUT_MIDDLE);
 }
 
 char *shorten_path(const char *path, size_t width)

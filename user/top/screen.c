@@ -179,6 +179,21 @@ static void add_tabs(struct sheet *sheet, const struct top_state *state)
 		          mem_format("  /%.*s", (int)state->filter.len, state->filter.items));
 }
 
+/* On one line, so the split of running time, which is in brackets, gives way to the kinds of waiting. */
+static void add_costs(struct sheet *sheet, const struct stats *stats)
+{
+	char *text = section_costs(stats);
+	char *open = strstr(text, " (");
+	const char *close = strchr(text, ')');
+	char *aside = strchr(text, ';');
+
+	if (strlen(text) > sheet->width && aside)
+		*aside = '\0';
+	if (strlen(text) > sheet->width && open && close)
+		memmove(open, close + 1, strlen(close));
+	sheet_add(sheet, STYLE_PLAIN, text);
+}
+
 static void add_header(struct sheet *sheet, const struct top_state *state)
 {
 	const struct dataset *window = &state->window;
@@ -206,7 +221,7 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 		sheet_add(sheet, STYLE_PLAIN,
 		          mem_format("In pid %u: %s", state->pid, state->stats.whole ? "" : "no samples"));
 	if (state->stats.whole)
-		sheet_add(sheet, STYLE_PLAIN, section_costs(&state->stats));
+		add_costs(sheet, &state->stats);
 	if (dataset_is_timed(window) || *state->options.focus.items) {
 		sheet_new_line(sheet);
 		sheet_add(sheet, STYLE_PLAIN, describe_left_out(window));
