@@ -100,7 +100,7 @@ static void add_stack(struct builder *b, struct side *side, const struct stats_s
 		*id = (u32)b->parts.len;
 	}
 	*(side->pid == MATCH_BEFORE ? &b->parts.items[*id - 1].before : &b->parts.items[*id - 1].after) +=
-	        dataset_time_of(side->source, stack->value);
+	        stack->state == STATE_RUNNABLE ? 0 : dataset_time_of(side->source, stack->value);
 
 	struct row_spread *spreads = side->spreads.items;
 
@@ -192,6 +192,7 @@ static void judge_row(struct builder *b, size_t position)
 		struct diff_change *change = diff_change_of(row, measure);
 		double measured = 0;
 		double lumps = 0;
+		double runnable = 0;
 
 		for (const struct side *side = b->sides; side < b->sides + 2; side++) {
 			const struct spread *spread = &side->spreads.items[position + 1].of[measure];
@@ -200,14 +201,18 @@ static void judge_row(struct builder *b, size_t position)
 			measured += factor *
 			            spread_variance(spread, follows_load ? &side->whole : NULL, side->slices);
 			lumps += factor * spread->lumps;
+			runnable += spread->runnable * (side->pid == MATCH_AFTER ? diff->scale : -1);
 		}
 		change->after *= diff->scale;
 		if (lumps > 0)
 			measured = MAX(measured, lumps + change->before * diff->noise.before +
 			                                 change->after * diff->noise.after);
+
+		double deviations = row->is_mine ? diff->noise.mine_deviations : diff->noise.deviations;
+		double excused = MAX(0, change->after > change->before ? runnable : -runnable);
+
 		decide(change,
-		       diff_margin(diff, change->before, change->after, measured,
-		                   row->is_mine ? diff->noise.mine_deviations : diff->noise.deviations));
+		       diff_margin(diff, change->before, change->after, measured, deviations) + excused);
 	}
 }
 
@@ -239,6 +244,18 @@ static void discount_native(struct diff *diff)
 		if (diff_size(&row->total) > limit[row->total.verdict])
 			row->total.verdict = VERDICT_NOISE;
 	}
+}
+
+/* An overall change that no function explains, and that a busy machine could cause, is stated but not judged.
+ */
+static void discount_overall(struct diff *diff)
+{
+	struct diff_change *overall = &diff->overall;
+	const struct diff_change *change;
+
+	if (overall->verdict != VERDICT_NOISE && !diff_leader(diff, overall->verdict, 0, &change))
+		decide(overall, MAX(overall->margin,
+		                    (DIFF_MACHINE_FACTOR - 1) * MIN(overall->before, overall->after)));
 }
 
 /* Gives each row of mine the line whose charge moved furthest in the row's direction. */
@@ -322,6 +339,7 @@ void diff_init(struct diff *diff, struct dataset *before, struct dataset *after,
 	for (size_t i = 0; i < diff->rows.len; i++)
 		judge_row(&b, i);
 	discount_native(diff);
+	discount_overall(diff);
 	find_lines(&b);
 	vec_sort(&diff->rows, by_importance);
 }

@@ -7,8 +7,6 @@
 /* A scale needs this share of both recordings to stand on, and this many samples. */
 #define SMALLEST_REFERENCE 0.1
 #define FEWEST_FOR_SCALE 30
-/* A busy machine slows everything alike, but seldom by this factor. */
-#define MACHINE_FACTOR 1.4
 
 struct times {
 	double before;
@@ -170,7 +168,6 @@ void diff_scale_choose(struct diff *diff, diff_part_vec *parts)
 	struct times whole = {(double)diff->before->weight, (double)diff->after->weight};
 	struct search s = {.diff = diff,
 	                   .parts = parts,
-	                   .reference = whole,
 	                   .grew = whole.after >= (1 - 2 * RUN_TO_RUN_DEVIATION) * whole.before};
 	double factor = diff->overall.after / diff->overall.before;
 
@@ -180,10 +177,15 @@ void diff_scale_choose(struct diff *diff, diff_part_vec *parts)
 			scale_to(diff, whole);
 		return;
 	}
+	vec_for(part, parts) {
+		s.reference.before += part->before;
+		s.reference.after += part->after;
+	}
 	narrow(&s, 0);
 	narrow(&s, 1);
 	vec_free(&s.sums);
-	if (diff->overall.verdict != VERDICT_NOISE && MAX(factor, 1 / factor) > MACHINE_FACTOR && !s.explains)
+	if (diff->overall.verdict != VERDICT_NOISE && MAX(factor, 1 / factor) > DIFF_MACHINE_FACTOR &&
+	    !s.explains)
 		diff->basis = BASIS_ALL_CHANGED;
 	else if (MIN(s.reference.before / period_of(diff->before),
 	             s.reference.after / period_of(diff->after)) < FEWEST_FOR_SCALE)

@@ -3,7 +3,11 @@
 
 #include "analysis/diff_model.h"
 
-/* The samples that are charged to one row of mine, and are the self time of one Python row. */
+/* A busy machine slows everything alike, but seldom by this factor. */
+#define DIFF_MACHINE_FACTOR 1.4
+
+/* The samples that are charged to one row of mine, and are the self time of one Python row, less waits for a
+ * CPU. */
 struct diff_part {
 	u32 rows[2]; /* Positions plus one; the first is 0 outside my code. */
 	double before;

@@ -74,15 +74,13 @@ char *diff_describe_no_change(const struct diff *diff)
 		        "Too few samples to judge: a change of %.0f%% of the whole time could pass for "
 		        "noise. Record for longer, or with a higher -F",
 		        resolution);
-	if (diff->overall.verdict != VERDICT_NOISE)
+	if (diff->overall.verdict != VERDICT_NOISE ||
+	    diff_size(&diff->overall) > DIFF_LARGE_CHANGE * diff->overall.before)
 		return mem_format("No function stands out: all moved alike, as with another load or a busier "
 		                  "machine.%s",
 		                  diff->options.scaling == SCALE_NONE
 		                          ? ""
 		                          : " If both did the same work, add --normalize none");
-	if (diff_size(&diff->overall) > DIFF_LARGE_CHANGE * diff->overall.before)
-		return mem_string("No function stands out, and the load is too uneven to judge the overall "
-		                  "change. Record for longer");
 	return mem_format("Nothing changed beyond sampling noise, which could hide %.0f%% of the whole time",
 	                  MAX(resolution, 1));
 }

@@ -11,12 +11,16 @@ size_t spread_of_totals(struct dataset *dataset, spread_vec *totals)
 	time_cell_vec cells = {0};
 
 	vec_cover(totals, dataset->totals.len);
-	vec_for(total, &dataset->totals)
-		if (total->state == STATE_RUNNABLE || total->state == STATE_GIL_WAIT)
-			totals->items[total - dataset->totals.items].lumps =
-			        dataset->is_folded ? 0
-			                           : (double)total->weight * (double)total->weight /
-			                                     (double)total->count;
+	vec_for(total, &dataset->totals) {
+		struct spread *spread = &totals->items[total - dataset->totals.items];
+		double weight = (double)total->weight;
+
+		/* A line of folded text does not say how many waits it sums up. */
+		if (total->state == STATE_GIL_WAIT && !dataset->is_folded)
+			spread->lumps = weight * weight / (double)total->count;
+		if (total->state == STATE_RUNNABLE)
+			spread->runnable = weight;
+	}
 	if (!dataset->bins.width || dataset->is_folded)
 		return 0;
 	time_bins_list(&dataset->bins, dataset_start(dataset), dataset_duration(dataset), &cells);
@@ -36,6 +40,7 @@ size_t spread_of_totals(struct dataset *dataset, spread_vec *totals)
 void spread_add(struct spread *sum, const struct spread *part)
 {
 	sum->lumps += part->lumps;
+	sum->runnable += part->runnable;
 	for (size_t i = 0; i < SPREAD_SLICES; i++)
 		sum->slices[i] += part->slices[i];
 }

@@ -11,8 +11,10 @@
 /* Nanoseconds in each of up to SPREAD_SLICES equal parts of a recording. */
 struct spread {
 	float slices[SPREAD_SLICES];
-	/* A wait for a CPU or the GIL lands whole on whatever was running. This is the variance that adds. */
+	/* A wait for the GIL lands whole on whatever was running. This is the variance that adds. */
 	double lumps;
+	double runnable; /* Waiting for a CPU, which says more of the host's other work than of the program.
+	                  */
 };
 
 typedef VEC(struct spread) spread_vec;
