@@ -130,3 +130,14 @@ def test_a_preloaded_allocator_is_interpreter_time(capture):
     report = json.loads(run("report", capture, "--json").stdout)
     in_allocator = sum(row["self"] for row in report["functions"] if "jemalloc" in (row["object"] or ""))
     assert in_allocator > 0.05 * report["total"] > report["split"]["native"]
+
+
+def test_dump_takes_the_same_patterns():
+    program = (
+        "import queue, threading\ndef take(): queue.Queue().get()\nthreading.Thread(target=take).start()\n"
+    )
+    with started(
+        sys.executable, "-c", program + "import time; time.sleep(0.2); print(flush=True); input()"
+    ) as child:
+        text = run("dump", "-p", child.pid, "--focus", "take", "--frames", "mine").stdout
+    assert re.findall(r"^    (\S+) \(", text, re.MULTILINE) == ["Queue.get", "take"]

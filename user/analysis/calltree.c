@@ -19,23 +19,15 @@ static int compare_siblings(const void *left, const void *right)
 	return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->node, b->node);
 }
 
-void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_options options,
-                   enum calltree_order order)
+static void add_value(struct calltree *tree, u32 node, u64 value)
 {
-	struct profile *profile = &dataset->profile;
-	SCOPED(view_free) struct view view;
+	vec_cover(&tree->nodes, node);
+	tree->nodes.items[node].total += value;
+}
+
+static void link_nodes(struct calltree *tree, const struct profile *profile, enum calltree_order order)
+{
 	VEC(struct sibling) siblings = {0};
-
-	*tree = (struct calltree){0};
-	vec_cover(&tree->nodes, 0);
-	view_init(&view, profile, options);
-	vec_for(total, &dataset->totals) {
-		u32 node = view_stack(&view, total->thread, total->stack);
-
-		vec_cover(&tree->nodes, node);
-		tree->nodes.items[node].total += dataset_value(dataset, total);
-	}
-
 	struct calltree_node *nodes = tree->nodes.items;
 
 	/* A caller's id is smaller than its callees', so each total is complete when it is passed up. */
@@ -58,6 +50,40 @@ void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_o
 		parent->first_child = node;
 	}
 	vec_free(&siblings);
+}
+
+void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_options options,
+                   enum calltree_order order)
+{
+	SCOPED(view_free) struct view view;
+
+	*tree = (struct calltree){0};
+	add_value(tree, 0, 0);
+	view_init(&view, &dataset->profile, options);
+	vec_for(total, &dataset->totals)
+		add_value(tree, view_stack(&view, total->thread, total->stack),
+		          dataset_value(dataset, total));
+	link_nodes(tree, &dataset->profile, order);
+}
+
+void calltree_init_callers(struct calltree *tree, const struct stats *stats, u32 function)
+{
+	struct profile *profile = &stats->dataset->profile;
+	id_vec frames = {0};
+
+	*tree = (struct calltree){0};
+	add_value(tree, 0, 0);
+	vec_for(stack, &stats->stacks) {
+		u32 node = 0;
+
+		if (!stats_ascent(stats, stack->stack, function, &frames))
+			continue;
+		while (frames.len)
+			node = profile_add_stack(profile, node, frames.items[--frames.len]);
+		add_value(tree, node, stack->value);
+	}
+	link_nodes(tree, profile, ORDER_BY_TOTAL);
+	vec_free(&frames);
 }
 
 void calltree_free(struct calltree *tree)

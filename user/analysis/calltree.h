@@ -1,7 +1,7 @@
 /* The stacks that a view shows, as a tree. A node is a stack id, and node 0 is the root. */
 #pragma once
 
-#include "analysis/view.h"
+#include "analysis/stats.h"
 
 struct calltree_node {
 	u64 total;
@@ -20,4 +20,9 @@ enum calltree_order {
 
 void calltree_init(struct calltree *tree, struct dataset *dataset, struct view_options options,
                    enum calltree_order order);
+/*
+ * The tree of a function's callers: the root is the function, and a node's children call it.
+ * Largest first.
+ */
+void calltree_init_callers(struct calltree *tree, const struct stats *stats, u32 function);
 void calltree_free(struct calltree *tree);

@@ -198,38 +198,31 @@ int stats_by_total(const void *left, const void *right)
 	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->frame, b->frame);
 }
 
-/* The frame that calls the function by way of the chain in this stack, or 0. */
-static u32 caller_in(const struct stats *stats, const id_vec *frames, u32 function, const id_vec *chain)
+bool stats_ascent(const struct stats *stats, u32 stack, u32 function, id_vec *frames)
 {
+	profile_unfold(&stats->dataset->profile, stack, frames);
+
 	struct blame blame =
 	        blame_frames(&stats->dataset->profile, frames, STATE_RUNNING, stats->options.side);
 	size_t at = blame.begin;
 
 	while (at < blame.end && stats->function_of.items[frames->items[at]] != function)
 		at++;
-	if (at == blame.end || at - blame.begin <= chain->len)
-		return 0;
-	vec_for(link, chain)
-		if (frames->items[--at] != *link)
-			return 0;
-	return frames->items[at - 1];
+	frames->len = at - blame.begin;
+	memmove(frames->items, frames->items + blame.begin, frames->len * sizeof(u32));
+	return at < blame.end;
 }
 
-void stats_callers(const struct stats *stats, u32 function, const id_vec *chain, stats_rows *callers)
+void stats_callers(const struct stats *stats, u32 function, stats_rows *callers)
 {
 	const struct profile *profile = &stats->dataset->profile;
 	SCOPED(tally_free) struct tally tally = {.rows = callers};
 	id_vec frames = {0};
 
 	callers->len = 0;
-	vec_for(stack, &stats->stacks) {
-		profile_unfold(profile, stack->stack, &frames);
-
-		u32 caller = caller_in(stats, &frames, function, chain);
-
-		if (caller)
-			row_of(&tally, caller)->total += stack->value;
-	}
+	vec_for(stack, &stats->stacks)
+		if (stats_ascent(stats, stack->stack, function, &frames) && frames.len)
+			row_of(&tally, vec_last(&frames))->total += stack->value;
 	vec_for(row, callers) {
 		row->function = stats->function_of.items[row->frame];
 		row->hot_line = row->frame;

@@ -59,11 +59,12 @@ int stats_by_self(const void *a, const void *b);
 int stats_by_total(const void *a, const void *b);
 
 /*
- * Replaces `callers` with the lines that call `function`, largest total first. With a `chain` of such lines,
- * innermost first, it gives the callers of the last of them along that chain. Of recursive calls the
- * outermost counts, so the totals add up to no more than the function's.
+ * Whether the stack passes through `function`. If so, replaces `frames` with those above it, root first. Of
+ * recursive calls the outermost counts.
  */
-void stats_callers(const struct stats *stats, u32 function, const id_vec *chain, stats_rows *callers);
+bool stats_ascent(const struct stats *stats, u32 stack, u32 function, id_vec *frames);
+/* Replaces `callers` with the lines that call `function` in that sense, largest total first. */
+void stats_callers(const struct stats *stats, u32 function, stats_rows *callers);
 
 /*
  * Replaces `found` with the functions that "NAME" or "FILE:NAME" means, largest total first: those of that

@@ -90,7 +90,7 @@ static void put_callers(yajl_gen json, const struct stats *stats, u32 function)
 {
 	stats_rows callers = {0};
 
-	stats_callers(stats, function, &(id_vec){0}, &callers);
+	stats_callers(stats, function, &callers);
 	json_put_array(json, "callers");
 	vec_for(caller, &callers) {
 		yajl_gen_map_open(json);

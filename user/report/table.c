@@ -6,7 +6,10 @@
 #include "report/shorten.h"
 
 #define GAP 2
+/* Extra columns go before a text has less than the first. No text gets more than the second before the
+ * others. */
 #define ROOM_FOR_TEXT 26
+#define AMPLE_FOR_TEXT 40
 /* Without a limit, one long C++ name would push every row's next column off the screen. */
 #define MOST_PADDING 60
 
@@ -87,7 +90,7 @@ static size_t width_with(const struct table *table, size_t limit, size_t extra)
 
 static void fit(struct table *table, size_t width)
 {
-	size_t limit = width;
+	size_t limit = AMPLE_FOR_TEXT;
 	size_t extra = 0;
 
 	for (size_t i = table->columns.len; i-- && width_with(table, ROOM_FOR_TEXT, 0) > width;)

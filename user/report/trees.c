@@ -4,8 +4,7 @@
 #include "report/report.h"
 
 #define SMALLEST_BRANCH 5 /* In percent. */
-#define SMALLEST_CALLER 2
-#define SMALLEST_OF_MINE 2
+#define SMALLEST_THAT_MATTERS 2
 #define MOST_PACKAGES 2
 #define NEAREST_CALLERS 4
 
@@ -13,6 +12,7 @@ struct step {
 	u32 node;
 	int level;
 	bool branches;
+	u64 others; /* If not 0, the step is only a note of so much time in small callers. */
 };
 
 struct folding {
@@ -106,31 +106,6 @@ static void add_chain(struct table *table, const struct profile *profile, const 
 	}
 }
 
-/* Whether each node is shown: it has much of the time, or it leads to a function of mine that has some. */
-static u8 *choose_branches(const struct profile *profile, const struct calltree *tree)
-{
-	const struct calltree_node *nodes = tree->nodes.items;
-	u8 *shown = mem_alloc(tree->nodes.len, 1);
-
-	for (u32 node = (u32)tree->nodes.len - 1; node; node--) {
-		bool is_mine = origin_is_mine(profile, profile->stacks.items[node].frame);
-
-		shown[node] |= percent_of(nodes[node].total, nodes[0].total) >=
-		               (is_mine ? SMALLEST_OF_MINE : SMALLEST_BRANCH);
-		shown[profile->stacks.items[node].caller] |= shown[node];
-	}
-	return shown;
-}
-
-static void list_branches(const struct calltree *tree, const u8 *shown, u32 node, id_vec *children)
-{
-	children->len = 0;
-	for (u32 child = tree->nodes.items[node].first_child; child;
-	     child = tree->nodes.items[child].next_sibling)
-		if (shown[child])
-			vec_push(children, child);
-}
-
 /* These say what their caller was doing, which at the root is native code that the tree leaves out. */
 static bool needs_a_caller(const struct profile_frame *frame)
 {
@@ -138,130 +113,138 @@ static bool needs_a_caller(const struct profile_frame *frame)
 	       frame->marker == MARKER_GIL_WAIT || frame->marker == MARKER_GC;
 }
 
-/* Replaces `children` with the nodes at which the paths below the step divide. */
-static void add_descent(struct table *table, struct profile *profile, const struct calltree *tree,
-                        const u8 *shown, struct step step, id_vec *children)
-{
-	SCOPED(chain_free) struct chain chain = {0};
+/* One tree on its way into a table. */
+struct drawing {
+	struct profile *profile;
+	struct calltree tree;
+	bool goes_up; /* It is a tree of callers. */
+	u8 *shown;    /* By node. */
+	struct table table;
+};
 
-	for (u32 node = step.node;; node = children->items[0]) {
-		if (node && !profile->stacks.items[node].caller &&
-		    needs_a_caller(profile_leaf(profile, node))) {
-			vec_push(&chain.frames, profile_add_marker(profile, MARKER_NO_PYTHON, NULL));
-			vec_push(&chain.values, tree->nodes.items[node].total);
-		}
-		if (node) {
-			vec_push(&chain.frames, profile->stacks.items[node].frame);
-			vec_push(&chain.values, tree->nodes.items[node].total);
-		}
-		list_branches(tree, shown, node, children);
-		if (children->len != 1)
-			break;
+/* A node is shown if it has much of the time, or leads to a function of mine that has some. */
+static void choose_branches(struct drawing *d)
+{
+	const struct calltree_node *nodes = d->tree.nodes.items;
+
+	d->shown = mem_alloc(d->tree.nodes.len, 1);
+	for (u32 node = (u32)d->tree.nodes.len - 1; node; node--) {
+		struct profile_stack stack = d->profile->stacks.items[node];
+		bool matters = d->goes_up || origin_is_mine(d->profile, stack.frame);
+
+		d->shown[node] |= percent_of(nodes[node].total, nodes[0].total) >=
+		                  (matters ? SMALLEST_THAT_MATTERS : SMALLEST_BRANCH);
+		d->shown[stack.caller] |= d->shown[node];
 	}
-	add_chain(table, profile, &chain, tree->nodes.items[0].total, step, (struct folding){-1, 0});
 }
 
-void report_call_tree(struct sheet *sheet, struct dataset *dataset, enum view_frames frames)
+/* Returns the time of the children that are not shown. */
+static u64 list_branches(const struct drawing *d, u32 node, id_vec *children)
 {
-	SCOPED(calltree_free) struct calltree tree;
+	const struct calltree_node *nodes = d->tree.nodes.items;
+	u64 others = 0;
+
+	children->len = 0;
+	for (u32 child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
+		if (d->shown[child])
+			vec_push(children, child);
+		else
+			others += nodes[child].total;
+	}
+	return others;
+}
+
+static void add_note(struct drawing *d, u64 value, int level, const char *text)
+{
+	table_percent(&d->table, STYLE_FAINT, value, d->tree.nodes.items[0].total);
+	table_cell(&d->table, STYLE_FAINT, mem_format("%*s%s", 2 * level, "", text));
+	table_cell(&d->table, STYLE_PLAIN, mem_string(""));
+}
+
+/* Follows the step until the paths divide. Returns the time of the small callers there, if it is worth a row.
+ */
+static u64 add_path(struct drawing *d, struct step step, id_vec *children)
+{
+	const struct calltree_node *nodes = d->tree.nodes.items;
+	SCOPED(chain_free) struct chain chain = {0};
+	u64 others = 0;
+
+	if (!d->goes_up && step.node && !d->profile->stacks.items[step.node].caller &&
+	    needs_a_caller(profile_leaf(d->profile, step.node))) {
+		vec_push(&chain.frames, profile_add_marker(d->profile, MARKER_NO_PYTHON, NULL));
+		vec_push(&chain.values, nodes[step.node].total);
+	}
+	for (u32 node = step.node;; node = children->items[0]) {
+		if (node) {
+			vec_push(&chain.frames, d->profile->stacks.items[node].frame);
+			vec_push(&chain.values, nodes[node].total);
+		}
+		others = list_branches(d, node, children);
+		if (!d->goes_up || percent_of(others, nodes[0].total) < SMALLEST_THAT_MATTERS)
+			others = 0;
+		if (children->len != 1 || others)
+			break;
+	}
+	add_chain(&d->table, d->profile, &chain, nodes[0].total, step,
+	          (struct folding){d->goes_up ? 1 : -1, d->goes_up && step.level <= 1 ? NEAREST_CALLERS : 0});
+	return others;
+}
+
+/* Frees the drawing. */
+static void draw(struct drawing *d, struct sheet *sheet)
+{
 	VEC(struct step) pending = {0};
-	struct table table = {0};
 	id_vec children = {0};
 
-	calltree_init(&tree, dataset,
-	              (struct view_options){.frames = frames == FRAMES_MINE ? FRAMES_MINE : FRAMES_PYTHON,
-	                                    .granularity = BY_FUNCTION},
-	              ORDER_BY_TOTAL);
-
-	SCOPED(mem_release) u8 *shown = choose_branches(&dataset->profile, &tree);
-
-	open_tree(&table, "TOTAL", "FUNCTION", "DEFINED AT");
+	choose_branches(d);
 	vec_push(&pending, (struct step){0});
 	while (pending.len) {
 		struct step step = pending.items[--pending.len];
 
-		add_descent(&table, &dataset->profile, &tree, shown, step, &children);
+		if (step.others) {
+			add_note(d, step.others, step.level, "+ others, each under 2%");
+			continue;
+		}
+
+		u64 others = add_path(d, step, &children);
+
+		if (others)
+			vec_push(&pending, (struct step){.level = step.level + 1, .others = others});
 		while (children.len)
 			vec_push(&pending,
-			         (struct step){children.items[--children.len], step.level + 1, true});
+			         (struct step){children.items[--children.len], step.level + 1, true, 0});
 	}
+	if (d->goes_up && !d->table.cells.len)
+		add_note(d, d->tree.nodes.items[0].total, 0, "none: it is the outermost frame");
+	table_finish(&d->table, sheet);
 	vec_free(&pending);
 	vec_free(&children);
+	calltree_free(&d->tree);
+	free(d->shown);
+}
+
+void report_call_tree(struct sheet *sheet, struct dataset *dataset, enum view_frames frames)
+{
+	struct drawing drawing = {.profile = &dataset->profile};
+
+	calltree_init(&drawing.tree, dataset,
+	              (struct view_options){.frames = frames == FRAMES_MINE ? FRAMES_MINE : FRAMES_PYTHON,
+	                                    .granularity = BY_FUNCTION},
+	              ORDER_BY_TOTAL);
 	sheet_heading(sheet, "Python call tree (branches of 5% or more, and of 2% to my code)");
-	table_finish(&table, sheet);
-}
-
-/* Replaces `callers` with those above the chain that are worth a row. Returns the time of the others. */
-static u64 list_callers(const struct stats *stats, const struct stats_row *function, const id_vec *path,
-                        stats_rows *callers)
-{
-	u64 others = 0;
-
-	stats_callers(stats, function->frame, path, callers);
-	while (callers->len > 1 && percent_of(vec_last(callers).total, function->total) < SMALLEST_CALLER)
-		others += callers->items[--callers->len].total;
-	return others;
-}
-
-struct ascent {
-	const struct stats *stats;
-	const struct stats_row *function;
-	struct table table;
-	id_vec path; /* From the function's caller up to the frame in hand. */
-};
-
-static void add_note(struct ascent *a, u64 value, int level, const char *text)
-{
-	table_percent(&a->table, STYLE_FAINT, value, a->function->total);
-	table_cell(&a->table, STYLE_FAINT, mem_format("%*s%s", 2 * level, "", text));
-	table_cell(&a->table, STYLE_PLAIN, mem_string(""));
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): each level has SMALLEST_CALLER percent less of the time. */
-static void add_callers(struct ascent *a, const struct stats_row *first, int level)
-{
-	SCOPED(chain_free) struct chain chain = {0};
-	size_t depth = a->path.len;
-	stats_rows callers = {0};
-	u64 others;
-
-	for (const struct stats_row *caller = first;; caller = callers.items) {
-		if (caller) {
-			vec_push(&chain.frames, caller->frame);
-			vec_push(&chain.values, caller->total);
-			vec_push(&a->path, caller->frame);
-		}
-		others = list_callers(a->stats, a->function, &a->path, &callers);
-		if (callers.len != 1 || percent_of(others, a->function->total) >= SMALLEST_CALLER)
-			break;
-	}
-	add_chain(&a->table, &a->stats->dataset->profile, &chain, a->function->total,
-	          (struct step){.level = level, .branches = first != NULL},
-	          (struct folding){1, NEAREST_CALLERS - MIN(depth, NEAREST_CALLERS)});
-	vec_for(caller, &callers) {
-		if (percent_of(caller->total, a->function->total) >= SMALLEST_CALLER)
-			add_callers(a, caller, level + 1);
-		else
-			others += caller->total;
-	}
-	if (others)
-		add_note(a, others, level + 1, "+ others, each under 2%");
-	a->path.len = depth;
-	vec_free(&callers);
+	open_tree(&drawing.table, "TOTAL", "FUNCTION", "DEFINED AT");
+	draw(&drawing, sheet);
 }
 
 void report_callers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function)
 {
-	SCOPED(mem_release) char *label = describe_frame(&stats->dataset->profile, function->frame);
-	struct ascent ascent = {.stats = stats, .function = function};
+	struct drawing drawing = {.profile = &stats->dataset->profile, .goes_up = true};
+	SCOPED(mem_release) char *label = describe_frame(drawing.profile, function->frame);
 
+	calltree_init_callers(&drawing.tree, stats, function->frame);
 	sheet_paragraph(sheet, STYLE_STRONG,
 	                mem_format("Callers of %s, which has %.1f%% of the time", label,
 	                           percent_of(function->total, stats->whole)));
-	open_tree(&ascent.table, "SHARE", "CALLER", "AT");
-	add_callers(&ascent, NULL, 0);
-	if (!ascent.table.cells.len)
-		add_note(&ascent, function->total, 0, "none: it is the outermost frame");
-	table_finish(&ascent.table, sheet);
-	vec_free(&ascent.path);
+	open_tree(&drawing.table, "SHARE", "CALLER", "AT");
+	draw(&drawing, sheet);
 }

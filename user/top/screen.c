@@ -118,7 +118,7 @@ static void list_callers(struct top_screen *screen, const struct top_state *stat
 		SCOPED(mem_release) char *key = key_of(&state->window.profile, row->frame);
 
 		if (strcmp(key, vec_last(&state->trail)) == 0) {
-			stats_callers(&state->stats, row->frame, &(id_vec){0}, &rows);
+			stats_callers(&state->stats, row->frame, &rows);
 			total = row->total;
 			break;
 		}
