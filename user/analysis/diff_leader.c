@@ -21,7 +21,7 @@ static const struct diff_row *largest(const struct diff *diff, enum diff_measure
 				continue;
 			/* All the callers of a function share its change, and the innermost has the least
 			 * time. */
-			if (pass ? impact >= NEARLY_ALL * most && row->is_mine >= found->is_mine &&
+			if (pass ? found && impact >= NEARLY_ALL * most && row->is_mine >= found->is_mine &&
 			                    row->total.before < found->total.before
 			         : impact > most)
 				found = row;

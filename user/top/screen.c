@@ -190,7 +190,7 @@ static void add_costs(struct sheet *sheet, const struct stats *stats)
 	if (strlen(text) > sheet->width && aside)
 		*aside = '\0';
 	if (strlen(text) > sheet->width && open && close)
-		memmove(open, close + 1, strlen(close));
+		memmove(open, close + 1, strlen(close + 1) + 1);
 	sheet_add(sheet, STYLE_PLAIN, text);
 }
 
