@@ -193,6 +193,9 @@ WALK_INLINE __u64 next_pin(struct walk *w)
 	return w->pin;
 }
 
+/* The guess needs the caller's rule, and that is not at hand. */
+#define GUESS_LATER 2
+
 /* Sets w->rule to follow the frame pointer, if that leads to code without passing an activation. */
 STEP(guess_frame)
 {
@@ -204,10 +207,15 @@ STEP(guess_frame)
 	    (pin && fp + 16 > pin))
 		return 0;
 	w->lookup_pc = ARCH_STRIP_RETURN_ADDRESS(read_word(w, fp + 8)) - 1;
-	if (w->lookup_pc + 1 == 0 || env_find_rule(w) == RULE_NOT_CODE)
+
+	enum rule_search search = w->lookup_pc + 1 ? env_find_rule(w) : RULE_NOT_CODE;
+
+	if (search == RULE_NOT_CODE)
 		return 0;
 #ifdef ARCH_ARM64
 	/* A frame record may lie anywhere in its frame, so it gives the caller's FP, but not its SP. */
+	if (search == RULE_LATER)
+		return GUESS_LATER;
 	if (w->rule.kind == RULE_FRAME && w->rule.cfa_register == ARCH_SP && w->rule.saved[0] < 0) {
 		__u64 caller_sp = read_word(w, fp) - w->rule.saved[0] - w->rule.cfa_offset;
 
@@ -291,8 +299,15 @@ STEP(native_step)
 	if (w->rule.kind == RULE_OUTERMOST)
 		return end_native(w, END_COMPLETE);
 	if (w->rule.kind == RULE_NONE && !RUN(recognize_code, w)) {
-		if (!RUN(guess_frame, w))
+		int guess = RUN(guess_frame, w);
+
+		if (!guess)
 			return fail_native(w, END_NO_CFI);
+		if (guess == GUESS_LATER) {
+			/* User space goes on from this frame, and so adds it again. */
+			w->sample.native_frames--;
+			return end_native(w, END_NO_TABLE);
+		}
 		entry->native.flags |= NATIVE_GUESSED;
 	}
 	if (w->rule.kind == RULE_UNUSABLE)
