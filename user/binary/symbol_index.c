@@ -10,50 +10,79 @@ bool symbol_is_code(Elf64_Sym symbol)
 	       (kind == STT_FUNC || kind == STT_GNU_IFUNC || kind == STT_NOTYPE);
 }
 
+/* Lists each symbol's start, and counts those of each part in its `end`. */
+static void read_starts(struct symbol_index *index, struct symtab *table, id_vec *starts)
+{
+	struct code_parts parts = index->parts;
+	u64 code_size = MIN((u64)parts.count * UNWIND_PART_SIZE, NOWHERE);
+
+	for (size_t i = 0; i < symtab_count(table); i++) {
+		Elf64_Sym symbol = symtab_at(table, i);
+		bool is_code = symbol_is_code(symbol) && symbol.st_value - parts.base < code_size;
+		u32 start = is_code ? (u32)(symbol.st_value - parts.base) : NOWHERE;
+		u64 end = symbol.st_value + MIN(symbol.st_size, UINT32_MAX);
+		struct indexed_part *last = &index->by_part.items[code_part_of(parts, end)];
+
+		vec_push(starts, start);
+		last->earliest = MIN(last->earliest, start);
+		if (is_code)
+			index->by_part.items[start / UNWIND_PART_SIZE].end++;
+	}
+}
+
 void symbol_index_build(struct symbol_index *index, const struct image *image, u32 type,
                         struct code_parts parts)
 {
 	SCOPED(symtab_free) struct symtab table;
-	u64 code_size = MIN((u64)parts.count * UNWIND_PART_SIZE, NOWHERE);
+	id_vec starts = {0};
 
 	*index = (struct symbol_index){.parts = parts};
-	symtab_open(&table, image, type, WINDOW_PASS);
 	for (u32 i = 0; i < parts.count; i++)
-		vec_push(&index->earliest, NOWHERE);
-	vec_reserve(&index->starts, symtab_count(&table));
-	for (size_t i = 0; i < symtab_count(&table); i++) {
-		Elf64_Sym symbol = symtab_at(&table, i);
-		bool is_code = symbol_is_code(symbol) && symbol.st_value - parts.base < code_size;
-		u32 start = is_code ? (u32)(symbol.st_value - parts.base) : NOWHERE;
-		u32 *earliest = &index->earliest.items[code_part_of(
-		        parts, symbol.st_value + MIN(symbol.st_size, UINT32_MAX))];
+		vec_push(&index->by_part, (struct indexed_part){.earliest = NOWHERE});
+	vec_trim(&index->by_part);
+	symtab_open(&table, image, type, WINDOW_PASS);
+	read_starts(index, &table, &starts);
 
-		vec_push(&index->starts, start);
-		*earliest = MIN(*earliest, start);
-	}
+	struct indexed_part *by_part = index->by_part.items;
+
 	for (u32 i = parts.count - 1; i; i--)
-		index->earliest.items[i - 1] = MIN(index->earliest.items[i - 1], index->earliest.items[i]);
-	vec_trim(&index->starts);
-	vec_trim(&index->earliest);
+		by_part[i - 1].earliest = MIN(by_part[i - 1].earliest, by_part[i].earliest);
+	/* A counting sort: each part's `end` is set to its beginning, and moves on as the part is filled. */
+	for (u32 i = 0; i < parts.count; i++) {
+		u32 count = by_part[i].end;
+
+		by_part[i].end = (u32)index->symbols.len;
+		index->symbols.len += count;
+	}
+	vec_trim(&index->symbols);
+	for (u32 i = 0; i < starts.len; i++)
+		if (starts.items[i] != NOWHERE)
+			index->symbols.items[by_part[starts.items[i] / UNWIND_PART_SIZE].end++] =
+			        (struct indexed_symbol){starts.items[i], i};
+	vec_free(&starts);
 }
 
 void symbol_index_free(struct symbol_index *index)
 {
-	vec_free(&index->starts);
-	vec_free(&index->earliest);
+	vec_free(&index->symbols);
+	vec_free(&index->by_part);
 }
 
 void symbol_index_select(const struct symbol_index *index, struct address_range range, id_vec *numbers)
 {
-	if (!index->starts.len)
+	if (!index->symbols.len)
 		return;
 
-	const u32 *starts = index->starts.items;
-	u32 end = (u32)MIN(range.end - index->parts.base, NOWHERE);
-	u32 first = (u32)MIN(range.start - index->parts.base,
-	                     index->earliest.items[code_part_of(index->parts, range.start)]);
+	struct code_parts parts = index->parts;
+	const struct indexed_part *by_part = index->by_part.items;
+	u64 first = MIN(range.start - parts.base, by_part[code_part_of(parts, range.start)].earliest);
+	u32 first_part = code_part_of(parts, parts.base + first);
 
-	for (size_t i = 0, count = first < end ? index->starts.len : 0; i < count; i++)
-		if (starts[i] - first < end - first)
-			vec_push(numbers, (u32)i);
+	for (u32 i = first_part ? by_part[first_part - 1].end : 0;
+	     i < by_part[code_part_of(parts, range.end)].end; i++) {
+		struct indexed_symbol symbol = index->symbols.items[i];
+
+		if (symbol.start >= first && symbol.start < range.end - parts.base)
+			vec_push(numbers, symbol.number);
+	}
 }
