@@ -196,7 +196,8 @@ struct process_config {
 	__u64 exec_pages;  /* mm->exec_vm while `mappings` lists all of the code; else 0. */
 	__u64 salt;        /* Changing it makes BPF send every code object again. */
 	struct eval_anchor anchor;
-	__u64 runtime_count;
+	__u32 runtime_count;
+	__u32 may_presume; /* See python_known.h. */
 	struct py_runtime runtimes[MAX_RUNTIMES];
 	struct code_mapping mappings[MAX_MAPPINGS]; /* Sorted. */
 };
@@ -300,7 +301,9 @@ union stack_entry {
 	struct {
 		__u64 value;  /* A code_event's tag, a pin's address or a task's number. */
 		__s32 offset; /* Of the instruction, in bytes. */
-		__u32 kind;
+		__u16 kind;
+		__u16 is_presumed; /* The code was not read again, so the tag counts only once a later reading
+		                      agrees. */
 	} python;
 	__u64 kernel[2];
 };
@@ -398,13 +401,14 @@ struct code_event {
 	__u32 pid;
 	__u64 time;
 	__u64 tag;
+	__u64 salt; /* That went into the tag. */
 	__u64 code_type;
 	__u64 address; /* 0 for a task's or a thread's name, which has only PART_NAME. */
 	__u32 first_line;
 	__u32 version;
 	struct code_part parts[PART_COUNT];
 };
-ASSERT_SIZE(struct code_event, 96);
+ASSERT_SIZE(struct code_event, 104);
 
 /* Sent in rising order before the sample that has this CPU and time. */
 struct stack_page_event {

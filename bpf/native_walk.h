@@ -32,8 +32,10 @@ WALK_INLINE bool read_register(struct walk *w, __u32 number, __u64 *value)
 
 	OPAQUE(number);
 	number &= ARCH_REGISTERS - 1;
-	if (!(registers->known >> number & 1))
+	if (!(registers->known >> number & 1)) {
+		w->missed_register = true;
 		return false;
+	}
 	*value = registers->value[number];
 	if (!(registers->spilled >> number & 1))
 		return true;
@@ -275,6 +277,38 @@ WALK_INLINE int fail_native(struct walk *w, enum walk_end end)
 	return RUN(resume_at_pin, w) ? 1 : end_native(w, end);
 }
 
+/*
+ * Nearly every frame has its return address on the stack, at a fixed distance from SP or FP, and no later
+ * rule asks for another register. So while w->is_hasty those two alone are followed, and the caller walks
+ * again if one was missed.
+ */
+WALK_INLINE bool pop_plain_frame(struct walk *w)
+{
+	const struct unwind_rule *rule = &w->rule;
+	struct registers *registers = &w->registers;
+	__u64 sp = registers->value[ARCH_SP];
+	__u64 cfa = sp;
+	__u64 pc;
+
+	if (!w->is_hasty || rule->kind != RULE_FRAME || rule->ra_register != RA_ON_STACK ||
+	    rule->cfa_addend || rule->fp_based || rule->saved[0] == SAVED_LOST ||
+	    (rule->cfa_register != ARCH_SP && !read_register(w, rule->cfa_register, &cfa)))
+		return false;
+	cfa += rule->cfa_offset;
+	if (cfa <= sp || !read_stack(w, cfa + rule->ra_offset, &pc))
+		return false;
+	if (rule->saved[0] != SAVED_SAME) {
+		registers->value[ARCH_FP] = cfa + (rule->saved[0] & ~7);
+		registers->known |= 1U << ARCH_FP;
+		registers->spilled |= 1U << ARCH_FP;
+	}
+	registers->known &= 1U << ARCH_SP | 1U << ARCH_FP;
+	registers->value[ARCH_SP] = cfa;
+	registers->pc = ARCH_STRIP_RETURN_ADDRESS(pc);
+	registers->pc_is_exact = false;
+	return true;
+}
+
 STEP(native_step)
 {
 	struct registers *registers = &w->registers;
@@ -291,11 +325,12 @@ STEP(native_step)
 		return end_native(w, END_NO_TABLE);
 	if (search == RULE_NOT_CODE)
 		return fail_native(w, END_BAD_FRAME);
-	entry->native.pc = w->lookup_pc;
-	entry->native.sp = registers->value[ARCH_SP];
-	entry->native.flags = registers->pc_is_exact ? NATIVE_EXACT : 0;
+	*entry = (union stack_entry){.native = {w->lookup_pc, registers->value[ARCH_SP],
+	                                        registers->pc_is_exact ? NATIVE_EXACT : 0}};
 	w->sample.native_frames++;
 
+	if (pop_plain_frame(w))
+		return 1;
 	if (w->rule.kind == RULE_OUTERMOST)
 		return end_native(w, END_COMPLETE);
 	if (w->rule.kind == RULE_NONE && !RUN(recognize_code, w)) {

@@ -3,17 +3,18 @@
  * later, when the code object may be gone. So a frame carries a 64-bit tag, and the first sample to meet a
  * tag sends the name, the file and the line table that it stands for.
  *
- * An address will not do as a tag: a new code object often takes a dead one's. Where CPython numbers its
- * code objects (co_version, set by init_code in Objects/codeobject.c), the tag is made from that number.
- * Elsewhere it is a hash of the three strings as they are at this instant. Both start from a salt, which
- * keeps processes apart and which a target cannot guess.
+ * An address alone will not do as a tag: a new code object often takes a dead one's. Where CPython numbers
+ * its code objects (co_version, set by init_code in Objects/codeobject.c), the tag is made from that number.
+ * Elsewhere it is a hash of the three strings as they are at this instant. Both start from the address and a
+ * salt, which keeps processes apart and which a target cannot guess.
  */
 #pragma once
 
-#include "walk.h"
+#include "python_known.h"
 
 /* Enough for the header of any string, and for most names with it. */
 #define STRING_PEEK 128
+#define HASHED_END 256
 #define MAX_STRING_BYTES (1 << 26)
 
 /* Fills in py.string from its object and index, and copies the start of the object to w->text. */
@@ -56,26 +57,43 @@ WALK_INLINE int locate_part(struct walk *w)
 	return 1;
 }
 
+/* Two words a round, in lanes that do not wait for each other. */
 STEP(hash_text)
 {
 	__u64 start = w->py.hash.start & (STRING_PEEK - 1);
 	__u64 size = w->py.hash.size;
-	__u64 hash = w->py.hash.value;
+	__u64 even = w->py.hash.value;
+	__u64 odd = ~even;
 
 	OPAQUE(start);
-	ROLLED for (__u64 at = 0; at < HASHED_BYTES && at < size; at += 8)
-	{
-		__u64 word = LOAD(64, (const __u8 *)w->text + start + at);
+	OPAQUE(size);
+	if (size > HASHED_BYTES)
+		return 0;
 
-		if (size - at < 8)
-			word <<= 8 * (8 - (size - at));
-		hash = mix(hash, word);
+	__u8 *text = (__u8 *)w->text + start;
+
+	STORE(64, text + size) = STORE(64, text + size + 8) = 0;
+	ROLLED for (__u64 at = 0; at < HASHED_BYTES && at < size; at += 16)
+	{
+		even = mix(even, LOAD(64, text + at));
+		odd = mix(odd, LOAD(64, text + at + 8));
 	}
-	w->py.hash.value = hash;
+	w->py.hash.value = mix(even, odd >> 7 | odd << 57);
 	return 0;
 }
 
-/* Adds py.string to the hash: all of it up to 4 * HASHED_BYTES, and beyond that its start and end. */
+WALK_INLINE void hash_piece(struct walk *w, __u64 address)
+{
+	__u64 size = w->py.hash.size;
+
+	OPAQUE(size);
+	if (size <= HASHED_BYTES && env_read(w, w->text, size, address))
+		RUN(hash_text, w);
+	else
+		w->py.hash.value = mix(w->py.hash.value, w->py.string.object);
+}
+
+/* Adds py.string to the hash: all of it up to HASHED_BYTES, and beyond that its start and end. */
 STEP(hash_part)
 {
 	struct python_state *py = &w->py;
@@ -95,20 +113,12 @@ STEP(hash_part)
 		return RUN(hash_text, w);
 	}
 	py->hash.start = 0;
-	UNROLLED for (__u64 piece = 0; piece < 4; piece++)
-	{
-		__u64 at = piece * HASHED_BYTES;
-
-		if (at >= size)
-			break;
-		if (piece == 3)
-			at = size - HASHED_BYTES;
-		py->hash.size = size - at < HASHED_BYTES ? size - at : HASHED_BYTES;
-		if (read_object(w, w->text, py->hash.size, data + at))
-			RUN(hash_text, w);
-		else
-			py->hash.value = mix(py->hash.value, py->string.object);
-	}
+	py->hash.size = size < HASHED_BYTES ? size : HASHED_BYTES;
+	hash_piece(w, data);
+	if (size <= HASHED_BYTES)
+		return 0;
+	py->hash.size = HASHED_END;
+	hash_piece(w, data + size - HASHED_END);
 	return 0;
 }
 
@@ -149,6 +159,7 @@ WALK_INLINE void begin_code_event(struct walk *w, __u64 tag, __u64 address)
 	        .pid = w->sample.pid,
 	        .time = w->sample.time,
 	        .tag = tag,
+	        .salt = w->py.salt,
 	        .code_type = w->py.runtime.code_type,
 	        .address = address,
 	};
@@ -191,29 +202,25 @@ WALK_INLINE void send_code(struct walk *w)
 	env_send_code(w, sizeof(w->code_event) + w->py.code_bytes_used);
 }
 
-WALK_INLINE struct recent_code *recent_slot(struct recent_code *slots, __u64 address)
-{
-	__u64 index = mix(0, address);
-
-	OPAQUE(index);
-	return &slots[index & (RECENT_CODES - 1)];
-}
-
 WALK_INLINE void hash_code_contents(struct walk *w)
 {
 	struct python_state *py = &w->py;
 	__u64 file = FIELD64(w->code_object, py->layout.code_file);
-	struct recent_code *known = recent_slot(w->recent_files, file);
+	__u64 index = mix(0, file);
+
+	OPAQUE(index);
+
+	struct recent_file *recent = &w->recent_files[index & (RECENT_FILES - 1)];
 
 	/* Frames share few files, and nothing changes during a sample. */
-	if (known->walk_number != py->walk_number || known->address != file) {
+	if (recent->walk_number != py->walk_number || recent->address != file) {
 		py->hash.value = py->salt;
 		select_part(w, PART_FILE, file);
 		RUN(hash_part, w);
-		*known = (struct recent_code){
-		        .address = file, .tag = py->hash.value, .walk_number = py->walk_number};
+		*recent = (struct recent_file){file, py->hash.value, py->walk_number};
 	}
-	py->hash.value = mix(known->tag, FIELD32(w->code_object, py->layout.code_first_line));
+	py->hash.value =
+	        mix(mix(recent->hash, py->code.address), FIELD32(w->code_object, py->layout.code_first_line));
 	select_part(w, PART_NAME, FIELD64(w->code_object, py->layout.code_name));
 	RUN(hash_part, w);
 	select_part(w, PART_LINES, FIELD64(w->code_object, py->layout.code_lines));
@@ -221,17 +228,12 @@ WALK_INLINE void hash_code_contents(struct walk *w)
 }
 
 /* Fills in py.code from its address. Returns END_COMPLETE, or why no code object is there. */
-STEP(identify_code)
+STEP(read_code)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
 	__u64 address = py->code.address;
-	struct recent_code *recent = recent_slot(w->recent, address);
 
-	if (recent->walk_number == py->walk_number && recent->address == address) {
-		py->code = *recent;
-		return END_COMPLETE;
-	}
 	if (!read_object(w, w->code_object, layout->code_size, address))
 		return address ? END_UNREADABLE : END_BAD_FRAME;
 	if (FIELD64(w->code_object, layout->object_type) != py->runtime.code_type)
@@ -249,11 +251,16 @@ STEP(identify_code)
 	else
 		hash_code_contents(w);
 	py->code.tag = py->hash.value | 1;
-	py->code.walk_number = py->walk_number;
+	py->code.is_presumed = false;
 	py->code.first_traceable = FIELD32(w->code_object, layout->code_first_traceable);
 	py->code.bytecode_copies = FIELD64(w->code_object, layout->code_tlbc);
-	*recent = py->code;
+	remember_code(w);
 	if (!env_knows_tag(w, py->code.tag))
 		send_code(w);
 	return END_COMPLETE;
+}
+
+WALK_INLINE enum walk_end identify_code(struct walk *w, bool may_presume)
+{
+	return recall_code(w, may_presume) ? END_COMPLETE : RUN(read_code, w);
 }

@@ -16,7 +16,6 @@
 #include "python_mend.h"
 #include "python_thread.h"
 
-#define FRAME_WINDOW 2048
 /* The owner of a frame on the interpreter's own stack: FRAME_OWNED_BY_THREAD. */
 #define OWNED_BY_THREAD 0
 /* From 3.15 a sentinel frame inside the thread state ends the chain. */
@@ -38,6 +37,7 @@ WALK_INLINE int push_python(struct walk *w, enum python_entry_kind kind, __u64 v
 	w->entries[index].python.value = value;
 	w->entries[index].python.offset = offset;
 	w->entries[index].python.kind = kind;
+	w->entries[index].python.is_presumed = kind <= PY_FRAME_IDLE && w->py.code.is_presumed;
 	w->sample.python_entries++;
 	w->py.chain.entries++;
 	return 1;
@@ -47,8 +47,7 @@ WALK_INLINE int push_python(struct walk *w, enum python_entry_kind kind, __u64 v
 WALK_INLINE const __u8 *load_frame(struct walk *w, __u64 frame)
 {
 	__u32 size = w->py.layout.frame_size;
-	__u64 page = frame & ~(__u64)(READ_GRANULE - 1);
-	__u64 start = frame - page > FRAME_WINDOW ? frame - FRAME_WINDOW : page;
+	__u64 start = frame & ~(__u64)(READ_GRANULE - 1);
 
 	if (window_holds(&w->window, frame, size) ||
 	    (w->py.cursor.last_stacked - frame < READ_GRANULE && window_fill(w, start, frame + size - start)))
@@ -66,26 +65,31 @@ WALK_INLINE __s64 instruction_offset(struct walk *w, const __u8 *frame)
 
 	/* Without a GIL, each thread but the first specializes a copy of the bytecode. */
 	__u32 copy = layout->has.bytecode_copies ? FIELD32(frame, layout->frame_tlbc) : 0;
+
+	if (copy && !w->py.code.bytecode_copies)
+		w->py.code.bytecode_copies = read_word(w, w->py.code.address + layout->code_tlbc);
+
 	__u64 bytecode = copy ? read_word(w, w->py.code.bytecode_copies + 8 + 8ULL * copy)
 	                      : w->py.code.address + layout->code_bytecode;
 
 	return (__s64)(FIELD64(frame, layout->frame_instr) - bytecode);
 }
 
-/* Moves to the activation at the cursor's cframe, and notes where the next one out begins. */
+/* Reads the next activation out from the cursor's: where its frames begin, and which lies beyond it. */
 STEP(enter_cframe)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
 
-	py->cursor.cframe_above = py->cursor.cframe_end = 0;
+	py->cursor.cframe_beyond = py->cursor.cframe_end = 0;
 	if (py->cursor.cframe == py->chain.tstate + layout->tstate_root_cframe)
 		py->cursor.cframe = 0;
-	if (!py->cursor.cframe)
+	if (!py->cursor.cframe || !py->cursor.cframe_above ||
+	    !read_object(w, w->text, layout->cframe_previous + 8, py->cursor.cframe_above))
 		return 1;
-	py->cursor.cframe_above = read_word(w, py->cursor.cframe + layout->cframe_previous);
-	if (py->cursor.cframe_above && layout->has.frame_in_cframe)
-		py->cursor.cframe_end = read_word(w, py->cursor.cframe_above + layout->cframe_frame);
+	py->cursor.cframe_beyond = FIELD64(w->text, layout->cframe_previous);
+	if (layout->has.frame_in_cframe)
+		py->cursor.cframe_end = FIELD64(w->text, layout->cframe_frame);
 	return 1;
 }
 
@@ -94,6 +98,7 @@ WALK_INLINE int leave_cframe(struct walk *w)
 	if (!push_python(w, PY_PIN, w->py.cursor.cframe, 0))
 		return 0;
 	w->py.cursor.cframe = w->py.cursor.cframe_above;
+	w->py.cursor.cframe_above = w->py.cursor.cframe_beyond;
 	return RUN(enter_cframe, w);
 }
 
@@ -123,7 +128,7 @@ WALK_INLINE int push_awaiting(struct walk *w)
 	    !read_object(w, w->small_frame, layout->frame_size, generator + layout->gen_frame))
 		return 0;
 	py->code.address = FIELD64(w->small_frame, layout->frame_code) & ~(__u64)layout->reference_tag;
-	if (RUN(identify_code, w) != END_COMPLETE ||
+	if (identify_code(w, false) != END_COMPLETE ||
 	    !push_python(w, PY_AWAITING, py->code.tag, (__s32)instruction_offset(w, w->small_frame)))
 		return 0;
 	if ((__u8)read_word(w, generator + layout->gen_state) != layout->gen_awaiting ||
@@ -182,7 +187,8 @@ WALK_INLINE int push_frame(struct walk *w)
 	if (py->doubt.active && py->cursor.frame == address)
 		return end_python(w, END_BAD_FRAME);
 
-	enum walk_end end = is_entry ? END_COMPLETE : RUN(identify_code, w);
+	enum walk_end end =
+	        is_entry ? END_COMPLETE : identify_code(w, py->cursor.count >= py->cursor.presume_from);
 
 	if (end != END_COMPLETE)
 		return end_python(w, end);
@@ -202,7 +208,7 @@ WALK_INLINE int push_frame(struct walk *w)
 
 	/* Like _PyFrame_IsIncomplete, hide a frame that is short of its first real instruction. */
 	if (layout->has.interpreter_frames && owner != layout->owner_generator &&
-	    offset < 2LL * py->code.first_traceable)
+	    offset < 2LL * py->code.first_traceable && !py->code.is_presumed)
 		return 1;
 	if (py->cursor.count++ == MAX_PYTHON_FRAMES)
 		return end_python(w, END_TOO_DEEP);
@@ -277,7 +283,12 @@ STEP(begin_chain)
 	py->cursor.frame = layout->has.frame_in_cframe ? read_word(w, cframe + layout->cframe_frame)
 	                                               : FIELD64(w->tstate, layout->tstate_frame);
 	py->cursor.cframe = layout->has.cframes && !layout->has.entry_frames ? cframe : 0;
+	py->cursor.cframe_above = py->cursor.cframe ? read_word(w, cframe + layout->cframe_previous) : 0;
 	py->cursor.last_stacked = layout->has.interpreter_frames ? py->cursor.frame : 0;
+	/* The last stack is the best guess at how deep this one is. */
+	py->cursor.presume_from = !w->may_presume                    ? ~0U
+	                          : py->cursor.count > SHALLOW_STACK ? FRAMES_ALWAYS_READ
+	                                                             : SHALLOW_STACK;
 	py->cursor.count = 0;
 	py->cursor.after_pin = true;
 	py->await.active = py->await.task_frame = py->doubt.active = 0;

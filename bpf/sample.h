@@ -135,8 +135,18 @@ static __always_inline void walk_user_stack(struct walk *w)
 	w->anchor = config->anchor;
 	w->mapping.size = 0;
 	w->async = settings.async;
+	w->may_presume = config->may_presume;
 	w->py.unborn.cframe = w->py.unborn.outer_cframe = 0;
+	w->is_hasty = true;
+	w->missed_register = false;
 	walk_both(w);
+	w->is_hasty = false;
+	/* User space may need any register to go on. */
+	if (w->missed_register || w->sample.native_end == END_NO_TABLE) {
+		w->sample.native_frames = 0;
+		start_registers(&w->registers, &workspace_of(w)->saved);
+		walk_native(w);
+	}
 	if (w->py.unborn.cframe && find_outer_activation(w)) {
 		w->sample.python_entries = w->sample.native_frames = w->sample.chain_count = 0;
 		start_registers(&w->registers, &workspace_of(w)->saved);

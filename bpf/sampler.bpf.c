@@ -97,6 +97,7 @@ int on_fork(__u64 *arguments)
 		return 0;
 	bpf_probe_read_kernel(copy, sizeof(*copy), config);
 	copy->valid_at = now;
+	copy->may_presume = false;
 	bpf_map_update_elem(&configs, &child, copy, BPF_ANY);
 	return 0;
 }

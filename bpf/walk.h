@@ -63,8 +63,9 @@
 
 /* The most of a CPython struct that is read at once. A power of two. */
 #define OBJECT_READ 256
-#define RECENT_CODES 64
-#define HASHED_BYTES 256
+#define KNOWN_SETS 1024
+#define RECENT_FILES 64
+#define HASHED_BYTES 1024
 
 /* A copy of part of the target's memory. The slack lets the verifier see that every access fits. */
 struct window {
@@ -73,13 +74,31 @@ struct window {
 	__u8 bytes[READ_GRANULE + 2 * OBJECT_READ];
 };
 
-/* A code object that this sample has already met. */
-struct recent_code {
+/* python_known.h: a code object that some walk has read. */
+struct known_code {
+	__u64 key; /* Its address, salted. */
+	__u64 tag;
+	__u32 walk_number; /* Of the last walk that read it. */
+	__u32 span;        /* And of that walk's time. */
+	__u32 first_traceable;
+	__u16 uses;   /* Since then. */
+	__u16 streak; /* Spans in a row in which it was in use and the same. */
+};
+
+/* A file name that this sample has already hashed. */
+struct recent_file {
+	__u64 address;
+	__u64 hash;
+	__u64 walk_number;
+};
+
+/* python_code.h: the code of one frame. */
+struct frame_code {
 	__u64 address;
 	__u64 tag;
-	__u64 bytecode_copies;
+	__u64 bytecode_copies; /* 0 if it is yet to be read. */
 	__u32 first_traceable;
-	__u32 walk_number;
+	__u32 is_presumed;
 };
 
 /*
@@ -99,9 +118,11 @@ struct frame_cursor {
 	__u64 cframe;       /* Of the activation that runs it; 0 unless cframes are the pins. */
 	__u64 cframe_above; /* The next activation out, and that one's innermost frame. */
 	__u64 cframe_end;
-	__u64 last_stacked; /* The last frame that lay on the interpreter's own stack. */
-	__u32 count;        /* Frames pushed so far. */
-	__u32 after_pin;    /* No frame has been visited since the last entry frame. */
+	__u64 cframe_beyond; /* The one after that. */
+	__u64 last_stacked;  /* The last frame that lay on the interpreter's own stack. */
+	__u32 count;         /* Frames pushed so far. */
+	__u32 presume_from;  /* The count from which code may be presumed. */
+	__u32 after_pin;     /* No frame has been visited since the last entry frame. */
 };
 
 /* python_walk.h: the place among the asyncio tasks that await the running one. */
@@ -159,9 +180,9 @@ struct python_state {
 	struct python_chain chain; /* The result. */
 	__u64 interp;              /* The thread's PyInterpreterState. */
 	__u64 gil;                 /* That one's GIL, or 0. */
-	struct recent_code code;   /* The argument and result of identify_code. */
+	struct frame_code code;    /* The argument and result of identify_code. */
 	__u32 code_bytes_used;     /* Of w->code_bytes. */
-	__u32 walk_number;         /* Entries of w->recent with any other are stale. */
+	__u32 walk_number;         /* What was read in any other walk may have changed. */
 
 	struct tstate_search search;
 	struct frame_cursor cursor;
@@ -181,9 +202,12 @@ struct walk {
 	void *env;
 	__u64 id; /* In BPF, of its workspace. */
 	__u32 async;
-	__u32 max_effort; /* 0 is no limit. */
-	__u32 effort;     /* Reads of the target's memory so far, and other work counted as so many. */
-	__u32 urgent;     /* An output: user space should look soon. */
+	__u32 is_hasty; /* See pop_plain_frame. */
+	__u32 may_presume;
+	__u32 max_effort;      /* 0 is no limit. */
+	__u32 effort;          /* Reads of the target's memory so far, and other work counted as so many. */
+	__u32 missed_register; /* An output: some rule asked for one that is not known. */
+	__u32 urgent;          /* An output: user space should look soon. */
 
 	struct eval_anchor anchor;
 	struct code_mapping mapping; /* The last one used. */
@@ -197,16 +221,17 @@ struct walk {
 	__u8 tstate[2 * OBJECT_READ];
 	__u8 small_frame[2 * OBJECT_READ];
 	__u8 code_object[2 * OBJECT_READ];
-	__u64 text[(OBJECT_READ + 2 * HASHED_BYTES) / 8];
-	struct recent_code recent[RECENT_CODES];
-	struct recent_code recent_files[RECENT_CODES]; /* File names, each with its hash as the tag. */
+	__u64 text[(OBJECT_READ + HASHED_BYTES) / 8 + 4];
+	struct recent_file recent_files[RECENT_FILES];
 	struct window window;
+
+	struct sample_event sample;
+	union stack_entry entries[MAX_ENTRIES];
 
 	struct code_event code_event;
 	__u8 code_bytes[PART_COUNT * MAX_SENT_PART];
 
-	struct sample_event sample;
-	union stack_entry entries[MAX_ENTRIES];
+	struct known_code known[KNOWN_SETS][2];
 };
 
 enum rule_search {
@@ -265,8 +290,10 @@ typedef __u32 unaligned_u32 __attribute__((aligned(1), may_alias));
 /* BPF allows unaligned loads from maps, but clang would split them into bytes. */
 #ifdef __bpf__
 #define LOAD(bits, pointer) (*(const __u##bits __attribute__((may_alias)) *)(pointer))
+#define STORE(bits, pointer) (*(__u##bits __attribute__((may_alias)) *)(pointer))
 #else
 #define LOAD(bits, pointer) (*(const unaligned_u##bits *)(pointer))
+#define STORE(bits, pointer) (*(unaligned_u##bits *)(pointer))
 #endif
 
 /* Fields of a struct that was copied to a buffer of at least 2 * OBJECT_READ bytes. */

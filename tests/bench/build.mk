@@ -10,6 +10,7 @@ $(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lbpf
 
 bench: all $(BUILD)/tests/bench/floor
+	tests/env/austin
 	$(COST)
 	$(AS_ROOT) $(PYTHON) -B tests/bench/service.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/limits.py

@@ -12,10 +12,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from support.interpreters import require, require_tool
+from support.interpreters import CACHE, require, require_tool
 from support.product import OWN_PID_NAMESPACE, PYEBPF, ROOT, WORKLOADS, run, started
 
-__all__ = ["PYEBPF", "ROOT", "WORKLOADS", "require", "require_tool", "run", "started"]
+__all__ = ["CACHE", "PYEBPF", "ROOT", "WORKLOADS", "require", "require_tool", "run", "started"]
 
 # A background job inherits an ignored SIGINT, and its children must be able to get one.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,7 +1,6 @@
 #include "base/hashmap.h"
 
 #include <string.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/memory.h"
@@ -22,23 +21,35 @@ static u8 *slot_at(const struct hashmap *map, size_t index)
 	return map->slots + index * slot_size(map);
 }
 
-/* Every frame of every sample is looked up by a key of 16 bytes, so that size has code of its own. */
-#define COMMON_KEY 16
-
-static u32 hash_key(const struct hashmap *map, const void *key)
+static u64 word_at(const void *key, size_t index)
 {
-	return (u32)(map->key_size == COMMON_KEY ? XXH3_64bits(key, COMMON_KEY)
-	                                         : XXH3_64bits(key, map->key_size)) |
-	       1U << 31;
+	u64 word;
+
+	memcpy(&word, (const u8 *)key + 8 * index, sizeof(word));
+	return word;
 }
 
-static bool same_key(const struct hashmap *map, const void *a, const void *b)
+static bool is_short(const struct hashmap *map)
 {
-	return (map->key_size == COMMON_KEY ? memcmp(a, b, COMMON_KEY) : memcmp(a, b, map->key_size)) == 0;
+	return map->key_size == 8 || map->key_size == 16;
+}
+
+static inline u32 hash_key(const struct hashmap *map, const void *key)
+{
+	return is_short(map) ? hashmap_hash_words(word_at(key, 0), word_at(key, map->key_size / 16))
+	                     : (u32)XXH3_64bits(key, map->key_size) | HASHMAP_USED;
+}
+
+static inline bool same_key(const struct hashmap *map, const void *a, const void *b)
+{
+	size_t last = map->key_size / 16;
+
+	return is_short(map) ? word_at(a, 0) == word_at(b, 0) && word_at(a, last) == word_at(b, last)
+	                     : memcmp(a, b, map->key_size) == 0;
 }
 
 /* The key's slot, or the free one where it belongs. */
-static size_t probe(const struct hashmap *map, const void *key, u32 hash)
+static inline size_t probe(const struct hashmap *map, const void *key, u32 hash)
 {
 	size_t index = hash & (map->cap - 1);
 

@@ -132,8 +132,13 @@ u32 profile_add_marker(struct profile *profile, enum marker_kind kind, const cha
 u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame)
 {
 	struct profile_stack stack = {.caller = caller, .frame = frame};
+	u64 key;
 
-	return INTERN(&profile->stacks, stack);
+	memcpy(&key, &stack, sizeof(key));
+
+	const u32 *known = hashmap_find_words(&profile->stacks.ids, key, key);
+
+	return known ? *known - 1 : INTERN(&profile->stacks, stack);
 }
 
 u32 profile_add_process(struct profile *profile, struct profile_process process)

@@ -11,7 +11,8 @@ struct part {
 void code_cache_init(struct code_cache *cache)
 {
 	*cache = (struct code_cache){.young = HASHMAP(u64, struct py_code),
-	                             .old = HASHMAP(u64, struct py_code)};
+	                             .old = HASHMAP(u64, struct py_code),
+	                             .by_address = HASHMAP(u64[2], u64)};
 }
 
 static void free_generation(struct hashmap *generation)
@@ -29,11 +30,13 @@ void code_cache_free(struct code_cache *cache)
 {
 	free_generation(&cache->young);
 	free_generation(&cache->old);
+	hashmap_free(&cache->by_address);
 }
 
 void code_cache_age(struct code_cache *cache)
 {
 	free_generation(&cache->old);
+	hashmap_free(&cache->by_address);
 	cache->old = cache->young;
 	cache->young = HASHMAP(u64, struct py_code);
 	cache->old_bytes = cache->young_bytes;
@@ -95,6 +98,16 @@ static char *text_of(const struct part *part)
 	return mem_format("%s...", start);
 }
 
+static void take_address(struct code_cache *cache, const struct code_event *event)
+{
+	u64 *tag = hashmap_put(&cache->by_address, (u64[]){event->address, event->salt});
+	struct py_code *earlier = hashmap_find(&cache->young, tag);
+
+	if (earlier)
+		earlier->is_replaced = true;
+	*tag = event->tag;
+}
+
 void code_cache_add(struct code_cache *cache, const struct code_event *event, size_t size,
                     const struct py_reader *py)
 {
@@ -114,6 +127,8 @@ void code_cache_add(struct code_cache *cache, const struct code_event *event, si
 	}
 	if (!whole && event->address)
 		complete(parts, event, py);
+	if (event->address)
+		take_address(cache, event);
 
 	struct py_code *code = hashmap_put(&cache->young, &event->tag);
 
@@ -121,6 +136,9 @@ void code_cache_add(struct code_cache *cache, const struct code_event *event, si
 	        .name = text_of(&parts[PART_NAME]),
 	        .file = text_of(&parts[PART_FILE]),
 	        .lines = mem_copy(parts[PART_LINES].raw.items, parts[PART_LINES].raw.len),
+	        .address = event->address,
+	        .salt = event->salt,
+	        .code_type = event->code_type,
 	        .lines_size = (u32)parts[PART_LINES].raw.len,
 	        .first_line = event->first_line,
 	        .line_format = (u8)py->table->line_format,
@@ -136,9 +154,9 @@ void code_cache_add(struct code_cache *cache, const struct code_event *event, si
 	}
 }
 
-const struct py_code *code_cache_find(const struct code_cache *cache, u64 tag)
+struct py_code *code_cache_find(const struct code_cache *cache, u64 tag)
 {
-	const struct py_code *code = hashmap_find(&cache->young, &tag);
+	struct py_code *code = hashmap_find_words(&cache->young, tag, tag);
 
 	return code ? code : hashmap_find(&cache->old, &tag);
 }

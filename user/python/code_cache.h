@@ -15,16 +15,22 @@ struct py_code {
 	char *file; /* Likewise. */
 	u8 *lines;
 	line_index bookmarks;
+	u64 address; /* With the next two, enough to work out its tag again. */
+	u64 salt;
+	u64 code_type;
+	u64 confirmed_at; /* It was still at its address then. */
 	u32 lines_size;
 	u32 first_line;
 	u8 line_format;
 	bool has_all_lines;
+	bool is_replaced; /* Other code has been seen at its address. */
 };
 
 /* Two generations: after the walker is given a new salt, samples with the old tags may still arrive. */
 struct code_cache {
 	struct hashmap young;
 	struct hashmap old;
+	struct hashmap by_address; /* The young tag last sent for each, by the address and its salt. */
 	size_t young_bytes;
 	size_t old_bytes;
 };
@@ -38,6 +44,6 @@ void code_cache_age(struct code_cache *cache);
 void code_cache_add(struct code_cache *cache, const struct code_event *event, size_t size,
                     const struct py_reader *py);
 /* NULL if its event was lost or found no room. Valid until the cache changes. */
-const struct py_code *code_cache_find(const struct code_cache *cache, u64 tag);
+struct py_code *code_cache_find(const struct code_cache *cache, u64 tag);
 /* 0 if it is not known. */
 u32 code_line(const struct py_code *code, s32 offset);

@@ -1,7 +1,7 @@
 /*
- * Records that cannot be made into samples yet: their process may not be Python, or an unwind table is being
- * built. Accounting needs each thread's records in order, so once one waits, all later ones of its process
- * wait behind it. Other processes go on.
+ * Records that cannot be made into samples yet: their process may not be Python, an unwind table is being
+ * built, or a name is yet to be confirmed. Accounting needs each thread's records in order, so once one
+ * waits, all later ones of its process wait behind it. Other processes go on.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
 #include "sampler/pipeline.h"
 
+#include "stacks/presumed.h"
+
 /* How many samples a record counts as. */
 static u64 copies_of(const struct pipeline *p, const struct sample_event *record)
 {
@@ -21,6 +23,8 @@ static bool deliver_sample(struct pipeline *p, struct target *target, const stru
 	tracker_learn_anchor(p->tracker, target, resolved.anchor);
 	if (!is_ready)
 		return false;
+	if (resolved.has_refuted)
+		tracker_stop_presuming(p->tracker, target);
 	counters_add(&p->profile->counters, COUNTER_STACKS, copies_of(p, sample));
 	if (resolved.cut)
 		counters_add(&p->profile->counters, marker_info(resolved.cut)->counter, copies_of(p, sample));
@@ -78,6 +82,9 @@ void pipeline_take(struct pipeline *p, struct target *target, const void *record
 	tracker_decide(p->tracker, target, sample->time);
 	if (sample->type == EVENT_SAMPLE && target->verdict != TARGET_IGNORED)
 		owners_notice(&p->owners, target, sample);
+	/* Only a sample that waits can need it. */
+	if (sample->type == EVENT_SAMPLE && target->holds)
+		presumed_confirm(target, sample);
 	/* This must not wait its turn: until BPF has a config, every sample lacks its Python frames. */
 	if (sample->type == EVENT_SAMPLE && sample->flags & SAMPLE_NO_CONFIG)
 		tracker_touch(p->tracker, target);

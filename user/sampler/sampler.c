@@ -7,12 +7,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/budget.h"
 #include "base/clock.h"
 #include "base/signals.h"
 #include "kernel/preflight.h"
 #include "kernel/process_events.h"
 #include "kernel/timers.h"
+#include "sampler/pace.h"
 #include "sampler/setup.h"
 #include "sampler/sleepers.h"
 #include "sampler/tasks.h"
@@ -24,14 +24,6 @@
  * apart. */
 #define TICK_SPREAD (NS_PER_S - TIMERS_INTERVAL)
 #define MOMENT (2 * NS_PER_MS)
-/*
- * Forks, execs and new code are answered at once while that takes little of a core. Beyond that we rest
- * between rounds, so that each takes many events, and the process that makes them is seldom pushed off its
- * CPU.
- */
-#define EVENT_BUDGET ((struct budget){.parts = 100, .burst = 5 * NS_PER_MS})
-#define COST_OF_WAKING (20 * NS_PER_US)
-#define LONGEST_REST (40 * NS_PER_MS)
 /* Looking for blocks without a stack takes longer the more threads there are. */
 #define SWEEP_BUDGET ((struct budget){.parts = 10, .burst = 5 * NS_PER_MS})
 /* How far the profile's tables may grow. Programs have few hot names, so many more are a sign of churn. */
@@ -61,8 +53,7 @@ struct sampler {
 	s64 clock_lead;
 	u64 next_tick;
 	u64 next_sweep;
-	u64 rest_until;
-	struct budget event_budget;
+	struct pace pace;
 	struct budget sweep_budget;
 	size_t kept_bytes; /* What the profile held just after it was last cleared. */
 	size_t kept_names;
@@ -146,37 +137,26 @@ static size_t apply_events(struct sampler *s)
 
 static void follow_processes(struct sampler *s)
 {
-	u64 cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	u64 began = kernel_time(s);
 	u64 pythons_before = s->tracker.pythons_found;
 	bool probed = false;
 
-	if (kernel_time(s) >= s->rest_until) {
-		s->rest_until = 0;
+	if (pace_listens(&s->pace, began))
 		process_events_listen(&s->events);
-	}
 
 	size_t events = apply_events(s);
+	bool are_ours = s->tracker.queue.len || s->options->selection.host_wide;
 	bool loaded = modules_collect(&s->modules, &probed);
 
 	if (probed || (loaded && !s->running))
 		tracker_touch_all(&s->tracker, !s->running);
 	tracker_update(&s->tracker);
-
-	u64 now = s->tracker.now;
-
-	/* A new Python is what we are here for, and its first samples depend on our being prompt. */
-	if (events && pythons_before == s->tracker.pythons_found)
-		budget_spend(
-		        &s->event_budget, now,
-		        now + COST_OF_WAKING +
-		                MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before, s->event_budget.burst));
-	/* A storm that is over leaves no debt. */
-	s->event_budget.paid_until =
-	        MIN(s->event_budget.paid_until,
-	            now + s->event_budget.burst * s->event_budget.parts + 2 * LONGEST_REST);
-	s->tracker.is_hurried = budget_free_at(&s->event_budget) > now;
-	if (events && s->tracker.is_hurried && !s->rest_until)
-		s->rest_until = MIN(budget_free_at(&s->event_budget), now + LONGEST_REST);
+	/* A new Python is what we are here for, so finding one is free. */
+	if (events)
+		pace_spend(&s->pace, are_ours,
+		           pythons_before == s->tracker.pythons_found ? began : kernel_time(s),
+		           kernel_time(s));
+	s->tracker.is_hurried = pace_is_hurried(&s->pace, s->tracker.now);
 }
 
 /* The ring first: then every process event that a sample depends on is applied before the sample is. */
@@ -201,12 +181,12 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	u64 now = kernel_time(s);
 	u64 until = MIN(deadline, MIN(s->next_tick, s->next_sweep));
 
-	if (s->rest_until)
-		until = MIN(until, s->rest_until);
+	if (s->pace.rest_until)
+		until = MIN(until, s->pace.rest_until);
 	if (s->tracker.queue.len)
 		until = MIN(until, now + MOMENT);
 	/* Events that were too new for the last round have had their wake-up. */
-	if ((s->events.queue.len && !s->rest_until) || sleepers_can_read(&s->sleepers))
+	if ((s->events.queue.len && !s->pace.rest_until) || sleepers_can_read(&s->sleepers))
 		until = now;
 	epoll_wait(s->epoll, ready, COUNT(ready), until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
 	work(s);
@@ -277,7 +257,7 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	                      .epoll = -1,
 	                      .clock_lead = setup_clock_lead(),
 	                      .next_sweep = UINT64_MAX,
-	                      .event_budget = EVENT_BUDGET,
+	                      .pace = PACE,
 	                      .sweep_budget = SWEEP_BUDGET};
 	profile_init(&s->profile);
 	uname(&host);

@@ -8,24 +8,13 @@
 
 #define MAX_CACHED 200000
 
-struct native_key {
-	u64 module;
-	u64 address;
-};
-
-struct python_key {
-	u64 tag;
-	u32 target;
-	s32 offset;
-};
-
 void frames_init(struct frames *frames, struct profile *profile, struct modules *modules)
 {
 	*frames = (struct frames){
 	        .profile = profile,
 	        .modules = modules,
-	        .native = HASHMAP(struct native_key, struct native_frame),
-	        .python = HASHMAP(struct python_key, u32),
+	        .native = HASHMAP(u64[2], struct native_frame),
+	        .python = HASHMAP(u64[2], u32),
 	};
 }
 
@@ -165,20 +154,21 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 	if (!module || !module->is_elf)
 		return name_generated(frames, target, module, pc, now);
 
+	/* Its object's role changes once its layout has matched. */
+	bool verified = module->python.interpreter && module->python.interpreter->verified;
+	u64 file = (u64)module->id << 1 | verified;
+	struct native_frame *native = hashmap_find_words(&frames->native, file, address);
+
+	if (native)
+		return *native;
+
 	const struct module_part *part = module_part_at(module, address);
 
 	if (!part)
 		return (struct native_frame){
 		        add_native(frames->profile, module, address, address, "[unknown]", FRAME_UNNAMED),
 		        MERGE_PLAIN, true, false};
-
-	/* Its object's role changes once its layout has matched. */
-	bool verified = module->python.interpreter && module->python.interpreter->verified;
-	struct native_frame *native =
-	        hashmap_put(&frames->native, &(struct native_key){(u64)module->id << 1 | verified, address});
-
-	if (native->frame)
-		return *native;
+	native = hashmap_put(&frames->native, (u64[]){file, address});
 	*native = name_in_file(frames, part, address);
 	if (module->lines)
 		native_lines_learn(&frames->lines, frames->profile, native->frame, module->lines);
@@ -188,21 +178,22 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 u32 frames_kernel(struct frames *frames, u64 pc)
 {
 	const struct module *kernel = frames->modules->kernel;
+	const struct native_frame *known = hashmap_find_words(&frames->native, 0, pc);
+
+	if (known)
+		return known->frame;
+
 	const struct symbol *symbol =
 	        kernel->state == MODULE_LOADED ? symbols_find(&kernel->symbols, pc) : NULL;
 
 	if (!symbol)
 		return add_native(frames->profile, kernel, 0, 0, "[unknown]", FRAME_UNNAMED);
 
-	struct native_frame *native = hashmap_put(&frames->native, &(struct native_key){0, pc});
+	struct native_frame *native = hashmap_put(&frames->native, (u64[]){0, pc});
+	SCOPED(mem_release) char *name = demangle(symbols_name(&kernel->symbols, symbol));
 
-	if (!native->frame) {
-		SCOPED(mem_release) char *name = demangle(symbols_name(&kernel->symbols, symbol));
-
-		/* Only the offset in the function is kept: a capture must not give away where the kernel
-		 * lies. */
-		native->frame = add_native(frames->profile, kernel, pc - symbol->address, 0, name, 0);
-	}
+	/* Only the offset in the function is kept: a capture must not give away where the kernel lies. */
+	native->frame = add_native(frames->profile, kernel, pc - symbol->address, 0, name, 0);
 	return native->frame;
 }
 
@@ -215,25 +206,35 @@ static const struct module *module_of(const struct target *target, const struct 
 	return NULL;
 }
 
+static u32 name_code(struct frames *frames, const struct target *target, const struct runtime *runtime,
+                     u64 tag, s32 offset)
+{
+	const struct py_code *code = code_cache_find(&target->codes, tag);
+	struct profile *profile = frames->profile;
+
+	if (!code || !code->name)
+		return 0;
+
+	struct profile_frame python = {
+	        .kind = FRAME_PYTHON, .line = code_line(code, offset), .first_line = code->first_line};
+
+	python.flags = python.line ? 0 : FRAME_NO_LINE;
+	python.name = profile_add_string(profile, code->name);
+	python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
+	python.object = object_of(profile, module_of(target, runtime));
+	return profile_add_frame(profile, python);
+}
+
 u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
                   s32 offset)
 {
-	u32 *frame = hashmap_put(&frames->python, &(struct python_key){tag, (u32)target->serial, offset});
-	const struct py_code *code = *frame ? NULL : code_cache_find(&target->codes, tag);
-	struct profile *profile = frames->profile;
+	u64 place = target->serial << 32 | (u32)offset;
+	const u32 *known = hashmap_find_words(&frames->python, tag, place);
+	u32 frame = known ? *known : name_code(frames, target, runtime, tag, offset);
 
-	if (code && code->name) {
-		struct profile_frame python = {.kind = FRAME_PYTHON,
-		                               .line = code_line(code, offset),
-		                               .first_line = code->first_line};
-
-		python.flags = python.line ? 0 : FRAME_NO_LINE;
-		python.name = profile_add_string(profile, code->name);
-		python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
-		python.object = object_of(profile, module_of(target, runtime));
-		*frame = profile_add_frame(profile, python);
-	}
-	return *frame;
+	if (frame && !known)
+		*(u32 *)hashmap_put(&frames->python, (u64[]){tag, place}) = frame;
+	return frame;
 }
 
 u32 frames_without_line(struct frames *frames, u32 id)

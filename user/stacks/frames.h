@@ -18,8 +18,8 @@ struct native_frame {
 struct frames {
 	struct profile *profile;
 	struct modules *modules;
-	struct hashmap native;
-	struct hashmap python;
+	struct hashmap native; /* By module and address. */
+	struct hashmap python; /* By tag, and target with offset. */
 	struct native_lines lines;
 	u32 epoch;
 };

@@ -3,6 +3,7 @@
 void merger_free(struct merger *merger)
 {
 	vec_free(&merger->placed);
+	vec_free(&merger->starts);
 	vec_free(&merger->activations);
 	vec_free(&merger->frames);
 }
@@ -237,6 +238,9 @@ static void interleave(struct merger *merger, const struct merge_input *input)
 			in_collector = false;
 		}
 		push_if_any(&merger->frames, native ? native->gap : input->native_cut);
+		if (runs_python)
+			vec_push(&merger->starts,
+			         (struct activation_start){(u32)i, (u32)placed, (u32)merger->frames.len});
 		while (placed < merger->placed.len && merger->placed.items[placed].activation == i)
 			vec_push(&merger->frames, merger->placed.items[placed++].frame);
 		if (!native)
@@ -250,7 +254,7 @@ static void interleave(struct merger *merger, const struct merge_input *input)
 
 void merge_stacks(struct merger *merger, const struct merge_input *input)
 {
-	merger->placed.len = merger->frames.len = 0;
+	merger->placed.len = merger->frames.len = merger->starts.len = 0;
 	for (const struct merge_chain *chain = input->chains; chain < input->chains + input->chain_count;
 	     chain++) {
 		if (chain->method == MERGE_BY_ADDRESS)

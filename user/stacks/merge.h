@@ -66,7 +66,15 @@ struct placed_frame {
 };
 
 /* Space that one merge leaves to the next. Zeroed to start with. */
+/* Where an activation's innermost Python frame stands among the native, the placed and the merged frames. */
+struct activation_start {
+	u32 native;
+	u32 placed;
+	u32 frame;
+};
+
 struct merger {
+	VEC(struct activation_start) starts;
 	VEC(struct placed_frame) placed;
 	id_vec activations;
 	id_vec frames; /* The result, innermost first. */

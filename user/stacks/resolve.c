@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "stacks/presumed.h"
 
 static const enum marker_kind native_reasons[END_COUNT] = {
         [END_TOO_DEEP] = MARKER_TRUNCATED,  [END_NO_TABLE] = MARKER_NO_TABLE,
@@ -12,8 +13,10 @@ static const enum marker_kind native_reasons[END_COUNT] = {
 
 void resolver_init(struct resolver *resolver, struct profile *profile, struct modules *modules)
 {
-	*resolver =
-	        (struct resolver){.modules = modules, .profile = profile, .walker = user_walker_new(modules)};
+	*resolver = (struct resolver){.modules = modules,
+	                              .profile = profile,
+	                              .walker = user_walker_new(modules),
+	                              .tracing = HASHMAP(u32, u8)};
 	frames_init(&resolver->frames, profile, modules);
 }
 
@@ -25,6 +28,9 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->native);
 	vec_free(&resolver->python);
 	vec_free(&resolver->cuts);
+	for (size_t i = 0; i < COUNT(resolver->trunks); i++)
+		trunk_free(&resolver->trunks[i]);
+	hashmap_free(&resolver->tracing);
 	vec_free(&resolver->last_frames);
 	vec_free(&resolver->last_stacks);
 }
@@ -35,10 +41,10 @@ static u32 unknown(struct resolver *r, enum marker_kind reason, bool is_native)
 	return vec_last(&r->cuts);
 }
 
-static enum marker_kind first_cut_shown(const struct resolver *r, u32 root)
+static enum marker_kind first_cut_shown(const struct resolver *r)
 {
 	vec_for(cut, &r->cuts) {
-		bool shown = *cut == root;
+		bool shown = false;
 
 		vec_for(frame, &r->merger.frames)
 			shown |= *frame == *cut;
@@ -59,6 +65,7 @@ struct native_summary {
 	u32 cut;
 	u32 evals;
 	bool has_greenlet;
+	bool may_change; /* Some frame could have another name next time. */
 };
 
 /* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
@@ -95,6 +102,8 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 		vec_push(&r->native, (struct merge_native){entry->native.sp, named.frame, gap,
 		                                           interpreter_of(mapping), named.role, restarts});
 		mapping->used = sample->head->time;
+		summary.may_change |= !mapping->module || !mapping->module->is_elf ||
+		                      mapping->module->state != MODULE_LOADED;
 		summary.evals += named.role == MERGE_EVAL;
 		summary.has_greenlet |= named.role >= MERGE_GREENLET_START;
 		/* A function without a frame pointer of its own leaves its caller's, and so hides its caller.
@@ -136,11 +145,15 @@ static void name_python(struct resolver *r, const struct target *target, const s
 			named.pin = entry->python.value | !entry->python.value;
 		else if (is_task)
 			named.frame = task_marker(r, target, entry);
-		else if (!(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
+		else if ((r->doubted_at && !presumed_holds(target, entry, r->doubted_at)) ||
+		         !(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
 		                                       entry->python.offset)))
 			named.frame = unknown(r, MARKER_NAME_UNREADABLE, false);
 		awaiting = entry->python.kind == PY_AWAITING ? awaiting + 1 : 0;
-		vec_insert(&r->python, r->python.len - (awaiting ? awaiting - 1 : 0), named);
+		if (awaiting)
+			vec_insert(&r->python, r->python.len - (awaiting - 1), named);
+		else
+			vec_push(&r->python, named);
 		after_task = is_task ? r->python.len : after_task;
 	}
 	if (chain->flags & CHAIN_MORE_WAITERS && after_task)
@@ -252,13 +265,14 @@ static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
 		r->last_frames.len = r->last_stacks.len = depth;
 		vec_push(&r->last_frames, frame);
 		vec_push(&r->last_stacks,
-		         profile_add_stack(r->profile, depth ? r->last_stacks.items[depth - 1] : 0, frame));
+		         profile_add_stack(r->profile, depth ? r->last_stacks.items[depth - 1] : r->last_base,
+		                           frame));
 	}
 	return r->last_stacks.items[depth];
 }
 
 /* At a context switch, the innermost kernel frames are our own program's and the tracepoint's. */
-static bool is_tracing(const struct resolver *r, u32 frame)
+static bool is_tracing(struct resolver *r, u32 frame)
 {
 	static const char *const names[] = {"bpf_prog_*",
 	                                    "bpf_trace_run*",
@@ -267,17 +281,25 @@ static bool is_tracing(const struct resolver *r, u32 frame)
 	                                    "bpf_get_stack*",
 	                                    "[[]unknown]",
 	                                    NULL};
+	u8 *verdict = hashmap_put(&r->tracing, &frame);
 
-	return text_matches_any(profile_string(r->profile, r->profile->frames.items[frame].name), names);
+	if (!*verdict)
+		*verdict =
+		        1 + text_matches_any(profile_string(r->profile, r->profile->frames.items[frame].name),
+		                             names);
+	return *verdict - 1;
 }
 
-static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 root)
+static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 base)
 {
 	const struct sample_event *head = sample->head;
 	size_t innermost = 0;
 	size_t depth = 0;
-	u32 stack = root ? push_frame(r, depth++, root) : 0;
+	u32 stack = base;
 
+	if (base != r->last_base)
+		r->last_frames.len = 0;
+	r->last_base = base;
 	for (size_t i = r->merger.frames.len; i--;)
 		stack = push_frame(r, depth++, r->merger.frames.items[i]);
 	while (head->flags & SAMPLE_BLOCKS && innermost + 1 < head->kernel_frames &&
@@ -302,28 +324,19 @@ static bool prepare(struct resolver *r, struct target *target, struct raw_sample
 	       forced;
 }
 
-bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, u64 now, bool forced,
-                   struct resolution *result)
+/* Leaves the frames in the merger. Returns whether the two walks simply paired up, with nothing in doubt. */
+static bool name_and_merge(struct resolver *r, struct target *target, const struct raw_sample *sample,
+                           u64 now, struct anchor_search *anchor)
 {
 	struct merge_chain chains[MAX_CHAINS];
 
-	result->anchor = target->anchor;
-	if (!prepare(r, target, &sample, &result->anchor, forced))
-		return false;
-	frames_refresh(&r->frames);
-	if (r->epoch != r->profile->epoch) {
-		r->epoch = r->profile->epoch;
-		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
-		r->last_frames.len = 0;
-	}
 	r->cuts.len = r->task = 0;
 
-	size_t chain_count = name_chains(r, target, &sample, chains);
-	struct native_summary native = name_native(r, target, &sample, now);
+	size_t chain_count = name_chains(r, target, sample, chains);
+	struct native_summary native = name_native(r, target, sample, now);
 	const struct runtime *runtime = target_main_runtime(target);
 	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
 	                            chains,          chain_count,   0,          0};
-	u32 root = 0;
 
 	if (target->has_jit)
 		doubt_line_under_jit(r);
@@ -331,24 +344,87 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 		chains[0].cut = unknown(r, MARKER_CHAIN_BROKEN, false);
 	for (size_t i = 0; i < chain_count; i++)
 		chains[i].may_be_nested |= native.has_greenlet && chains[i].method == MERGE_BY_EVAL_COUNT;
-	if (chain_count == 1 && !result->anchor.is_seen)
-		learn_anchor(r, &result->anchor, &sample, &chains[0]);
-	if (!chain_count && native.evals && runtime && !runtime_problem(runtime))
-		root = unknown(r,
-		               sample.head->flags & SAMPLE_NO_CONFIG || !sample.frames_by_kernel
-		                       ? MARKER_PYTHON_NOT_READY
-		                       : MARKER_NO_THREAD_STATE,
-		               false);
-
+	if (chain_count == 1 && !anchor->is_seen)
+		learn_anchor(r, anchor, sample, &chains[0]);
 	if (native.has_greenlet) {
 		input.greenlet_root = frames_marker(&r->frames, MARKER_GREENLET, true);
 		input.greenlet_switch = unknown(r, MARKER_GREENLET_SWITCH, true);
 	}
 	merge_stacks(&r->merger, &input);
-	result->stack = intern(r, &sample, root);
+	if (!chain_count && native.evals && runtime && !runtime_problem(runtime))
+		vec_push(&r->merger.frames,
+		         unknown(r,
+		                 sample->head->flags & SAMPLE_NO_CONFIG || !sample->frames_by_kernel
+		                         ? MARKER_PYTHON_NOT_READY
+		                         : MARKER_NO_THREAD_STATE,
+		                 false));
+	if (chain_count != 1 || r->cuts.len || r->task || target->has_jit || native.may_change ||
+	    chains[0].may_be_nested || r->python.len != sample->head->python_entries || !r->merger.starts.len)
+		return false;
+	/* Where pins come last, no part of the chain stands alone. */
+	if (chains[0].method != MERGE_BY_EVAL_COUNT)
+		return chains[0].method == MERGE_BY_ADDRESS &&
+		       vec_last(&r->merger.starts).native < r->native.len;
+	vec_for(frame, &r->python)
+		if (frame->idle)
+			return false;
+	return native.evals == r->python.len;
+}
+
+/* Goes on from the part that this sample shares with its thread's last, if the rest pairs up by itself. */
+static u32 build_stack(struct resolver *r, struct target *target, const struct raw_sample *sample, u64 now,
+                       struct anchor_search *anchor)
+{
+	struct sample_event head = *sample->head;
+	struct trunk *trunk = &r->trunks[head.tid % COUNT(r->trunks)];
+	/* Once a second all is resolved afresh, which also notes that its mappings are in use. */
+	u64 key[] = {target->serial, (u64)r->epoch << 32 | (u32)(head.time / NS_PER_S), head.mappings_at,
+	             target->mapped_at};
+	bool is_plain = head.chain_count == 1 && !head.chains[0].end && !sample->native_end &&
+	                !r->doubted_at && head.time > target->mapped_at;
+	struct fork base = is_plain ? trunk_share(trunk, key, sample) : (struct fork){0};
+	struct raw_sample part = *sample;
+
+	head.chains[0].entries -= base.python;
+	head.python_entries -= base.python;
+	part.native_frames -= base.native;
+	part.head = &head;
+
+	bool pairs_up = name_and_merge(r, target, &part, now, anchor);
+
+	if (base.stack && (!pairs_up || part.native[part.native_frames - 1].native.flags)) {
+		name_and_merge(r, target, sample, now, anchor);
+		return intern(r, sample, 0);
+	}
+
+	u32 stack = intern(r, &part, base.stack);
+
+	if (pairs_up && is_plain)
+		trunk_extend(trunk, base, &part, &r->merger, r->last_stacks.items);
+	return stack;
+}
+
+bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, u64 now, bool forced,
+                   struct resolution *result)
+{
+	enum presumption presumption = presumed_settle(r->walker, target, &sample, now, forced);
+
+	result->anchor = target->anchor;
+	if (presumption == PRESUMPTION_OPEN || !prepare(r, target, &sample, &result->anchor, forced))
+		return false;
+	result->has_refuted = presumption == PRESUMPTION_FAILS;
+	r->doubted_at = result->has_refuted ? sample.head->time : 0;
+	frames_refresh(&r->frames);
+	if (r->epoch != r->profile->epoch) {
+		r->epoch = r->profile->epoch;
+		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
+		r->last_frames.len = 0;
+		hashmap_free(&r->tracing);
+	}
+	result->stack = build_stack(r, target, &sample, now, &result->anchor);
 	if (r->frames.lines.chains.len)
 		result->stack = native_lines_apply(&r->frames.lines, r->profile, result->stack);
 	result->task = r->task;
-	result->cut = first_cut_shown(r, root);
+	result->cut = first_cut_shown(r);
 	return true;
 }

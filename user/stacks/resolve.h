@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stacks/frames.h"
+#include "stacks/trunk.h"
 #include "stacks/user_walk.h"
 
 struct resolver {
@@ -18,16 +19,22 @@ struct resolver {
 	VEC(struct merge_python) python;
 	id_vec last_frames; /* The last stack, root first: most of the next one is the same. */
 	id_vec last_stacks;
+	u32 last_base;            /* The stack that those go on from. */
+	struct trunk trunks[256]; /* By thread id. */
+	struct hashmap
+	        tracing; /* Of kernel frames: 2 for those of our own program and its tracepoint, else 1. */
 	u32 epoch;
 	u32 gc_marker;
 	u32 task;
+	u64 doubted_at; /* The time of this sample, if some name in it was presumed in vain. */
 	id_vec cuts; /* The markers of what went wrong with this sample, in the order in which it was found.
 	              */
 };
 
 struct resolution {
 	u32 stack;
-	u32 task; /* The name of the innermost asyncio task, or 0. */
+	u32 task;         /* The name of the innermost asyncio task, or 0. */
+	bool has_refuted; /* BPF presumed some name in vain. */
 	enum marker_kind
 	        cut; /* The first reason that the stack shows for a gap; MARKER_OTHER if it is whole. */
 	struct anchor_search
@@ -38,6 +45,7 @@ void resolver_init(struct resolver *resolver, struct profile *profile, struct mo
 /* Accepts a zeroed struct. */
 void resolver_free(struct resolver *resolver);
 
-/* Returns false, having asked for it, if a table is not ready. With `forced` it does without. */
+/* Returns false, having asked for it, if a table is not ready, or a name is not yet confirmed. With `forced`
+ * it does without. */
 bool resolve_stack(struct resolver *resolver, struct target *target, struct raw_sample sample, u64 now,
                    bool forced, struct resolution *result);

@@ -280,3 +280,24 @@ void user_walk_task(struct user_walker *walker, struct target *target, const str
 	take_record(w, record);
 	remote_close(&walker->memory);
 }
+
+u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,
+                   const struct py_code *code)
+{
+	const struct runtime *runtime = target_runtime(target, code->code_type);
+	struct walk *w = &walker->walk;
+
+	if (!runtime)
+		return 0;
+	begin(walker, target, NULL);
+	select_runtime(w, target, runtime);
+	walker->memory = *memory;
+	w->py.salt = code->salt;
+	w->py.code.address = code->address;
+	w->py.walk_number++;
+
+	enum walk_end end = RUN(read_code, w);
+
+	*memory = walker->memory;
+	return end == END_COMPLETE ? w->py.code.tag : 0;
+}

@@ -25,3 +25,6 @@ void user_walk_thread(struct user_walker *walker, struct target *target, const s
 /* Makes a record of a suspended asyncio task's frames, and those of the tasks that await it. */
 void user_walk_task(struct user_walker *walker, struct target *target, const struct runtime *runtime,
                     u64 interp, u64 task, byte_vec *record);
+/* The tag of whatever is at that code's address now, or 0. `code` is void afterwards. */
+u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,
+                   const struct py_code *code);

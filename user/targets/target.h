@@ -38,7 +38,9 @@ struct target {
 	bool has_presumed;        /* Some mapping is. */
 	const char *other_python; /* The name of an implementation that is not CPython, or NULL. */
 	bool is_python;
-	bool has_jit; /* CPython's own has been seen at work. */
+	bool may_presume;   /* BPF need not read its steady code in every sample. */
+	bool replaces_code; /* Some that was steady, so it never may again. */
+	bool has_jit;       /* CPython's own has been seen at work. */
 	bool is_described;
 	u64 described_at; /* A time by which its command line had been read; 0 if it is its parent's. */
 	u64 last_sample;

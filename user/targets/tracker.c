@@ -11,6 +11,8 @@
 #define KEEP_ENDED NS_PER_S
 #define TIME_TO_RELOCATE (2 * NS_PER_S)
 #define RESCAN_DELAY (10 * NS_PER_S)
+/* Presuming costs a process the names in its last few samples, which is too much for a brief one. */
+#define AGE_TO_PRESUME (10 * NS_PER_S)
 #define MAX_WARNINGS 16
 /* Of names and line tables, in each of a cache's two generations. */
 #define MAX_CODE_BYTES_EACH (2U << 20)
@@ -89,6 +91,7 @@ static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
 	target->verdict =
 	        selection->host_wide && !selection->all_processes ? TARGET_UNDECIDED : TARGET_WANTED;
 	target->earlier = earlier;
+	target->may_presume = !born;
 	if (earlier && !earlier->died)
 		earlier->died = MAX(born, 1);
 	target->configured = earlier && earlier->configured;
@@ -298,6 +301,13 @@ void tracker_learn_anchor(struct tracker *tracker, struct target *target, struct
 	target->anchor = anchor;
 }
 
+void tracker_stop_presuming(struct tracker *tracker, struct target *target)
+{
+	target->replaces_code = true;
+	target->may_presume = false;
+	tracker_touch(tracker, target);
+}
+
 /* Every stack of a Python process passes through these, so there is no point in waiting for a sample. */
 static void preload(struct tracker *tracker, const struct target *target)
 {
@@ -442,6 +452,11 @@ static void tidy_target(struct tracker *tracker, struct target *target)
 		enqueue(tracker, target);
 	}
 	tracker_decide(tracker, target, tracker->now);
+	if (target->is_python && !target->may_presume && !target->replaces_code &&
+	    target->born + AGE_TO_PRESUME < tracker->now) {
+		target->may_presume = true;
+		tracker_touch(tracker, target);
+	}
 	if (!target->holds)
 		space_forget(&target->space, tracker->now - MIN(tracker->now, KEEP_ENDED));
 	if (target->codes.young_bytes > MAX_CODE_BYTES_EACH)

@@ -62,6 +62,8 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 void tracker_meet_sample(struct tracker *tracker, struct target *target, const struct sample_event *sample);
 /* Takes in what resolving it has found. */
 void tracker_learn_anchor(struct tracker *tracker, struct target *target, struct anchor_search anchor);
+/* For a process that has replaced code which BPF took to be steady. */
+void tracker_stop_presuming(struct tracker *tracker, struct target *target);
 /* Frees its perf map and the names of its code objects. Both come back when samples need them. */
 void tracker_forget_names(struct tracker *tracker, struct target *target);
 /* How many processes are being sampled. */

@@ -63,8 +63,11 @@ static bool add_runtimes(struct process_config *config, struct process_maps *map
 
 bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, struct target *target, u64 now)
 {
-	struct process_config config = {
-	        .valid_at = now, .mappings_at = now, .salt = target->salt, .anchor = target->anchor.found};
+	struct process_config config = {.valid_at = now,
+	                                .mappings_at = now,
+	                                .salt = target->salt,
+	                                .anchor = target->anchor.found,
+	                                .may_presume = target->may_presume};
 
 	if (!config.anchor.pc && target->anchor.searches < MAX_ANCHOR_SEARCHES)
 		config.anchor.pin_to_cfa = ANCHOR_WANTED;
