@@ -1,5 +1,5 @@
 # Tests and linters.
-.PHONY: format test
+.PHONY: format test test-wheels
 
 C_FILES = $(shell find bpf user vmlinux offsets tests -name '*.[ch]' -not -path '*/node_modules/*')
 
@@ -13,7 +13,15 @@ AS_ROOT := env -u SUDO_UID -u SUDO_GID
 test:
 	$(Q)packaging/install-deps build test
 	+$(Q)$(AS_USER) $(SUBMAKE) all replay test-unit
-	$(AS_ROOT) $(PYTHON) -B -m pytest -q --ignore tests/vm $(PYTEST_ARGS); \
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q --ignore tests/vm --ignore tests/wheels $(PYTEST_ARGS); \
+		status=$$?; $(AS_USER) true; exit $$status
+
+# The tests that need packages from PyPI.
+test-wheels:
+	$(Q)packaging/install-deps build test
+	$(Q)tests/env/provision wheels
+	+$(Q)$(AS_USER) $(SUBMAKE) all
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q tests/wheels $(PYTEST_ARGS); \
 		status=$$?; $(AS_USER) true; exit $$status
 
 include tests/bench/build.mk
