@@ -15,7 +15,9 @@ Mode = IntEnum("Mode", "CPU OFF_CPU WALL GIL_WAIT", start=0)
 Kind = IntEnum("Kind", "MARKER PYTHON NATIVE KERNEL", start=0)
 Role = IntEnum("Role", "OTHER INTERPRETER EMBEDDER LIBC KERNEL", start=0)
 State = IntEnum("State", "RUNNING RUNNABLE SLEEPING GIL_WAIT", start=0)
-Tag = IntEnum("Tag", "INFO STRING OBJECT FRAME STACK PROCESS THREAD COUNTER CLEAR PROGRESS END STREAM LABEL")
+Tag = IntEnum(
+    "Tag", "INFO STRING OBJECT FRAME STACK PROCESS THREAD COUNTER CLEAR PROGRESS END STREAM LABEL SOURCE"
+)
 Unit = IntEnum("Unit", "TIME COUNT BYTES", start=0)
 Shape = IntEnum("Shape", "POINTS SPANS GAUGE", start=0)
 # How the text of each kind of marker starts, in the order of their numbers.
@@ -26,7 +28,7 @@ MARKERS = [
     *("[unknown: not sampled]", "[unknown: holder", "[runnable]", "[sleeping]", "[GIL wait]"),
     *("[GIL held by]", "[gc]", "[greenlet]", "[task ", "[awaited by", "[no Python", "[process ", "[thread "),
 ]
-UNNAMED, INLINED, CUT, NO_LINE = 1, 2, 4, 8
+UNNAMED, INLINED, CUT, NO_LINE, BUILTIN, COMPILED = 1, 2, 4, 8, 16, 32
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Frame:
     address: int = 0
     flags: int = 0
     marker: int = 0
+    alias: Text = ""
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -140,7 +144,7 @@ class Capture:
         self.record(Tag.INFO, uleb(mode, period, started, started - 5 * 10**9) + self._text(host))
 
     def record(self, tag: int, body: bytes) -> None:
-        body += b"" if tag == Tag.STRING else self._more_fields
+        body += b"" if tag in (Tag.STRING, Tag.SOURCE) else self._more_fields
         self._records += bytes([tag]) + uleb(len(body)) + body
 
     def add(self, frames: Iterable[Frame], count: int = 1, thread: Thread = MAIN, **options) -> "Capture":
@@ -210,7 +214,8 @@ class Capture:
         body = uleb(
             frame.kind, frame.flags, name, file, frame.line, frame.first_line, where, frame.address, 0
         )
-        return self._intern(Tag.FRAME, frame, body + self._newer(frame.marker))
+        newer = frame.marker, self._string(frame.alias), self._string(frame.source)
+        return self._intern(Tag.FRAME, frame, body + b"".join(map(self._newer, newer)))
 
     def stack(self, caller: int, frame: int) -> int:
         next_id = len(self._ids.get(Tag.STACK, ())) + 1

@@ -114,7 +114,7 @@ static u32 grouped(struct profile *profile, u32 id, enum view_granularity granul
 
 	if (granularity == BY_ADDRESS)
 		return id;
-	frame.address = frame.offset = 0;
+	frame.address = frame.offset = frame.source = 0;
 	/* Python code is the same code whichever interpreter ran it. */
 	if (frame.kind == FRAME_MARKER || frame.kind == FRAME_PYTHON)
 		frame.object = 0;

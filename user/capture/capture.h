@@ -24,6 +24,7 @@ enum capture_record {
 	RECORD_END,
 	RECORD_STREAM,
 	RECORD_LABEL,
+	RECORD_SOURCE,
 	/* A sample is one of the tags from here up: the low bits hold its state and these flags. */
 	RECORD_SAMPLE = 0x80,
 	SAMPLE_STATE_MASK = 0x03,

@@ -112,6 +112,8 @@ static void read_frame(struct records *r, struct cursor *in)
 
 	u64 marker = read_optional(r, in);
 
+	frame.alias = read_optional_id(r, in, &r->strings);
+	frame.source = read_optional_id(r, in, &r->strings);
 	if (frame.kind == FRAME_MARKER && r->format == 1)
 		frame.marker = marker_of_text(profile_string(r->profile, frame.name));
 	else if (frame.kind == FRAME_MARKER && marker < MARKER_COUNT)
@@ -280,6 +282,9 @@ static void read_entry(struct records *r, u8 tag, struct cursor *in)
 		break;
 	case RECORD_STREAM:
 		read_stream(r, in);
+		break;
+	case RECORD_SOURCE: /* One that is refused is missed as any other file is. */
+		sources_add(&r->profile->sources, (const char *)in->at, in->left);
 		break;
 	case RECORD_COUNTER:
 		read_counter(r, in);

@@ -21,6 +21,7 @@ struct capture_writer {
 	byte_vec chunk;
 	struct written written;
 	size_t streams_written;
+	size_t sources_written;
 	VEC(u64) counted; /* Each counter's value at the last flush. */
 	u64 last_time_us;
 	u32 epoch;
@@ -89,7 +90,7 @@ static void put_new_entries(struct capture_writer *writer)
 	while (done->frames < profile->frames.len) {
 		const struct profile_frame *f = &profile->frames.items[done->frames++];
 		PUT(writer, RECORD_FRAME, "", f->kind, f->flags, f->name, f->file, f->line, f->first_line,
-		    f->object, f->address, f->offset, f->marker);
+		    f->object, f->address, f->offset, f->marker, f->alias, f->source);
 	}
 	for (; done->stacks < profile->stacks.len; done->stacks++) {
 		const struct profile_stack *s = &profile->stacks.items[done->stacks];
@@ -112,6 +113,9 @@ static void put_new_entries(struct capture_writer *writer)
 		const struct profile_stream *s = &profile->streams.items[writer->streams_written++];
 		PUT(writer, RECORD_STREAM, s->name, s->unit, s->shape, s->period, strlen(s->name));
 	}
+	while (writer->sources_written < profile->sources.texts.len)
+		put_record(writer, RECORD_SOURCE, NULL, 0,
+		           profile->sources.texts.items[writer->sources_written++].text);
 }
 
 struct capture_writer *capture_writer_new(const struct profile *profile, struct output *output)

@@ -34,6 +34,8 @@ u32 copier_frame(struct copier *copier, u32 id)
 	frame.object = profile_add_object(copier->to, object);
 	frame.name = copier_string(copier, frame.name);
 	frame.file = copier_string(copier, frame.file);
+	frame.alias = copier_string(copier, frame.alias);
+	frame.source = copier_string(copier, frame.source);
 	return copier->frames.items[id] = profile_add_frame(copier->to, frame);
 }
 

@@ -39,6 +39,7 @@ void profile_free(struct profile *profile)
 	profile->string_bytes = 0;
 	vec_free(&profile->counters);
 	vec_free(&profile->streams);
+	sources_free(&profile->sources);
 	TABLE_FREE(&profile->labels);
 	TABLE_FREE(&profile->strings);
 	TABLE_FREE(&profile->objects);
@@ -71,6 +72,8 @@ void profile_restart(struct profile *profile, struct profile *old)
 	profile->epoch = old->epoch + 1;
 	vec_append(&profile->counters, old->counters.items, old->counters.len);
 	vec_append(&profile->streams, old->streams.items, old->streams.len);
+	profile->sources = old->sources;
+	old->sources = (struct sources){0};
 }
 
 size_t profile_size(const struct profile *profile)

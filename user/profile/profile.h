@@ -12,6 +12,7 @@
 #include "base/hashmap.h"
 #include "profile/markers.h"
 #include "profile/mode.h"
+#include "profile/sources.h"
 
 /* The values of these enums are part of the capture format. */
 
@@ -24,10 +25,12 @@ enum frame_kind {
 };
 
 enum frame_flag {
-	FRAME_UNNAMED = 1, /* No symbol covers it: the name is made of its object and function start. */
-	FRAME_INLINED = 2, /* Inlined into the frame above it. */
-	FRAME_CUT = 4,     /* A marker that stands for frames which are not known. */
-	FRAME_NO_LINE = 8, /* A Python frame whose line is not known. */
+	FRAME_UNNAMED = 1,   /* No symbol covers it: the name is made of its object and function start. */
+	FRAME_INLINED = 2,   /* Inlined into the frame above it. */
+	FRAME_CUT = 4,       /* A marker that stands for frames which are not known. */
+	FRAME_NO_LINE = 8,   /* A Python frame whose line is not known. */
+	FRAME_BUILTIN = 16,  /* A native function that Python calls by the name in `alias`. */
+	FRAME_COMPILED = 32, /* A Python function that Cython, mypyc or numba has made native. */
 };
 
 enum object_role {
@@ -77,6 +80,10 @@ struct profile_frame {
 	u16 kind;
 	u16 marker; /* Its enum marker_kind, if it is one. */
 	u32 flags;
+	/* Of a built-in, what Python calls it. Of a method named for the class of `self`, its name as
+	 * defined. */
+	u32 alias;
+	u32 source; /* Of a Python frame: its file's digest or the reason for having none, as in sources.h. */
 };
 
 /* A stack is its innermost frame and the stack of its caller, whose id is always smaller. */
@@ -161,6 +168,7 @@ struct profile {
 	struct profile_info info;
 	counter_vec counters;
 	VEC(struct profile_stream) streams;
+	struct sources sources; /* Like streams, they stay when the profile is cleared. */
 	PROFILE_TABLE(char *) strings;
 	PROFILE_TABLE(struct profile_object) objects;
 	PROFILE_TABLE(struct profile_frame) frames;
