@@ -131,7 +131,7 @@ WALK_INLINE int push_awaiting(struct walk *w)
 	if (identify_code(w, false) != END_COMPLETE ||
 	    !push_python(w, PY_AWAITING, py->code.tag, (__s32)instruction_offset(w, w->small_frame)))
 		return 0;
-	if ((__u8)read_word(w, generator + layout->gen_state) != layout->gen_awaiting ||
+	if ((__s8)read_word(w, generator + layout->gen_state) != layout->gen_awaiting ||
 	    !env_read(w, stack, sizeof(stack),
 	              FIELD64(w->small_frame, layout->frame_stack_top) - sizeof(stack)))
 		return 1;

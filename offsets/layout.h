@@ -36,13 +36,17 @@ struct py_capabilities {
 
 	__s32 gil_struct; /* The GIL's state is in a struct that the headers describe. */
 	__s32 gil_per_interpreter;
-	__s32 task_waiters; /* An asyncio task records who awaits it. */
+	__s32 task_waiters;   /* An asyncio task records who awaits it. */
+	__s32 stack_depths;   /* frame_stack_top is a count of values, and not a pointer past the last. */
+	__s32 awaiting_state; /* A generator's state tells an await from a yield. Otherwise its bytecode does.
+	                       */
 };
 
 /* What the walker needs; BPF gets a copy. */
 struct py_layout {
 	struct py_capabilities has;
-	__s32 object_type;
+	__s32 object_type, object_size;
+	__s32 type_name, type_base;
 	__s32 tstate_next, tstate_interp, tstate_thread_id;
 	__s32 tstate_frame, tstate_cframe, tstate_root_cframe, tstate_stack_top;
 	__s32 cframe_frame, cframe_previous;
@@ -68,7 +72,15 @@ struct py_layout {
 	__s32 str_kind_shift, str_compact_bit, str_ascii_bit, str_ascii_data, str_compact_data;
 	__s32 long_digits;
 
-	__s32 frame_stack_top, gen_frame, gen_state, gen_awaiting;
+	__s32 tuple_items, list_items, function_code;
+
+	__s32 frame_locals; /* Arguments come first. */
+	__s32 frame_values; /* Points at the value stack, unless that is counted from frame_locals. */
+	__s32 frame_stack_top;
+	__s32 code_instructions; /* A bytes object, where the bytecode is not inline. */
+	/* With interpreter frames a generator holds its frame, and otherwise points at it. */
+	__s32 gen_frame, gen_state;
+	__s32 gen_awaiting, gen_running; /* States, which are signed and in this order. */
 	/* These come from the .AsyncioDebug section of the running process, not from headers. */
 	__s32 tstate_task, task_name, task_coro, task_awaited_by, task_is_task, task_awaited_by_is_set;
 };
@@ -86,6 +98,15 @@ struct py_table {
 	__s32 dict_keys, dict_values, dict_mask;
 	__s32 keys_size, keys_log2_index_bytes, keys_kind, keys_used, keys_data, values_data;
 	__s32 managed_dict_flag, managed_dict, managed_values, inline_values_flag, inline_values_valid;
+
+	/* The way to local variables. With kinds, one tuple names them all, cells included. */
+	__s32 code_local_names, code_local_kinds, code_cell_names, code_free_names;
+	__s32 code_flags, code_arguments, code_keyword_arguments;
+	__s32 frame_object_frame, function_closure, set_mask, set_table;
+	__s32 long_is_tagged; /* Its size shares a word with its sign. */
+
+	__s32 task_tail; /* From an asyncio task's task_fut_waiter to its end, where no offset is published.
+	                  */
 
 	/* Where _Py_DebugOffsets holds each offset that it publishes, field for field. */
 	struct py_layout published;

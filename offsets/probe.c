@@ -88,6 +88,8 @@ void capabilities(void)
 	VALUE(walk.has.gil_struct, PY(7));
 	VALUE(walk.has.gil_per_interpreter, PY(12));
 	VALUE(walk.has.task_waiters, PY(14));
+	VALUE(walk.has.stack_depths, PY(10) && !PY(14));
+	VALUE(walk.has.awaiting_state, PY(13));
 }
 
 void runtime(void)
@@ -189,10 +191,6 @@ void frame(void)
 #if PY(14)
 	VALUE(walk.owner_entry, FRAME_OWNED_BY_INTERPRETER);
 	VALUE(walk.reference_tag, 3);
-	FIELD(walk.frame_stack_top, _PyInterpreterFrame, stackpointer);
-	FIELD(walk.gen_frame, PyGenObject, gi_iframe);
-	FIELD(walk.gen_state, PyGenObject, gi_frame_state);
-	VALUE(walk.gen_awaiting, (unsigned char)FRAME_SUSPENDED_YIELD_FROM);
 #else
 	VALUE(walk.reference_tag, 0);
 #endif
@@ -203,6 +201,58 @@ void frame(void)
 	FIELD(walk.frame_tlbc, _PyInterpreterFrame, tlbc_index);
 	FIELD(walk.code_tlbc, PyCodeObject, co_tlbc);
 #endif
+}
+
+void generators(void)
+{
+#if PY(14)
+	FIELD(walk.frame_stack_top, _PyInterpreterFrame, stackpointer);
+#elif PY(11)
+	FIELD(walk.frame_stack_top, _PyInterpreterFrame, stacktop);
+#elif PY(10)
+	FIELD(walk.frame_stack_top, PyFrameObject, f_stackdepth);
+#else
+	FIELD(walk.frame_stack_top, PyFrameObject, f_stacktop);
+#endif
+#if PY(11)
+	FIELD(walk.gen_frame, PyGenObject, gi_iframe);
+	FIELD(walk.gen_state, PyGenObject, gi_frame_state);
+	VALUE(walk.gen_running, FRAME_EXECUTING);
+#else
+	FIELD(walk.gen_frame, PyGenObject, gi_frame);
+	FIELD(walk.frame_values, PyFrameObject, f_valuestack);
+	FIELD(walk.code_instructions, PyCodeObject, co_code);
+#endif
+#if PY(13)
+	VALUE(walk.gen_awaiting, FRAME_SUSPENDED_YIELD_FROM);
+#endif
+	/* TaskObj is private to Modules/_asynciomodule.c. Patch releases have added fields, but only before
+	 * these. */
+#if PY(8) && !PY(14)
+	VALUE(task_tail, PY(13) ? 32 : PY(11) ? 48 : 40);
+#endif
+}
+
+void variables(void)
+{
+#if PY(11)
+	FIELD(walk.frame_locals, _PyInterpreterFrame, localsplus);
+	FIELD(frame_object_frame, PyFrameObject, f_frame);
+	FIELD(code_local_names, PyCodeObject, co_localsplusnames);
+	FIELD(code_local_kinds, PyCodeObject, co_localspluskinds);
+#else
+	FIELD(walk.frame_locals, PyFrameObject, f_localsplus);
+	FIELD(code_local_names, PyCodeObject, co_varnames);
+	FIELD(code_cell_names, PyCodeObject, co_cellvars);
+	FIELD(code_free_names, PyCodeObject, co_freevars);
+#endif
+	FIELD(code_flags, PyCodeObject, co_flags);
+	FIELD(code_arguments, PyCodeObject, co_argcount);
+#if PY(0)
+	FIELD(code_keyword_arguments, PyCodeObject, co_kwonlyargcount);
+#endif
+	FIELD(walk.function_code, PyFunctionObject, func_code);
+	FIELD(function_closure, PyFunctionObject, func_closure);
 }
 
 void code(void)
@@ -254,6 +304,15 @@ void objects(void)
 	VALUE(walk.long_digits, sizeof(PyVarObject));
 #endif
 
+	VALUE(long_is_tagged, PY(12));
+	VALUE(walk.object_size, sizeof(PyObject));
+	FIELD(walk.tuple_items, PyTupleObject, ob_item);
+	FIELD(walk.list_items, PyListObject, ob_item);
+	FIELD(set_mask, PySetObject, mask);
+	FIELD(set_table, PySetObject, table);
+
+	FIELD(walk.type_name, PyTypeObject, tp_name);
+	FIELD(walk.type_base, PyTypeObject, tp_base);
 	FIELD(type_name, PyTypeObject, tp_name);
 	FIELD(type_basic_size, PyTypeObject, tp_basicsize);
 	FIELD(type_flags, PyTypeObject, tp_flags);
@@ -325,6 +384,7 @@ void published(void)
 	PUBLISHED(interp_id, interpreter_state.id);
 	PUBLISHED(interp_gil, interpreter_state.ceval_gil);
 	PUBLISHED(frame_size, interpreter_frame.localsplus);
+	PUBLISHED(frame_locals, interpreter_frame.localsplus);
 	PUBLISHED(frame_previous, interpreter_frame.previous);
 	PUBLISHED(frame_code, interpreter_frame.executable);
 	PUBLISHED(frame_instr, interpreter_frame.instr_ptr);

@@ -3,15 +3,29 @@
 
 #include "base/types.h"
 
+#define REMOTE_BLOCK 512
+
+/*
+ * What has been read lately. A system call costs more than the bytes do, and the fields of one object are
+ * asked for one by one. Zeroed to start with.
+ */
+struct remote_cache {
+	u64 starts[256];
+	u8 blocks[256][REMOTE_BLOCK];
+};
+
 /* The descriptor is opened on the first read. */
 struct remote {
 	u32 pid;
 	int fd;
+	struct remote_cache *cache; /* Or NULL. */
 };
 
 #define REMOTE(process) ((struct remote){.pid = (process), .fd = -1})
 
 void remote_close(struct remote *remote);
+/* Makes later reads see the memory as it is then, and not as the cache has it. */
+void remote_refresh(struct remote *remote);
 /* Returns how many bytes could be read. */
 size_t remote_read_some(struct remote *remote, u64 address, void *buffer, size_t size);
 bool remote_read(struct remote *remote, u64 address, void *buffer, size_t size);

@@ -34,11 +34,14 @@ static const struct marker_info markers[MARKER_COUNT] = {
         [MARKER_GIL_HOLDER] = {.text = "[GIL held by]"},
         [MARKER_GC] = {.text = "[gc]"},
         [MARKER_GREENLET] = {.text = "[greenlet]"},
-        [MARKER_TASK] = {.text = "[task "},
+        [MARKER_TASK] = {.text = "[task"},
         [MARKER_SEVERAL_WAITERS] = {.text = "[awaited by several tasks]"},
         [MARKER_NO_PYTHON] = {.text = "[no Python frames]"},
         [MARKER_PROCESS] = {.text = "[process "},
         [MARKER_THREAD] = {.text = "[thread "},
+        [MARKER_AWAITING] = {.text = "[awaiting]"},
+        [MARKER_AWAITS_CHANGED] = {.text = "[unknown: changed while it was read]", true},
+        [MARKER_AWAITER_UNREAD] = {.text = "[unknown: awaiter not read]", true, COUNTER_CUT_CHAIN_BROKEN},
 };
 
 const struct marker_info *marker_info(enum marker_kind kind)

@@ -34,6 +34,9 @@ enum marker_kind {
 	MARKER_NO_PYTHON,
 	MARKER_PROCESS,
 	MARKER_THREAD,
+	MARKER_AWAITING, /* The root of a suspended task's or a parked greenlet's stack. */
+	MARKER_AWAITS_CHANGED,
+	MARKER_AWAITER_UNREAD,
 	MARKER_COUNT,
 };
 

@@ -260,7 +260,7 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 
 		warn_once(tracker, target, text);
 	} else if (runtime && tracker->options.wants_tasks &&
-	           runtime->interpreter->table.walk.gen_frame < 0) {
+	           !runtime->interpreter->table.walk.has.task_waiters) {
 		SCOPED(mem_release)
 		char *text = mem_format("--async needs Python 3.14 or later, not %s; stacks show the running "
 		                        "coroutines, but not the tasks that await them",
