@@ -69,6 +69,8 @@ class Process:
     python: str = "3.13.1"
     container: Text = ""
     cgroup: Text = ""
+    workload: Text = ""
+    pod: Text = ""
 
 
 @dataclass(frozen=True)
@@ -267,6 +269,7 @@ class Capture:
     def _thread(self, thread: Thread) -> int:
         process = thread.process
         names = (process.name, process.script, process.python, process.cgroup, process.container)
+        names += (process.workload, process.pod) if process.workload else ()
         texts = map(self._string, names)
         process_id = self._intern(Tag.PROCESS, process, uleb(process.pid, STARTED, *texts))
         body = uleb(process_id, thread.tid, self._string(thread.comm), self._string(thread.python_name))

@@ -2,6 +2,7 @@
 
 #include "modules/address_space.h"
 #include "process/identity.h"
+#include "process/workload.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OUTER "ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
@@ -91,6 +92,61 @@ TEST(the_unified_cgroup_wins_unless_another_shows_a_container)
 	assert_made(cgroup_choose("garbage\n"), NULL);
 }
 
+TEST(under_cgroup_v1_the_service_is_in_systemds_hierarchy)
+{
+	assert_made(cgroup_choose("3:cpu:/\n1:name=systemd:/system.slice/a.service\n"),
+	            "/system.slice/a.service");
+	assert_made(cgroup_choose("1:name=systemd:/system.slice/a.service\n0::/\n"),
+	            "/system.slice/a.service");
+}
+
+TEST(replicas_of_a_pod_share_a_name)
+{
+	static const char *const cases[][2] = {
+	        {"shop-api-7d9f8b6c54-x2x9z", "shop-api"},
+	        {"db-12", "db"},
+	        {"log-agent-qw7rt", "log-agent"},
+	        {"nightly-29012345-b2b2b", "nightly"},
+	        {"just-a-pod", "just-a-pod"},
+	        {"a-name-so-long-that-the-hash-of-its-pod-is-cut-short-7d9f8x2x9z",
+	         "a-name-so-long-that-the-hash-of-its-pod-is-cut-short"},
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		SCOPED(mem_release) char *pod = mem_format("prod/%s", cases[i][0]);
+		SCOPED(mem_release)
+		char *cgroup = mem_format(
+		        i % 2 ? "/kubepods/burstable/pod%08zu-aaaa-bbbb-cccc-0123456789ab/" ID
+		              : "/kubepods.slice/kubepods-pod%08zu_aaaa_bbbb_cccc_0123456789ab.slice/crio-" ID
+		                ".scope",
+		        i);
+
+		assert_null(workload_find(scratch(), cgroup).name);
+		shell("mkdir -p var/log/pods/prod_%s_%08zu-aaaa-bbbb-cccc-0123456789ab", cases[i][0], i);
+
+		struct workload workload = workload_find(scratch(), cgroup);
+
+		assert_made(workload.name, cases[i][1]);
+		assert_made(workload.pod, pod);
+	}
+}
+
+TEST(a_docker_container_is_named_for_its_service_or_image)
+{
+	static const char *const cases[][2] = {
+	        {"{\"Config\":{\"Image\":\"x\",\"Labels\":{\"com.docker.compose.service\":\"web\"}}}", "web"},
+	        {"{\"Config\":{\"Image\":\"registry:5000/team/shop:1.2\",\"Labels\":null}}", "shop"},
+	        {"{\"Config\":{\"Image\":\"0123456789ab\"}}", NULL},
+	        {"{\"Config\":", NULL},
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		shell("d=var/lib/docker/containers/" ID "; mkdir -p $d; echo '%s' >$d/config.v2.json",
+		      cases[i][0]);
+		assert_made(workload_find(scratch(), "/system.slice/docker-" ID ".scope").name, cases[i][1]);
+	}
+}
+
 TEST(only_the_script_is_taken_from_a_command_line)
 {
 	static const char *const cases[][2] = {
@@ -122,4 +178,6 @@ TEST(only_the_script_is_taken_from_a_command_line)
 RUN_TESTS(CASE(every_address_is_found_as_of_every_time), CASE(mapping_known_code_again_changes_nothing),
           CASE(a_space_has_a_limit), CASE(container_ids_are_found_in_cgroup_paths),
           CASE(the_unified_cgroup_wins_unless_another_shows_a_container),
+          CASE(under_cgroup_v1_the_service_is_in_systemds_hierarchy), CASE(replicas_of_a_pod_share_a_name),
+          CASE(a_docker_container_is_named_for_its_service_or_image),
           CASE(only_the_script_is_taken_from_a_command_line))

@@ -145,6 +145,8 @@ static void read_process(struct records *r, struct cursor *in)
 	process.python = read_id(in, &r->strings);
 	process.cgroup = read_id(in, &r->strings);
 	process.container = read_id(in, &r->strings);
+	process.workload = read_optional_id(r, in, &r->strings);
+	process.pod = read_optional_id(r, in, &r->strings);
 	vec_push(&r->processes, profile_add_process(r->profile, process));
 }
 

@@ -99,7 +99,7 @@ static void put_new_entries(struct capture_writer *writer)
 	while (done->processes < profile->processes.len) {
 		const struct profile_process *p = &profile->processes.items[done->processes++];
 		PUT(writer, RECORD_PROCESS, "", p->pid, p->started, p->name, p->script, p->python, p->cgroup,
-		    p->container);
+		    p->container, p->workload, p->pod);
 	}
 	while (done->threads < profile->threads.len) {
 		const struct profile_thread *t = &profile->threads.items[done->threads++];

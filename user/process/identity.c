@@ -21,6 +21,22 @@ void cgroup_container_id(const char *path, char id[CONTAINER_ID_LENGTH + 1])
 	}
 }
 
+void cgroup_pod_uid(const char *path, char uid[POD_UID_LENGTH + 1])
+{
+	uid[0] = '\0';
+	for (const char *at = path; (at = strstr(at, "pod"));) {
+		bool starts_word = at > path && strchr("/-", at[-1]);
+		size_t length = strspn(at += strlen("pod"), "0123456789abcdef-_");
+
+		/* A static pod's is a hash, without the four dashes. */
+		if (starts_word && (length == POD_UID_LENGTH || length == POD_UID_LENGTH - 4))
+			snprintf(uid, POD_UID_LENGTH + 1, "%.*s", (int)length, at);
+	}
+	/* In the name of a systemd slice, a dash would start another level. */
+	for (char *mark; (mark = strchr(uid, '_'));)
+		*mark = '-';
+}
+
 char *cgroup_choose(const char *listing)
 {
 	SCOPED(mem_release) char *copy = mem_string(listing);
@@ -36,7 +52,12 @@ char *cgroup_choose(const char *listing)
 			continue;
 		cgroup_container_id(path, id);
 
-		int rank = 2 * (id[0] != '\0') + text_starts_with(line, "0::");
+		int rank = 4 * (id[0] != '\0');
+
+		if (text_starts_with(line, "0::"))
+			rank += strcmp(path, ":/") == 0 ? 1 : 3;
+		else if (text_starts_with(controllers, ":name=systemd:"))
+			rank += 2;
 
 		if (rank > best_rank) {
 			best = path + 1;

@@ -4,14 +4,19 @@
 #include "base/error.h"
 
 #define CONTAINER_ID_LENGTH 64
+#define POD_UID_LENGTH 36
 
-/* The path in the unified hierarchy, unless only an older one shows a container. NULL, or the caller frees
- * it. */
+/*
+ * The path in the hierarchy that says most: one that shows a container, else the unified one, else systemd's
+ * own under cgroup v1. NULL, or the caller frees it.
+ */
 char *cgroup_of_process(u32 pid);
 /* The same, from the text of /proc/PID/cgroup. */
 char *cgroup_choose(const char *listing);
 /* The innermost id that Docker, containerd, CRI-O or podman has put in the path, or "". */
 void cgroup_container_id(const char *path, char id[CONTAINER_ID_LENGTH + 1]);
+/* The uid of the Kubernetes pod in the path, or "". */
+void cgroup_pod_uid(const char *path, char uid[POD_UID_LENGTH + 1]);
 
 /* As the kernel knows a cgroup. */
 struct cgroup_id {

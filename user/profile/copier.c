@@ -65,6 +65,8 @@ u32 copier_thread(struct copier *copier, u32 id)
 	process.python = copier_string(copier, process.python);
 	process.cgroup = copier_string(copier, process.cgroup);
 	process.container = copier_string(copier, process.container);
+	process.workload = copier_string(copier, process.workload);
+	process.pod = copier_string(copier, process.pod);
 	thread.process = profile_add_process(copier->to, process);
 	thread.comm = copier_string(copier, thread.comm);
 	thread.python_name = copier_string(copier, thread.python_name);

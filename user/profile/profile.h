@@ -101,6 +101,8 @@ struct profile_process {
 	u32 python; /* "3.13.1", or empty. */
 	u32 cgroup;
 	u32 container;
+	u32 workload; /* The name that the container shares with its replicas. */
+	u32 pod;      /* "NAMESPACE/NAME". */
 };
 
 /* A thread that is renamed gets another entry: (process, tid) is its identity. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "process/identity.h"
+#include "process/workload.h"
 #include "python/thread_name.h"
 
 #define MAX_CGROUPS 4096
@@ -36,7 +37,8 @@ void owners_init(struct owners *owners, struct profile *profile, struct name_pla
 	*owners = (struct owners){.profile = profile,
 	                          .places = places,
 	                          .threads = HASHMAP(struct thread_key, struct known_thread),
-	                          .cgroups = HASHMAP(u64, char *)};
+	                          .cgroups = HASHMAP(u64, char *),
+	                          .workloads = HASHMAP(char[CONTAINER_ID_LENGTH], struct workload)};
 }
 
 static void forget_cgroups(struct owners *owners)
@@ -44,6 +46,9 @@ static void forget_cgroups(struct owners *owners)
 	hashmap_for(char *, path, &owners->cgroups)
 		free(*path);
 	hashmap_free(&owners->cgroups);
+	hashmap_for(struct workload, workload, &owners->workloads)
+		workload_free(workload);
+	hashmap_free(&owners->workloads);
 }
 
 void owners_free(struct owners *owners)
@@ -160,14 +165,32 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 		read_name(owners, target, thread, sample);
 }
 
-static u32 process_entry(struct profile *profile, const struct target *target, const char *comm)
+static struct workload workload_of(struct owners *owners, const char *container, const char *cgroup)
 {
+	if (!*container)
+		return (struct workload){0};
+	if (!hashmap_find(&owners->workloads, container)) {
+		if (owners->workloads.len >= MAX_CGROUPS)
+			forget_cgroups(owners);
+		*(struct workload *)hashmap_put(&owners->workloads, container) = workload_find("", cgroup);
+	}
+	return *(struct workload *)hashmap_find(&owners->workloads, container);
+}
+
+static u32 process_entry(struct owners *owners, const struct target *target, const char *comm)
+{
+	struct profile *profile = owners->profile;
 	const struct runtime *runtime = target_main_runtime(target);
 	struct profile_process process = {
 	        .pid = target->pid, .started = target->born ? target->born + profile->info.clock_offset : 0};
 	char container[CONTAINER_ID_LENGTH + 1];
 
 	cgroup_container_id(target->cgroup ? target->cgroup : "", container);
+
+	struct workload workload = workload_of(owners, container, target->cgroup);
+
+	process.workload = profile_add_string(profile, workload.name);
+	process.pod = profile_add_string(profile, workload.pod);
 	process.name = profile_add_string(profile, comm);
 	process.script = profile_add_string(profile, target->script);
 	process.python = profile_add_string(profile, runtime ? runtime->interpreter->title : "");
@@ -185,7 +208,7 @@ u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u
 		return thread->entry;
 
 	const char *comm = thread->process_comm[0] ? thread->process_comm : target->comm;
-	struct profile_thread entry = {.process = process_entry(profile, target, comm), .tid = tid};
+	struct profile_thread entry = {.process = process_entry(owners, target, comm), .tid = tid};
 	bool is_main = tid == target->pid && target->runtimes.len;
 
 	entry.comm = profile_add_string(profile, thread->comm[0] ? thread->comm : comm);

@@ -12,6 +12,7 @@ struct owners {
 	struct name_place *places; /* BPF's. */
 	struct hashmap threads;    /* By their target's serial and their id. */
 	struct hashmap cgroups;    /* From id to path, for processes that are gone before we can ask. */
+	struct hashmap workloads;  /* By container id. */
 };
 
 void owners_init(struct owners *owners, struct profile *profile, struct name_place *places);
