@@ -41,7 +41,8 @@ struct settings {
 	__u8 timed; /* Context switches are followed. */
 	__u8 async;
 	__u8 every_switch; /* Walk them all, as far as the time for that allows. */
-	__u8 unused[2];
+	__u8 wakers;       /* Walk the thread that ends a wait, too. */
+	__u8 unused;
 };
 ASSERT_SIZE(struct settings, 72);
 
@@ -71,6 +72,7 @@ struct cpu_counts {
 enum walk_context {
 	CONTEXT_TIMER,
 	CONTEXT_SWITCH,
+	CONTEXT_WAKE,
 	CONTEXT_COUNT,
 };
 
@@ -218,15 +220,89 @@ struct thread_times {
 	__u64 running;
 	__u64 skipped_asleep;
 	__u64 skipped_runnable;
+	__u64 polled_at;      /* When it last came out of epoll, or was first seen. */
+	__u32 skipped_sleeps; /* How many make up skipped_asleep. */
+	__u32 ports;          /* Of the connection that it waits on: the peer's, then its own. */
 	__u32 pid;
 	__u32 tid;
 	__u32 usual_gap;  /* A moving average of the time between its switches. */
 	__u8 walked;      /* A sample was sent for the current block. */
 	__u8 needs_stack; /* None was, or one that was cut short, and user space has not been told yet. */
 	__u8 long_blocks; /* A bit for each of its last blocks, set if that was a long one. */
-	__u8 unused;
+	__u8 waker : 2;   /* An enum waker_state. */
+	__u8 has_polled : 1;
+	__u8 in_poll : 1; /* The current block is in epoll. */
 };
-ASSERT_SIZE(struct thread_times, 72);
+ASSERT_SIZE(struct thread_times, 88);
+
+enum waker_state {
+	WAKER_UNWANTED,
+	WAKER_WANTED,
+	WAKER_SENT,
+	WAKER_MISSED, /* A profiled thread ended the wait, and was not walked. */
+};
+
+/* What the waker's sample knows the block by. */
+#define BLOCK_ID(times) ((times)->left_at ^ (__u64)(times)->tid << 40)
+
+/* ---- What a thread waits for. ---- */
+
+struct system_call {
+	__u64 arguments[3];
+	__s64 number; /* Negative outside one. */
+};
+
+enum wait_kind {
+	WAIT_UNKNOWN,
+	WAIT_LOCK,
+	WAIT_SLEEP,
+	WAIT_POLL,
+	WAIT_PIPE,
+	WAIT_CHILD,
+	WAIT_DISK,
+	WAIT_SOCKET,
+	WAIT_DEVICE,
+	WAIT_KIND_COUNT,
+};
+
+struct wait_cause {
+	__u8 kind;
+	__u8 is_accepted;
+	__u16 family; /* Of the peer's address; 0 if there is none. */
+	__u16 port;
+	__u16 own_port;
+	__u8 address[112]; /* In network order, or a path. */
+};
+ASSERT_SIZE(struct wait_cause, 120);
+
+/* How user space asks about a descriptor of a thread that is asleep. */
+struct file_question {
+	__u32 descriptor;
+	struct wait_cause answer;
+};
+
+/* ---- Threads that work for others. See bystanders.h. ---- */
+
+enum pool_role {
+	POOL_NONE,
+	POOL_NATIVE, /* It has no Python frames. BPF sets this one, and user space the next two. */
+	POOL_WORKER, /* It runs only libraries' Python code. */
+	POOL_SELDOM, /* Likewise, but no caller has turned up lately. */
+};
+
+struct pool_note {
+	__u32 tid;
+	__u32 role;
+	__u32 sent_as;   /* Stands for the block of which its stack was last sent. */
+	__u32 looked_at; /* Of a main thread: when its process's threads were last gone through. */
+};
+
+/* Indexed by the thread's id. Of two threads that meet, each pushes the other out. */
+#define POOL_NOTES 8192
+#define MAX_CENSUS 512
+#define LEAST_LOOK_GAP_NS 2000000
+/* A stack is sent afresh once in 2 to this many nanoseconds, so that user space may forget it. */
+#define RESEND_SHIFT 34
 
 /* ---- The names of threads. ---- */
 
@@ -254,6 +330,9 @@ enum event_type {
 	EVENT_CODE,
 	EVENT_STACK_PAGE,
 	EVENT_RESUME,
+	EVENT_STRETCH, /* A resume_event: the thread polls again, long after times.polled_at. */
+	EVENT_WAIT,
+	EVENT_CENSUS,
 };
 
 /* Why a walk ended. */
@@ -339,6 +418,9 @@ enum sample_flag {
 	SAMPLE_BLOCKS = 4,        /* Taken as the thread left the CPU. */
 	SAMPLE_HAS_REGISTERS = 8,
 	SAMPLE_NAME_MOVED = 16, /* The thread's name_place is out of date. */
+	SAMPLE_WAKES = 32,      /* Taken as it ended another thread's wait. Its weight is that BLOCK_ID. */
+	SAMPLE_BYSTANDER = 64,  /* Of a thread that was off the CPU, at another's tick. */
+	SAMPLE_LOOKS = 128,     /* Bystanders and a census follow. */
 };
 
 /*
@@ -427,6 +509,27 @@ struct resume_event {
 	struct thread_times times;
 };
 
+/* Follows the sample of a block that began at this time. */
+struct wait_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u64 age; /* How long it had lasted by then, if it began before the start; 0 if that is not known. */
+	__u32 tid;
+	__u32 unused;
+	struct wait_cause cause;
+};
+
+/* The threads of a process that are still where their last bystander samples saw them. */
+struct census_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u32 tid; /* Whose tick it follows. */
+	__u32 count;
+	__u32 tids[MAX_CENSUS];
+};
+
 /* What the task iterator writes for each tracked thread. */
 struct thread_snapshot {
 	__u64 time;
@@ -436,6 +539,10 @@ struct thread_snapshot {
 	__u64 futex; /* The address that it waits on, or 0. */
 	__u64 cgroup;
 	__u64 left_at; /* As in its thread_times. */
+	__u64 age;     /* For how long it has been off the CPU, or 0. */
+	struct system_call call;
+	__u32 awaits_disk;
+	__u32 unused;
 	__u32 pid;
 	__u32 tid;
 	__u32 key; /* Of its thread_times. */

@@ -24,6 +24,12 @@ enum view_granularity {
 	BY_ADDRESS,  /* Frames stay as they were recorded. */
 };
 
+enum view_pools {
+	POOLS_DEFAULT, /* The caller's for people, and the thread's own in machine formats. */
+	POOLS_CALLER,
+	POOLS_OWN,
+};
+
 struct view_options {
 	enum view_frames frames;
 	enum view_granularity granularity;
@@ -33,6 +39,7 @@ struct view_options {
 	 */
 	bool native_lines;
 	bool show_idle;
+	enum view_pools pools;
 	struct patterns mine, focus, hide;
 };
 

@@ -226,6 +226,10 @@ static void read_sample(struct records *r, u8 tag, struct cursor *in)
 	sample.role = (u8)MIN(role, UINT8_MAX);
 	sample.related = read_optional_id(r, in, &r->stacks);
 	sample.labels = read_optional_id(r, in, &r->labels);
+
+	u64 waits = read_optional(r, in);
+
+	sample.waits = (u32)MIN(waits, UINT32_MAX);
 	sample.is_measured = tag & SAMPLE_IS_MEASURED;
 	if (in->failed)
 		return;

@@ -169,7 +169,8 @@ void capture_write_sample(struct capture_writer *writer, const struct sample *sa
 	                sample->stream,
 	                sample->role,
 	                sample->related,
-	                sample->labels};
+	                sample->labels,
+	                sample->waits};
 	size_t count = COUNT(fields);
 
 	put_new_entries(writer);

@@ -42,6 +42,8 @@ static const struct marker_info markers[MARKER_COUNT] = {
         [MARKER_AWAITING] = {.text = "[awaiting]"},
         [MARKER_AWAITS_CHANGED] = {.text = "[unknown: changed while it was read]", true},
         [MARKER_AWAITER_UNREAD] = {.text = "[unknown: awaiter not read]", true, COUNTER_CUT_CHAIN_BROKEN},
+        [MARKER_WOKEN_BY] = {.text = "[woken by]"},
+        [MARKER_POOL] = {.text = "[pool thread, caller inferred]"},
 };
 
 const struct marker_info *marker_info(enum marker_kind kind)

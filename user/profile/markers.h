@@ -37,6 +37,8 @@ enum marker_kind {
 	MARKER_AWAITING, /* The root of a suspended task's or a parked greenlet's stack. */
 	MARKER_AWAITS_CHANGED,
 	MARKER_AWAITER_UNREAD,
+	MARKER_WOKEN_BY, /* Stands between a waiter's stack and its waker's. */
+	MARKER_POOL,     /* Beneath it is a pool's thread, and above it the code that it seems to work for. */
 	MARKER_COUNT,
 };
 

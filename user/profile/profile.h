@@ -58,6 +58,8 @@ enum stream_shape {
 enum related_role {
 	ROLE_NONE,
 	ROLE_GIL_HOLDER,
+	ROLE_WAKER,
+	ROLE_POOL_CALLER, /* The Python code for which a pool's thread is inferred to work. */
 };
 
 /* Every u32 that is named for a piece of text is a string id. No struct has hidden padding. */
@@ -132,11 +134,13 @@ struct profile_stream {
 struct sample {
 	u64 time;   /* Unix time in nanoseconds. */
 	u64 weight; /* In the stream's unit. */
+	u64 since;  /* When the thread's wait began, or 0 if that is not known. Captures do not keep it. */
 	u32 thread;
 	u32 stack;   /* A thread that is not running ends it with a marker of its state. */
 	u32 related; /* Another stack, or 0 if that is not known. */
 	u32 labels;
-	u32 gil; /* Tells apart the GILs of one process. Captures do not keep it. */
+	u32 waits; /* How many waits begin in it. A long one comes in several samples. */
+	u32 gil;   /* Tells apart the GILs of one process. Captures do not keep it. */
 	u16 stream;
 	u16 cpu;
 	u8 state;
@@ -145,6 +149,12 @@ struct sample {
 	bool is_measured; /* The owner spent just this span in this stack. Otherwise the weight is an
 	                     estimate. */
 };
+
+/* The keys of labels: what a sleeping thread waits for, and the other end of its socket. */
+#define LABEL_WAIT "wait"
+#define LABEL_PEER "peer"
+/* Its spans have no stack. Each is the long time that a thread took to get back to epoll. */
+#define STREAM_STRETCHES "between-polls"
 
 typedef void sample_fn(void *context, const struct sample *sample);
 
@@ -226,6 +236,22 @@ static inline const char *profile_string(const struct profile *profile, u32 id)
 static inline const struct profile_frame *profile_leaf(const struct profile *profile, u32 stack)
 {
 	return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+/* The outer part of a stack, down to its innermost Python frame. 0 if it has none. */
+static inline u32 profile_python_part(const struct profile *profile, u32 stack)
+{
+	while (stack && profile_leaf(profile, stack)->kind != FRAME_PYTHON)
+		stack = profile->stacks.items[stack].caller;
+	return stack;
+}
+
+/* The string that a list of labels has for the key, or 0. */
+static inline u32 profile_label(const struct profile *profile, u32 labels, const char *key)
+{
+	while (labels && strcmp(profile_string(profile, profile->labels.items[labels].key), key) != 0)
+		labels = profile->labels.items[labels].rest;
+	return profile->labels.items[labels].value;
 }
 
 /* Replaces `frames` with the stack's frame ids, root first. */
