@@ -53,7 +53,14 @@ spec:
           volumeMounts:
             - name: history
               mountPath: /var/lib/pyebpf
+            # Only the directories' names are read: they give each pod's name and namespace.
+            - name: pods
+              mountPath: /var/log/pods
+              readOnly: true
       volumes:
+        - name: pods
+          hostPath:
+            path: /var/log/pods
         - name: history
           hostPath:
             path: /var/lib/pyebpf

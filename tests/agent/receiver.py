@@ -1,8 +1,13 @@
-"""A backend on loopback that answers as it is told, and decodes what it accepted."""
+"""A backend on loopback that answers as it is told, and decodes what it accepted.
 
+Decoding holds the requests to Pyroscope's rules, as its source has them in release 2.2.1.
+"""
+
+import base64
 import functools
 import gzip
 import http.server
+import io
 import json
 import re
 import ssl
@@ -51,11 +56,14 @@ class Request:
 
 @dataclass(frozen=True)
 class Upload:
-    """One process's profile."""
+    """One profile."""
 
     id: str
     labels: dict[str, str]
     stacks: Counter[tuple[str, ...]]  # Function names, root first.
+    type: str  # As a query of Pyroscope names it.
+    time: int  # Milliseconds.
+    threads: frozenset[tuple[int, ...]] = frozenset()
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -66,6 +74,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if len(body) < size:
             return
         answer = server.script.pop(0) if server.script else server.answer
+        if server.grudge and body == (server.requests[0].body if server.requests else body):
+            answer = server.grudge
         server.requests.append(Request(self.path, self.headers, body, answer.status, time.monotonic()))
         if answer.status is None:
             self.rfile.read(1)
@@ -91,6 +101,7 @@ class Receiver(http.server.ThreadingHTTPServer):
         self.script: list[Answer] = []
         self.answer = Answer()
         self.requests: list[Request] = []
+        self.grudge: Answer | None = None  # For the first request, and each repeat of it.
         self._listens = False
 
     @property
@@ -117,24 +128,29 @@ class Receiver(http.server.ThreadingHTTPServer):
     def uploads(self, status: int = 200) -> list[Upload]:
         requests = [request for request in self.requests if request.status == status]
         assert all(request.path.endswith(PATHS[self.protocol]) for request in requests)
-        return _otlp(requests) if self.protocol == "otlp" else _pyroscope(requests)
+        uploads = _otlp(requests) if self.protocol == "otlp" else _pyroscope(requests)
+        places = {(*sorted(upload.labels.items()), upload.type, upload.time) for upload in uploads}
+        assert len(places) == len(uploads), "only one profile is kept for each set of labels and time"
+        for upload in uploads:
+            assert not upload.type.startswith(":"), "a profile without a name is refused"
+            assert max(map(len, upload.stacks)) <= 1000, "the innermost frames are dropped"
+        return uploads
 
 
-def _fields(message: bytes, number: int) -> list[bytes]:
-    """The values of one field, in a message whose fields are all length-delimited."""
-    found, at = [], 0
-    while at < len(message):
-        key, size, shift = message[at], 0, 0
-        assert key & 7 == 2
-        while True:
-            at += 1
-            size |= (message[at] & 0x7F) << shift
-            shift += 7
-            if message[at] < 0x80:
-                break
+def _fields(message: bytes, number: int) -> list:
+    """The values of one field, in a message whose fields are all varints or length-delimited."""
+    stream, found = io.BytesIO(message), []
+
+    def varint() -> int:
+        [byte] = stream.read(1)
+        return byte if byte < 0x80 else byte & 0x7F | varint() << 7
+
+    while stream.tell() < len(message):
+        key, value = varint(), varint()
+        assert key & 7 in (0, 2)
+        value = stream.read(value) if key & 7 else value
         if key >> 3 == number:
-            found.append(message[at + 1 : at + 1 + size])
-        at += 1 + size
+            found.append(value)
     return found
 
 
@@ -146,7 +162,7 @@ def _pprof() -> str:
     ).strip()
 
 
-def _pprof_stacks(packed: bytes) -> Counter[tuple[str, ...]]:
+def pprof_stacks(packed: bytes) -> Counter[tuple[str, ...]]:
     assert len(gzip.decompress(packed)) <= 4 << 20
     with tempfile.NamedTemporaryFile(suffix=".pb.gz") as file:
         Path(file.name).write_bytes(packed)
@@ -171,8 +187,15 @@ def _pyroscope(requests: list[Request]) -> list[Upload]:
             ]
             assert len(dict(pairs)) == len(pairs)
             [sample] = _fields(series, 2)
+            [packed] = _fields(sample, 1)
+            profile = gzip.decompress(packed)
+            strings = _fields(profile, 6)
+            measures = (_fields(profile, 1)[-1], *_fields(profile, 11))
+            words = [strings[_fields(measure, field)[0]].decode() for measure in measures for field in (1, 2)]
+            kind = ":".join([dict(pairs)["__name__"], *words])
+            start = _fields(profile, 9)[0] // 10**6
             uploads.append(
-                Upload(_fields(sample, 2)[0].decode(), dict(pairs), _pprof_stacks(_fields(sample, 1)[0]))
+                Upload(_fields(sample, 2)[0].decode(), dict(pairs), pprof_stacks(packed), kind, start)
             )
     return uploads
 
@@ -181,6 +204,18 @@ def _otlp_stack(tables: dict, index: int) -> tuple[str, ...]:
     locations = (tables["location_table"][i] for i in tables["stack_table"][index]["location_indices"])
     functions = [tables["function_table"][line["function_index"]] for at in locations for line in at["lines"]]
     return tuple(tables["string_table"][function["name_strindex"]] for function in reversed(functions))
+
+
+def _otlp_type(strings: list[str], profile: dict) -> str:
+    measures = (profile["sample_type"], profile.get("period_type", {}) if profile.get("period") else {})
+    words = [
+        strings[measure.get(key, 0)] for measure in measures for key in ("type_strindex", "unit_strindex")
+    ]
+    known = {
+        "samples:count:cpu:nanoseconds": "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
+        "off_cpu:nanoseconds::": "off_cpu:off_cpu:nanoseconds::",
+    }
+    return known.get(":".join(words), ":".join([words[2], *words]))
 
 
 def _otlp(requests: list[Request]) -> list[Upload]:
@@ -195,7 +230,9 @@ def _otlp(requests: list[Request]) -> list[Upload]:
     for line in subprocess.check_output([python, "-c", _OTLP_TO_JSON], input=lines, text=True).splitlines():
         message = json.loads(line)
         tables = message["dictionary"]
-        assert len(tables) == 7 and not any(table[0] for table in tables.values())
+        [link] = tables.pop("link_table")
+        assert [base64.b64decode(link[key]) for key in ("trace_id", "span_id")] == [bytes(16), bytes(8)]
+        assert len(tables) == 6 and not any(table[0] for table in tables.values())
         for resource in message["resource_profiles"]:
             labels = {
                 pair["key"]: [*pair["value"].values()][0] for pair in resource["resource"]["attributes"]
@@ -206,5 +243,8 @@ def _otlp(requests: list[Request]) -> list[Upload]:
             for sample in profile["samples"]:
                 [value] = sample["values"]
                 stacks[_otlp_stack(tables, sample["stack_index"])] += int(value)
-            uploads.append(Upload(profile["profile_id"], labels, stacks))
+            threads = frozenset(tuple(sample.get("attribute_indices", ())) for sample in profile["samples"])
+            start = int(profile["time_unix_nano"]) // 10**6
+            kind = _otlp_type(tables["string_table"], profile)
+            uploads.append(Upload(profile["profile_id"], labels, stacks, kind, start, threads - {()}))
     return uploads

@@ -70,6 +70,16 @@ def test_every_interval_arrives_or_is_refused(agent, busy, pyroscope, otlp):
     assert "bad\\x1b[2J" in agent.log.read_text()
 
 
+def test_a_capture_that_always_fails_lets_the_others_pass(agent, waiting, pyroscope):
+    later = plant(agent.directory, Capture().add([py("later")]), STARTED + 10**9, "pyroscope")
+    pyroscope.grudge = Answer(500, body=b'{"code":"internal","message":"a \\"bad\\" day"}')
+    with agent.running(*waiting, pyroscope.listen().option):
+        until(lambda: not later.with_suffix(".unsent-pyroscope").exists(), "the later capture")
+    assert [request.status for request in pyroscope.requests[:3]] == [500, 500, 200]
+    assert agent.unsent()[1] == agent.captures()[0].with_suffix(".unsent-pyroscope")
+    assert 'It said: a "bad" day\n' in agent.log.read_text()
+
+
 def test_a_restart_resumes_within_a_capture(agent, idle, otlp):
     capture = Capture()
     for number in range(300):

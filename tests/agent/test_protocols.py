@@ -1,14 +1,18 @@
 """What arrives, decoded by the consumers' own code, is what the history holds."""
 
 import socket
+import subprocess
 import uuid
 from collections import Counter
 
 import pytest
 from agent.harness import plant, report, until
+from agent.receiver import pprof_stacks
 from support.capture import MS, STARTED, Capture, Mode, Process, State, Thread, kernel, native, py
+from support.product import PYEBPF
 
 CONTAINER = "0123456789abcdef" * 4
+POD = "01234567-89ab-cdef-0123-456789abcdef"
 
 
 def send_planted(agent, idle, receiver, capture, *args):
@@ -24,6 +28,11 @@ def send_planted(agent, idle, receiver, capture, *args):
     ]
 
 
+def exported(directory, *args):
+    """The history's nanoseconds, which pprof alone has without rounding."""
+    return pprof_stacks(subprocess.check_output([PYEBPF, "export", directory, "-f", "pprof", *args])).total()
+
+
 @pytest.mark.statistical
 def test_live_totals_equal_the_history(agent, busy, pyroscope, otlp):
     urls = (pyroscope.listen().option, otlp.listen().option + "/")
@@ -32,13 +41,13 @@ def test_live_totals_equal_the_history(agent, busy, pyroscope, otlp):
         agent.await_captures(2)
     local = report(agent.directory)["samples"]
     assert local == agent.metric("samples_total") and not agent.unsent()
-    pushed, exported = pyroscope.uploads(), otlp.uploads()
+    pushed, sent = pyroscope.uploads(), otlp.uploads()
     stacks = sum((upload.stacks for upload in pushed), Counter())
-    assert stacks == sum((upload.stacks for upload in exported), Counter())
+    assert stacks == sum((upload.stacks for upload in sent), Counter())
     assert stacks.total() == local
     assert sum(count for stack, count in stacks.items() if "burn" in stack) > 0.9 * local
     assert len({uuid.UUID(upload.id) for upload in pushed}) == len(pushed)
-    first, second = pushed[0].labels, exported[0].labels
+    first, second = pushed[0].labels, sent[0].labels
     assert (first["__name__"], second["__name__"]) == ("process_cpu", "samples")
     assert first["pid"] == second["process.pid"] == str(busy.pid)
     assert first["host"] == second["host.name"] == socket.gethostname()
@@ -46,15 +55,18 @@ def test_live_totals_equal_the_history(agent, busy, pyroscope, otlp):
     assert first["python_version"] == second["process.runtime.version"] != ""
 
 
-def test_each_process_is_named_for_its_unit_container_or_script(agent, idle, receiver):
+def test_each_process_is_named_for_its_unit_workload_or_script(agent, idle, receiver):
     processes = {
         "shop": Process(1, cgroup="/system.slice/shop.service/workers"),
-        CONTAINER[:12]: Process(
-            2, container=CONTAINER, cgroup=f"/system.slice/containerd.service/{CONTAINER}"
+        "worker.py": Process(
+            2, script="worker.py", container=CONTAINER, cgroup=f"/system.slice/containerd.service/{CONTAINER}"
         ),
         "app.py": Process(3, cgroup="/user.slice/user@1000.service/app.slice/term.scope"),
         'a"b\\x0a{é}': Process(4, script='a"b\n{é}'),
         "uwsgi": Process(5, name="uwsgi", script=""),
+        "api": Process(
+            6, container=CONTAINER, cgroup=f"/kubepods/pod{POD}/{CONTAINER}", workload="api", pod="prod/api-0"
+        ),
     }
     capture = Capture()
     for process in processes.values():
@@ -68,7 +80,55 @@ def test_each_process_is_named_for_its_unit_container_or_script(agent, idle, rec
     assert {upload.labels[service]: upload.stacks for upload in uploads} == {
         name: {("main", "deflate", "fault"): process.pid} for name, process in processes.items()
     }
-    assert [upload.labels.get(container) for upload in uploads] == [None, CONTAINER, None, None, None]
+    assert [upload.labels.get(container) for upload in uploads] == [
+        None,
+        CONTAINER,
+        None,
+        None,
+        None,
+        CONTAINER,
+    ]
+    pod = {key.replace(".", "_"): value for key, value in uploads[-1].labels.items() if "k8s" in key}
+    assert pod == {"k8s_namespace_name": "prod", "k8s_pod_name": "api-0", "k8s_pod_uid": POD}
+
+
+def test_workers_with_equal_labels_are_added_up(agent, idle, receiver):
+    capture = Capture()
+    for pid in range(1, 9):
+        capture.add([py("serve")], pid, Thread(Process(pid, script=f"{pid % 2}.py"), pid))
+    uploads = send_planted(agent, idle, receiver, capture, "--label=pid=")
+    assert [upload.stacks for upload in uploads] == [{("serve",): 16}, {("serve",): 20}]
+    assert not any(upload.threads for upload in uploads)
+
+
+def test_threads_stay_apart_unless_they_are_many(agent, idle, otlp):
+    capture = Capture()
+    for pid, count in ((1000, 3), (2000, 100)):
+        for tid in range(pid, pid + count):
+            capture.add([py("serve")], 1, Thread(Process(pid), tid))
+    uploads = send_planted(agent, idle, otlp, capture)
+    assert [(len(upload.threads), upload.stacks.total()) for upload in uploads] == [(3, 3), (0, 100)]
+
+
+def test_a_stack_that_is_too_deep_keeps_both_ends(agent, idle, receiver):
+    names = [f"f{depth}" for depth in range(1200)]
+    [upload] = send_planted(agent, idle, receiver, Capture().add([py(name) for name in names]))
+    assert upload.stacks == {(*names[:499], "[truncated]", *names[-500:]): 1}
+
+
+def test_wall_mode_sends_a_wall_and_a_cpu_profile(agent, busy, idle, pyroscope, otlp):
+    urls = (pyroscope.listen().option, otlp.listen().option)
+    with agent.running("-p", f"{busy.pid},{idle.pid}", "-F", 199, "--mode=wall", "--interval=0.3", *urls):
+        until(lambda: agent.metric("samples_total") >= 50, "samples")
+    local = {
+        "wall:wall:nanoseconds:wall:nanoseconds": exported(agent.directory, "--show-idle"),
+        "process_cpu:cpu:nanoseconds:cpu:nanoseconds": report(agent.directory, "--mode=cpu")["samples"],
+    }
+    for receiver in (pyroscope, otlp):
+        totals = Counter()
+        for upload in receiver.uploads():
+            totals[upload.type] += upload.stacks.total()
+        assert totals == local
 
 
 def test_labels_replace_and_remove_ours_in_a_timed_mode(agent, idle, receiver):

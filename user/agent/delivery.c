@@ -58,9 +58,11 @@ static void log_refusal(struct delivery *delivery, const struct send_report *rep
 		if (*status == report->status)
 			return;
 	vec_push(&delivery->logged_statuses, report->status);
-	notice("%s refused a capture with status %u; check its URL, headers and limits. More of these are "
-	       "only counted. It said: %s",
-	       name_of(delivery), report->status, report->text);
+	notice("%s refused a capture with status %u; %s. More of these are only counted. It said: %s",
+	       name_of(delivery), report->status,
+	       report->status == 404 ? protocol_get(delivery->id)->not_found
+	                             : "check its URL, headers and limits",
+	       report->text);
 }
 
 static void settle_request(struct delivery *delivery, struct history *history,
@@ -104,6 +106,7 @@ static void take_report(struct delivery *delivery, struct history *history, cons
 		return;
 	}
 	history->expired[delivery->id] += !history_has(history, delivery->sending);
+	history_note_failure(history, delivery->id, delivery->sending);
 	back_off(delivery, report);
 }
 

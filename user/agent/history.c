@@ -206,12 +206,30 @@ void history_prune(struct history *history, u64 now, const u64 sending[PROTOCOL_
 	}
 }
 
+static u32 turn_of(const struct history_entry *entry, enum protocol_id id)
+{
+	return entry->failures[id] / 2;
+}
+
+static const struct history_entry *next_in_turn(const struct history *history, enum protocol_id id)
+{
+	const struct history_entry *next = NULL;
+
+	vec_for(entry, &history->entries)
+		if (entry->unsent >> id & 1 && (!next || turn_of(entry, id) < turn_of(next, id)))
+			next = entry;
+	return next;
+}
+
+void history_note_failure(struct history *history, enum protocol_id id, u64 started)
+{
+	vec_for(entry, &history->entries)
+		entry->failures[id] += entry->started == started;
+}
+
 int history_next_unsent(struct history *history, enum protocol_id id, u64 *started, u32 *settled)
 {
-	vec_for(entry, &history->entries) {
-		if (!(entry->unsent >> id & 1))
-			continue;
-
+	for (const struct history_entry *entry; (entry = next_in_turn(history, id));) {
 		SCOPED(mem_release) char *name = capture_file_name(entry->started, CAPTURE_FINISHED);
 		SCOPED(mem_release) char *ticket = ticket_name(entry->started, id);
 		s64 size = size_of(history, ticket);

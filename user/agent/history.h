@@ -15,7 +15,8 @@ struct history_options {
 struct history_entry {
 	u64 started; /* As in its name. */
 	u64 bytes;
-	u32 unsent; /* A bit for each protocol. */
+	u32 unsent;                   /* A bit for each protocol. */
+	u32 failures[PROTOCOL_COUNT]; /* Attempts to send it since the agent started. */
 };
 
 struct history {
@@ -41,8 +42,12 @@ void history_end(struct history *history, struct history_entry entry, bool keep)
 /* Removes the oldest beyond the limits, never the newest. `sending` has the starts of those under way. */
 void history_prune(struct history *history, u64 now, const u64 sending[PROTOCOL_COUNT]);
 
-/* Opens the oldest capture that this backend is yet to get, or returns a negative errno: -ENOENT for none. */
+/*
+ * Opens the oldest capture that this backend is yet to get, or returns a negative errno: -ENOENT for none.
+ * One that has failed twice comes after those that have failed less, since the fault may lie in it.
+ */
 int history_next_unsent(struct history *history, enum protocol_id id, u64 *started, u32 *settled);
+void history_note_failure(struct history *history, enum protocol_id id, u64 started);
 void history_note_settled(struct history *history, enum protocol_id id, u64 started, u32 settled);
 void history_mark_sent(struct history *history, enum protocol_id id, u64 started);
 size_t history_count_unsent(const struct history *history, enum protocol_id id);

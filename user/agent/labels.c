@@ -3,12 +3,12 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "process/identity.h"
 
 /* Within Pyroscope's default limits, with room for the labels that we and the server add. */
 #define MAX_GIVEN 16
 #define MAX_NAME 128
 #define MAX_VALUE 1024
-#define SHORT_CONTAINER_ID 12
 
 enum {
 	SERVICE,
@@ -16,6 +16,9 @@ enum {
 	CONTAINER,
 	PID,
 	PYTHON,
+	NAMESPACE,
+	POD,
+	POD_UID,
 	STANDARD_COUNT
 };
 
@@ -28,6 +31,9 @@ static const struct {
         [CONTAINER] = {"container_id", "container.id"},
         [PID] = {"pid", "process.pid"},
         [PYTHON] = {"python_version", "process.runtime.version"},
+        [NAMESPACE] = {"k8s_namespace_name", "k8s.namespace.name"},
+        [POD] = {"k8s_pod_name", "k8s.pod.name"},
+        [POD_UID] = {"k8s_pod_uid", "k8s.pod.uid"},
 };
 
 void label_vec_free(label_vec *labels)
@@ -49,7 +55,7 @@ static void add(label_vec *labels, const char *name, const char *attribute, cons
 	vec_push(labels, (struct label){mem_string(name), mem_string(attribute), mem_copy(value, size)});
 }
 
-static bool has(const label_vec *labels, const char *name)
+bool labels_has(const label_vec *labels, const char *name)
 {
 	vec_for(label, labels)
 		if (strcmp(label->name, name) == 0)
@@ -82,7 +88,7 @@ int labels_parse(label_vec *labels, const char *text, struct error *error)
 			attribute = standard[i].attribute;
 		}
 	}
-	if (has(labels, name))
+	if (labels_has(labels, name))
 		return FAIL(error, EINVAL, "--label %s is given twice; keep one", name);
 	if (strlen(value) > MAX_VALUE || labels->len == MAX_GIVEN)
 		return FAIL(error, EINVAL, "--label %s is too much; give at most %d labels of %d bytes each",
@@ -115,12 +121,10 @@ static char *service_of(const struct profile *profile, const struct profile_proc
 	const char *inside = *container ? strstr(cgroup, container) : cgroup;
 	/* A unit above a container is the runtime's. */
 	char *unit = inside ? unit_of(inside) : NULL;
-	u32 name = process->script ? process->script : process->name;
+	u32 name = process->workload ? process->workload : process->script ? process->script : process->name;
 
 	if (unit)
 		return unit;
-	if (*container)
-		return mem_copy(container, strnlen(container, SHORT_CONTAINER_ID));
 	return mem_string(name ? profile_string(profile, name) : "unknown_service");
 }
 
@@ -129,15 +133,24 @@ label_vec labels_of_process(const struct profile *profile, u32 id, const label_v
 	const struct profile_process *process = &profile->processes.items[id];
 	SCOPED(mem_release) char *service = service_of(profile, process);
 	SCOPED(mem_release) char *pid = mem_format("%u", process->pid);
+	const char *pod = profile_string(profile, process->pod);
+	SCOPED(mem_release) char *namespace = mem_copy(pod, strcspn(pod, "/"));
+	char uid[POD_UID_LENGTH + 1];
+
+	cgroup_pod_uid(profile_string(profile, process->cgroup), uid);
+
 	const char *values[STANDARD_COUNT] = {[SERVICE] = service,
 	                                      [HOST] = profile->info.host,
 	                                      [CONTAINER] = profile_string(profile, process->container),
 	                                      [PID] = pid,
-	                                      [PYTHON] = profile_string(profile, process->python)};
+	                                      [PYTHON] = profile_string(profile, process->python),
+	                                      [NAMESPACE] = namespace,
+	                                      [POD] = text_basename(pod),
+	                                      [POD_UID] = uid};
 	label_vec labels = {0};
 
 	for (size_t i = 0; i < COUNT(standard); i++)
-		if (*values[i] && !has(given, standard[i].name))
+		if (*values[i] && !labels_has(given, standard[i].name))
 			add(&labels, standard[i].name, standard[i].attribute, values[i]);
 	vec_for(label, given)
 		if (*label->value)

@@ -14,6 +14,7 @@ typedef VEC(struct label) label_vec;
 
 void label_vec_free(label_vec *labels);
 
+bool labels_has(const label_vec *labels, const char *name);
 /* Appends the user's "KEY=VALUE". */
 int labels_parse(label_vec *labels, const char *text, struct error *error);
 /* Ours and the user's, which replace ours of the same name. None has an empty value. */

@@ -1,4 +1,4 @@
-/* OTLP profiles over HTTP: one resource, with one profile, for each process. */
+/* OTLP profiles over HTTP: one resource, with one profile, for each series. */
 #include <otlp.pb-c.h>
 
 #include "agent/protocol.h"
@@ -89,13 +89,14 @@ static Otlp__Sample *encode_sample(struct encoder *e, const struct total *total)
 {
 	Otlp__Sample *sample = ONE(e, Otlp__Sample, OTLP__SAMPLE__INIT);
 	const char *name = profile_thread_name(e->profile, total->thread);
+	u32 tid = e->profile->threads.items[total->thread].tid;
 
 	sample->stack = (s32)subset_add(&e->stacks, view_stack(&e->view, total->thread, total->stack));
 	sample->values = ONE(e, s64, (s64)dataset_value(e->dataset, total));
 	sample->n_values = 1;
 	sample->attributes = ARRAY(e, 2, s32);
-	sample->attributes[sample->n_attributes++] =
-	        attribute_number(e, "thread.id", NULL, e->profile->threads.items[total->thread].tid);
+	if (tid)
+		sample->attributes[sample->n_attributes++] = attribute_number(e, "thread.id", NULL, tid);
 	if (*name)
 		sample->attributes[sample->n_attributes++] = attribute_number(e, "thread.name", name, 0);
 	return sample;
@@ -106,12 +107,14 @@ static Otlp__Profile *encode_profile(struct encoder *e, struct batch batch)
 	Otlp__Profile *message = ONE(e, Otlp__Profile, OTLP__PROFILE__INIT);
 
 	message->measure = measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
-	if (!dataset_is_timed(e->dataset)) {
+	/* Pyroscope names a profile for its period's type, but knows off-CPU time by its having none. */
+	if (e->profile->info.mode != MODE_OFF_CPU) {
 		message->period_measure = message->measure;
 		message->period = (s64)e->profile->info.period;
-		message->measure = measure(e, "samples", "count");
 	}
-	message->start_ns = dataset_start(e->dataset);
+	if (!dataset_is_timed(e->dataset))
+		message->measure = measure(e, "samples", "count");
+	message->start_ns = batch_start(batch);
 	message->duration_ns = dataset_duration(e->dataset);
 	message->id = (ProtobufCBinaryData){.len = BATCH_ID_SIZE, .data = ARRAY(e, BATCH_ID_SIZE, u8)};
 	batch_id(batch, message->id.data);
@@ -248,6 +251,8 @@ static Otlp__Tables *encode_tables(struct encoder *e)
 		tables->functions[tables->n_functions++] = function;
 	}
 	tables->links = ONE(e, Otlp__Link *, ONE(e, Otlp__Link, OTLP__LINK__INIT));
+	tables->links[0]->trace = (ProtobufCBinaryData){.len = 16, .data = ARRAY(e, 16, u8)};
+	tables->links[0]->span = (ProtobufCBinaryData){.len = 8, .data = ARRAY(e, 8, u8)};
 	tables->n_links = 1;
 	tables->attributes = e->attributes.items;
 	tables->n_attributes = e->attributes.len;
@@ -270,7 +275,7 @@ static size_t encode(struct batch batch, byte_vec *body)
 		subset_add(subsets[i], 0);
 	vec_push(&e.attributes, ONE(&e, Otlp__Attribute, OTLP__ATTRIBUTE__INIT));
 	request.sources = ARRAY(&e, batch.end - batch.first, Otlp__Source *);
-	for (struct batch one; batch_next_process(&batch, &one);)
+	for (struct batch one; batch_next_series(&batch, &one);)
 		request.sources[request.n_sources++] = encode_source(&e, one);
 	request.tables = encode_tables(&e);
 
@@ -300,11 +305,30 @@ static char *rejection(const u8 *bytes, size_t size)
 	return reason;
 }
 
+/* The specification forbids any other retry: a 500 is how the Collector refuses for good. */
+static bool is_passing(u32 status)
+{
+	return status == 429 || (status >= 502 && status <= 504);
+}
+
+static char *complaint(const u8 *bytes, size_t size)
+{
+	Otlp__Status *status = otlp__status__unpack(NULL, size, bytes);
+	char *message = status && *status->message ? mem_string(status->message) : NULL;
+
+	otlp__status__free_unpacked(status, NULL);
+	return message;
+}
+
 const struct protocol protocol_otlp = {
         .name = "otlp",
         .path = "/v1development/profiles",
         .headers = "Content-Type: application/x-protobuf\nContent-Encoding: gzip\n",
         .variable = "PYEBPF_OTLP_HEADERS",
+        .not_found = "a Collector needs a profiles pipeline and --feature-gates=service.profilesSupport",
+        .keeps_threads = true,
+        .is_passing = is_passing,
+        .complaint = complaint,
         .encode = encode,
         .rejection = rejection,
 };

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "agent/series.h"
+
 /* By default Pyroscope allows a profile 4 MiB and 16,000 samples, but a burst only 2 MB. */
 #define MAX_BYTES (1U << 20)
 #define MAX_SAMPLES 16000
@@ -12,16 +14,16 @@ const struct protocol *protocol_get(enum protocol_id id)
 	return id == PROTOCOL_PYROSCOPE ? &protocol_pyroscope : &protocol_otlp;
 }
 
-static u32 process_of(const struct dataset *dataset, const struct total *total)
+static void advance(struct batch *batch)
 {
-	return dataset->profile.threads.items[total->thread].process;
-}
+	u32 first = batch_process(*batch);
+	u32 last = series_of(batch->dataset, &batch->dataset->totals.items[batch->end - 1]);
 
-static int by_process(const void *left, const void *right, void *dataset)
-{
-	int order = COMPARE(process_of(dataset, left), process_of(dataset, right));
-
-	return order ? order : memcmp(left, right, offsetof(struct total, count));
+	batch->first = batch->end;
+	if (batch->first == batch->dataset->totals.len || batch_process(*batch) != last)
+		batch->part = 0;
+	else
+		batch->part = first == last ? batch->part + 1 : 1;
 }
 
 bool protocol_split(const struct protocol *protocol, struct dataset *dataset, const label_vec *labels,
@@ -32,9 +34,7 @@ bool protocol_split(const struct protocol *protocol, struct dataset *dataset, co
 	byte_vec body = {0};
 	bool going = true;
 
-	if (dataset->totals.len)
-		qsort_r(dataset->totals.items, dataset->totals.len, sizeof(struct total), by_process,
-		        dataset);
+	series_gather(dataset, labels, protocol->keeps_threads);
 	while (going && batch.first < dataset->totals.len) {
 		batch.end = MIN(batch.first + step, dataset->totals.len);
 		body.len = 0;
@@ -48,7 +48,7 @@ bool protocol_split(const struct protocol *protocol, struct dataset *dataset, co
 		if (size < MAX_BYTES / 4)
 			step = MIN(2 * step, MAX_SAMPLES);
 		going = visit(context, &body);
-		batch.first = batch.end;
+		advance(&batch);
 	}
 	vec_free(&body);
 	return going;
@@ -56,12 +56,18 @@ bool protocol_split(const struct protocol *protocol, struct dataset *dataset, co
 
 u32 batch_process(struct batch batch)
 {
-	return process_of(batch.dataset, &batch.dataset->totals.items[batch.first]);
+	return series_of(batch.dataset, &batch.dataset->totals.items[batch.first]);
 }
 
-bool batch_next_process(struct batch *rest, struct batch *one)
+u64 batch_start(struct batch batch)
+{
+	return dataset_start(batch.dataset) + batch.part * NS_PER_MS;
+}
+
+bool batch_next_series(struct batch *rest, struct batch *one)
 {
 	*one = *rest;
+	rest->part = 0;
 	while (rest->first < rest->end && batch_process(*rest) == batch_process(*one))
 		rest->first++;
 	one->end = rest->first;
@@ -72,8 +78,8 @@ void batch_id(struct batch batch, u8 id[BATCH_ID_SIZE])
 {
 	const struct profile_info *info = &batch.dataset->profile.info;
 	SCOPED(mem_release)
-	char *identity =
-	        mem_format("%s %" PRIu64 " %zu %zu", info->host, info->started, batch.first, batch.end);
+	char *identity = mem_format("%s %" PRIu64 " %u %zu %zu", info->host, info->started, info->mode,
+	                            batch.first, batch.end);
 	XXH128_hash_t hash = XXH3_128bits(identity, strlen(identity));
 
 	memcpy(id, &hash, BATCH_ID_SIZE);

@@ -1,5 +1,6 @@
-/* Pyroscope's push API: one series, with one pprof profile, for each process. */
+/* Pyroscope's push API: a pprof profile for each series. */
 #include <pyroscope.pb-c.h>
+#include <yajl/yajl_tree.h>
 
 #include "agent/protocol.h"
 #include "export/gzip.h"
@@ -8,20 +9,22 @@
 
 #define UUID_LENGTH 36
 
-/* Pyroscope makes a series of each set of sample labels, so the threads are added up. */
+/* Pyroscope makes a series of each set of sample labels, so the samples go without their owners. */
 static void encode_pprof(struct batch batch, byte_vec *pprof)
 {
 	SCOPED(dataset_free) struct dataset own;
 
 	dataset_init(&own, NULL, false);
 	own.profile.info = batch.dataset->profile.info;
+	own.profile.info.started = batch_start(batch);
+	own.profile.info.ended = batch_start(batch) + dataset_duration(batch.dataset);
 
 	SCOPED(copier_free) struct copier copier = {.from = &batch.dataset->profile, .to = &own.profile};
 
 	for (size_t i = batch.first; i < batch.end; i++) {
 		struct total total = batch.dataset->totals.items[i];
 
-		total.thread = total.labels = 0;
+		total.thread = 0;
 		total.stack = copier_stack(&copier, total.stack);
 		dataset_add_total(&own, total);
 	}
@@ -76,7 +79,7 @@ static size_t encode(struct batch batch, byte_vec *body)
 	byte_vec packed = {0};
 	size_t size = 0;
 
-	for (struct batch one; batch_next_process(&batch, &one);) {
+	for (struct batch one; batch_next_series(&batch, &one);) {
 		size_t before = body->len;
 
 		pprof.len = packed.len = 0;
@@ -90,10 +93,30 @@ static size_t encode(struct batch batch, byte_vec *body)
 	return size;
 }
 
+static bool is_passing(u32 status)
+{
+	return status == 408 || status == 429 || (status >= 500 && status != 501);
+}
+
+/* The Connect protocol's errors are JSON, whatever the request was. */
+static char *complaint(const u8 *bytes, size_t size)
+{
+	SCOPED(mem_release) char *text = mem_copy(bytes, size);
+	yajl_val error = yajl_tree_parse(text, NULL, 0);
+	yajl_val found = yajl_tree_get(error, (const char *[]){"message", NULL}, yajl_t_string);
+	char *message = found ? mem_string(found->u.string) : NULL;
+
+	yajl_tree_free(error);
+	return message;
+}
+
 const struct protocol protocol_pyroscope = {
         .name = "pyroscope",
         .path = "/push.v1.PusherService/Push",
         .headers = "Content-Type: application/proto\nConnect-Protocol-Version: 1\n",
         .variable = "PYEBPF_PYROSCOPE_HEADERS",
+        .not_found = "the URL should be Pyroscope's own, without a path",
+        .is_passing = is_passing,
+        .complaint = complaint,
         .encode = encode,
 };

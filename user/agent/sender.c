@@ -43,9 +43,9 @@ static void tell(int socket, struct send_report report, const char *text)
 	send(socket, &report, sizeof(report), MSG_NOSIGNAL);
 }
 
-static enum send_outcome outcome_of(u32 status)
+static enum send_outcome outcome_of(const struct protocol *protocol, u32 status)
 {
-	if (!status || status == 408 || status == 429 || status >= 500)
+	if (!status || protocol->is_passing(status))
 		return SEND_FAILED;
 	return status < 300 ? SEND_ACCEPTED : SEND_REFUSED;
 }
@@ -61,31 +61,51 @@ static bool post(void *context, const byte_vec *body)
 	}
 
 	struct response response = curl_post(job->endpoint, body);
-	struct send_report report = {outcome_of(response.status), response.status, response.retry_after, ""};
-	SCOPED(mem_release) char *rejection = NULL;
+	struct send_report report = {outcome_of(protocol, response.status), response.status,
+	                             response.retry_after, ""};
+	SCOPED(mem_release) char *decoded = NULL;
 
 	if (report.outcome == SEND_ACCEPTED && protocol->rejection)
-		rejection = protocol->rejection((const u8 *)response.body, response.size);
-	if (rejection)
+		decoded = protocol->rejection((const u8 *)response.body, response.size);
+	if (decoded)
 		report.outcome = SEND_REFUSED;
-	if (response.status && endpoint_is_quoted(job->endpoint, response.body, response.size))
-		tell(job->socket, report, "(the answer quotes a header, and is withheld)");
-	else
-		tell(job->socket, report, rejection ? rejection : response.body);
+	if (response.status >= 300)
+		decoded = protocol->complaint((const u8 *)response.body, response.size);
+
+	const char *text = decoded ? decoded : response.body;
+
+	if (response.status && endpoint_is_quoted(job->endpoint, text, strlen(text)))
+		text = "(the answer quotes a header, and is withheld)";
+	tell(job->socket, report, text);
 	free(response.body);
 	return report.outcome != SEND_FAILED;
 }
 
-static void send_capture(struct job *job, FILE *file)
+/* Sends the capture as the filter reads it, and sets `mode` to that reading's. Returns whether to go on. */
+static bool send_reading(struct job *job, FILE *file, const struct filter *filter, enum profile_mode *mode)
 {
 	const struct endpoint *endpoint = job->endpoint;
 	SCOPED(dataset_free) struct dataset dataset;
 	struct error error;
 
-	dataset_init(&dataset, NULL, false);
-	if (dataset_read(&dataset, file, "a capture to send", &error))
+	dataset_init(&dataset, filter, false);
+	if (fseek(file, 0, SEEK_SET) != 0 || dataset_read(&dataset, file, "a capture to send", &error)) {
 		tell(job->socket, (struct send_report){.outcome = SEND_UNREADABLE}, "it is damaged");
-	else if (protocol_split(endpoint->protocol, &dataset, &endpoint->options->labels, post, job))
+		return false;
+	}
+	*mode = dataset.profile.info.mode;
+	return protocol_split(endpoint->protocol, &dataset, &endpoint->options->labels, post, job);
+}
+
+/* A backend cannot get CPU time out of a wall profile, as our own readers do, so it is sent both. */
+static void send_capture(struct job *job, FILE *file)
+{
+	enum profile_mode mode = MODE_CPU;
+	bool going = send_reading(job, file, NULL, &mode);
+
+	if (going && mode == MODE_WALL)
+		going = send_reading(job, file, &(struct filter){.has_mode = true, .mode = MODE_CPU}, &mode);
+	if (going)
 		tell(job->socket, (struct send_report){.outcome = SEND_DONE}, "");
 }
 

@@ -10,6 +10,7 @@
 #define DEFAULT_DIRECTORY "/var/lib/pyebpf"
 #define SHORTEST_INTERVAL (100 * NS_PER_MS)
 #define LONGEST_INTERVAL (3600 * NS_PER_S)
+#define RISKY_INTERVAL (1800 * NS_PER_S)
 
 enum {
 	KEY_DIR = 0x100,
@@ -188,6 +189,10 @@ int command_agent(int argc, char **argv)
 	struct error error;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	if (options.interval > RISKY_INTERVAL &&
+	    (options.delivery.urls[PROTOCOL_PYROSCOPE] || options.delivery.urls[PROTOCOL_OTLP]))
+		notice("warning: by default Pyroscope refuses a capture that began over an hour ago; shorten "
+		       "--interval, or raise its -validation.reject-older-than");
 	/* If our parent left it ignored, the senders could not wait for curl. */
 	signal(SIGCHLD, SIG_DFL);
 
