@@ -17,6 +17,11 @@ TEST(names_read_as_their_authors_wrote_them)
 	        {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
 	        {"_RINvC1a1bFG_RL0_hEuE", "a::b::<for<'a> fn(&'a u8)>"},
 	        {"_Zbroken", "_Zbroken"},
+	        {"CPyDef_nodes___Var_____init__", "nodes.Var.__init__"},
+	        {"CPyPy_checker___TypeChecker____check.cold", "checker.TypeChecker._check"},
+	        {"CPyDef___init___3_Box_obj_____call__", "__init___Box_obj.__call__"},
+	        {"CPyDef_util_____top_level__", "util.<module>"},
+	        {"CPyDef_fib", "fib"},
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++)

@@ -98,7 +98,7 @@ static const char *const built_ins[] = {
         "builtin_*",      "os_*",        "posix_*",      "time_*",          "sock_*",        "select_*",
         "math_*",         "zlib_*",      "_io_*",        "_sre_*",          "_pickle_*",     "*lock_acquire*",
         "*_acquire_lock", "list_*sort*", "listsort",     "list_contains",   "list_index*",   "list_count",
-        "list_remove",    "list_insert", "unicode_join", "unicode_replace", "unicode_split", NULL};
+        "list_remove",    "list_insert", "unicode_join", "unicode_replace", "unicode_split", "list.__contains__", NULL};
 
 static enum telling telling(const struct profile *profile, const struct profile_frame *frame, bool is_first,
                             bool in_kernel)
@@ -114,6 +114,9 @@ static enum telling telling(const struct profile *profile, const struct profile_
 		return is_named && in_kernel ? TELLS_SYSTEM_CALL : TELLS_NOTHING;
 	if (!is_interpreter(profile, frame))
 		return is_named ? TELLS_EXTENSION : TELLS_OBJECT;
+	/* A line does not ask for a slot by name. */
+	if (frame->flags & FRAME_BUILTIN && (!text_ends_with(profile_string(profile, frame->alias), "__") && !text_ends_with(name, "__")))
+		return is_first ? TELLS_EXTENSION : TELLS_NOTHING;
 	return is_first && text_matches_any(name, built_ins) ? TELLS_BUILT_IN : TELLS_NOTHING;
 }
 
@@ -172,6 +175,7 @@ enum cost blame_cost(const struct profile *profile, const id_vec *frames, u32 st
 
 	struct blame blame = blame_frames(profile, frames, state, side);
 	bool interpreting = blame.python != 0;
+	bool is_compiled = profile->frames.items[blame.python].flags & FRAME_COMPILED;
 
 	for (size_t i = blame.end; i > blame.begin && frames->items[i - 1] != blame.python; i--) {
 		const struct profile_frame *frame = &profile->frames.items[frames->items[i - 1]];
@@ -187,7 +191,7 @@ enum cost blame_cost(const struct profile *profile, const id_vec *frames, u32 st
 		         !text_starts_with(profile_string(profile, frame->name), "py::"))
 			return COST_NATIVE;
 	}
-	return interpreting ? COST_INTERPRETER : COST_NATIVE;
+	return interpreting && !is_compiled ? COST_INTERPRETER : COST_NATIVE;
 }
 
 const char *cost_name(enum cost cost)

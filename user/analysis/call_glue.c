@@ -21,7 +21,12 @@ static const char *const glue_names[] = {
         /* Start-up, of the process and of threads. */
         "Py_Main", "Py_BytesMain", "_Py_UnixMain", "Py_RunMain", "pymain_*", "PyRun_*", "_PyRun_*", "pyrun_*",
         "run_mod*", "run_file", "run_eval_code_obj", "RunModule", "builtin_exec*", "builtin_eval*",
-        "exec_statement", "t_bootstrap", "thread_run", "pythread_wrapper", NULL};
+        "exec_statement", "t_bootstrap", "thread_run", "pythread_wrapper",
+        /* The same, as a stripped file's method tables name them. */
+        "type.__call__", "function.__call__", "method*.__call__", "builtin_*method.__call__", "wrapper_descriptor.__call__",
+        "classmethod_descriptor.__call__", "instancemethod.__call__", "functools.partial.__call__", "property.__get__",
+        "generator.__next__", "generator.send", "generator.throw", "coroutine.send", "coroutine.throw", "coroutine_wrapper.*",
+        "async_generator_asend.*", "*Context.run", "exec", "eval", NULL};
 
 static const char *const main_names[] = {"Py_Main", "Py_BytesMain", "Py_RunMain", NULL};
 
@@ -36,15 +41,14 @@ void call_glue_free(struct call_glue *glue)
 	vec_free(&glue->verdicts);
 }
 
-static bool has_glue_name(struct call_glue *glue, const struct profile *profile,
-                          const struct profile_frame *frame)
+static bool is_glue_name(struct call_glue *glue, const struct profile *profile, u32 name)
 {
-	vec_cover(&glue->verdicts, frame->name);
+	vec_cover(&glue->verdicts, name);
 
-	u8 *verdict = &glue->verdicts.items[frame->name];
+	u8 *verdict = &glue->verdicts.items[name];
 
 	if (*verdict == NOT_ASKED)
-		*verdict = text_matches_any(profile_string(profile, frame->name), glue_names) ? IS_GLUE
+		*verdict = text_matches_any(profile_string(profile, name), glue_names) ? IS_GLUE
 		                                                                              : IS_WORK;
 	return *verdict == IS_GLUE;
 }
@@ -52,6 +56,14 @@ static bool has_glue_name(struct call_glue *glue, const struct profile *profile,
 static u32 role_of(const struct profile *profile, const struct profile_frame *frame)
 {
 	return frame->kind == FRAME_NATIVE ? profile->objects.items[frame->object].role : OBJECT_OTHER;
+}
+
+bool call_glue_is(struct call_glue *glue, const struct profile *profile, const struct profile_frame *frame)
+{
+	u32 role = role_of(profile, frame);
+
+	return (role == OBJECT_INTERPRETER || role == OBJECT_EMBEDDER) &&
+	       (is_glue_name(glue, profile, frame->name) || is_glue_name(glue, profile, frame->alias));
 }
 
 static bool is_start_up(const struct profile *profile, const struct profile_frame *frame, bool outermost)
@@ -107,7 +119,7 @@ static void strip(struct call_glue *glue, const struct profile *profile, id_vec 
 			hidden |= (role == OBJECT_INTERPRETER || (role == OBJECT_EMBEDDER && is_plain)) &&
 			          i + 1 != worker;
 		else if (role == OBJECT_INTERPRETER || role == OBJECT_EMBEDDER)
-			hidden |= has_glue_name(glue, profile, frame);
+			hidden |= call_glue_is(glue, profile, frame);
 		else if (frame->kind == FRAME_NATIVE) /* The trampolines of -X perf. */
 			hidden |= text_starts_with(profile_string(profile, frame->name), "py::");
 		if (!hidden || (i + 1 >= innermost && i < leaf))

@@ -189,6 +189,8 @@ static void match_native(struct matcher *m, const struct side *side, struct prof
 	if (!*standing)
 		*standing = frame->object;
 	frame->object = *standing;
+	/* One build may have a built-in's symbol, and the other not. */
+	frame->alias = 0;
 	/* An address means nothing in another build. */
 	if (frame->flags & FRAME_UNNAMED && !hashmap_find(&other->builds, &object.build_id))
 		frame->name = profile_add_string(profile, "[unnamed code]");

@@ -61,6 +61,7 @@ void native_lines_learn(struct native_lines *native, struct profile *profile, u3
 
 			frame.name = profile_add_string(profile, name);
 			frame.flags = FRAME_INLINED;
+			frame.alias = 0;
 		}
 		frame.file = source->line ? add_path(profile, source) : 0;
 		frame.line = frame.file ? source->line : 0;

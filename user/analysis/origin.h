@@ -14,6 +14,7 @@ enum frame_note {
 	NOTE_NAMESAKE = 1 << 26, /* Another function in its file has the same name. */
 	NOTE_HIDDEN = 1 << 27,   /* By --hide. */
 	NOTE_FOCUSED = 1 << 28,  /* By --focus. */
+	NOTE_RENAMED = 1 << 29,  /* A built-in's name and alias have changed places, for good. */
 	NOTE_ALL = NOTE_ORIGIN | NOTE_NAMESAKE | NOTE_HIDDEN | NOTE_FOCUSED,
 };
 

@@ -68,7 +68,8 @@ bool pattern_matches_frame(const char *pattern, const struct profile *profile,
 	const char *object = profile_string(profile, profile->objects.items[frame->object].path);
 	const char *colon = strrchr(pattern, ':');
 
-	if (matches_words(pattern, name, frame->kind == FRAME_PYTHON ? "." : ".:(<"))
+	if (matches_words(pattern, name, frame->kind == FRAME_PYTHON ? "." : ".:(<") ||
+	    (frame->alias && matches_words(pattern, profile_string(profile, frame->alias), ".")))
 		return true;
 	if (frame->kind == FRAME_MARKER)
 		return false;

@@ -2,6 +2,7 @@
 
 #include "analysis/call_glue.h"
 #include "analysis/known_code.h"
+#include "analysis/native_names.h"
 #include "analysis/origin.h"
 #include "base/text.h"
 
@@ -49,8 +50,17 @@ struct tidier {
 	byte_vec signs; /* By frame id. */
 	id_vec imports; /* By the id of a module's frame: the frame of its import. */
 	id_vec frames;
+	struct native_names names;
 	enum process_role role; /* What the last stack showed. */
 };
+
+static void tidier_free(struct tidier *t)
+{
+	vec_free(&t->signs);
+	vec_free(&t->imports);
+	vec_free(&t->frames);
+	native_names_free(&t->names);
+}
 
 static enum sign sign_of(struct tidier *t, u32 frame)
 {
@@ -185,6 +195,9 @@ static u32 add_thread(struct tidier *t, u32 stack, size_t begin, size_t end, boo
 static u32 tidied(struct tidier *t, u32 stack, bool is_python)
 {
 	profile_unfold(t->profile, stack, &t->frames);
+	native_names_apply(&t->names, t->profile, &t->frames);
+	if (t->folds_imports)
+		native_names_fold(&t->names, t->profile, &t->frames);
 
 	size_t split = call_glue_holder_start(t->profile, &t->frames);
 
@@ -213,9 +226,7 @@ void tidy_stacks(struct dataset *dataset, bool folds_imports)
 	}
 	dataset_replace_stacks(dataset, &stacks);
 	vec_free(&stacks);
-	vec_free(&t.signs);
-	vec_free(&t.imports);
-	vec_free(&t.frames);
+	tidier_free(&t);
 }
 
 void tidy_fold_imports(struct dataset *dataset, id_vec *stacks)
@@ -224,7 +235,5 @@ void tidy_fold_imports(struct dataset *dataset, id_vec *stacks)
 
 	vec_for(total, &dataset->totals)
 		vec_push(stacks, tidied(&t, total->stack, false));
-	vec_free(&t.signs);
-	vec_free(&t.imports);
-	vec_free(&t.frames);
+	tidier_free(&t);
 }

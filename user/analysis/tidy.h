@@ -4,6 +4,7 @@
  * - A forked worker's stack starts with the frames that its parent had at the fork. They never run in the
  *   worker, and become one "[forked worker]".
  * - Each run of importlib's frames becomes one "import NAME".
+ * - Native frames take the names that Python knows, and nameless ones are folded along with imports.
  * - Time without Python frames is named, if it is the interpreter's start-up or exit.
  */
 #pragma once

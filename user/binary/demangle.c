@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "binary/cython.h"
+#include "binary/mypyc.h"
 
 /* Back-references let a short symbol expand exponentially, so the output must be limited. */
 #define MAX_DEMANGLED 4096
@@ -117,13 +118,20 @@ static char *undo_mangling(const char *symbol)
 }
 
 /* Cython's output may have been compiled as C++, so it comes second. */
-char *demangle(const char *symbol)
+char *demangle_noting_python(const char *symbol, bool *is_python)
 {
 	char *plain = undo_mangling(symbol);
 	char *python = cython_name(plain);
 
+	python = python ? python : mypyc_name(plain);
+	*is_python = python && !text_ends_with(symbol, "@plt");
 	if (!python)
 		return plain;
 	free(plain);
 	return python;
+}
+
+char *demangle(const char *symbol)
+{
+	return demangle_noting_python(symbol, &(bool){false});
 }

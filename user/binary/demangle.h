@@ -4,7 +4,9 @@
 #include "base/memory.h"
 
 /*
- * Demangles C++, Rust and Cython, without parameter lists, and drops what the compiler appends to the pieces
+ * Demangles C++, Rust, Cython and mypyc, without parameter lists, and drops what the compiler appends to the pieces
  * and clones of a function (".cold", ".isra.0"). The caller frees the result.
  */
 NEVER_NULL char *demangle(const char *symbol);
+/* Also says whether the function was written in Python, or in Cython. */
+NEVER_NULL char *demangle_noting_python(const char *symbol, bool *is_python);

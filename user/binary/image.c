@@ -18,6 +18,7 @@
 #define MAX_SECTIONS 8192
 #define MAX_SECTION_NAMES (1U << 20)
 #define MAX_NOTES 4096
+#define MAX_DYNAMIC_ENTRIES 512
 #define MAX_SPARSE (4U << 20)
 /* The largest page size, so that every mapping of the code starts at or after it. */
 #define CODE_ALIGNMENT 0x10000
@@ -198,6 +199,20 @@ const Elf64_Phdr *image_segment(const struct image *image, u32 type)
 		if (segment->p_type == type)
 			return segment;
 	return NULL;
+}
+
+u64 image_dynamic_value(const struct image *image, s64 tag)
+{
+	const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);
+	Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+	size_t count = segment ? image_read_at(image, segment->p_vaddr, entries, sizeof(entries)) /
+	                                 sizeof(entries[0])
+	                       : 0;
+
+	for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
+		if (entries[i].d_tag == tag)
+			return entries[i].d_un.d_val;
+	return 0;
 }
 
 bool image_load_bias(const struct image *image, u64 start, u64 size, u64 offset, u64 *bias)

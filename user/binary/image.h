@@ -38,6 +38,9 @@ const Elf64_Phdr *image_segment(const struct image *image, u32 type);
 /* The loadable segment whose bytes in the file hold the address. */
 const Elf64_Phdr *image_segment_at(const struct image *image, u64 address);
 
+/* The value of a DT_* entry for the loader, or 0. */
+u64 image_dynamic_value(const struct image *image, s64 tag);
+
 /* Whether the range is large and mostly holes: it cost its author nothing, and would cost us dearly. */
 bool image_is_hollow(const struct image *image, u64 offset, u64 size);
 /* These replace the contents of `bytes`, which the caller frees. They fail on a short read. */

@@ -1,38 +1,25 @@
 #include "binary/symtab.h"
 
+#include "base/text.h"
 #include "bpf/arch.h"
 
-#define MAX_DYNAMIC_ENTRIES 512
 /* Real chains have a few links. A hostile one may be endless. */
 #define MAX_CHAIN 1024
+#define MAX_IMPORTS 65536
 
 /* A file may lack section headers and still run, so the loader's own tables are the fallback. */
-static u64 dynamic_value(const struct image *image, s64 tag)
-{
-	const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);
-	Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
-	size_t count = segment ? image_read_at(image, segment->p_vaddr, entries, sizeof(entries)) /
-	                                 sizeof(entries[0])
-	                       : 0;
-
-	for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
-		if (entries[i].d_tag == tag)
-			return entries[i].d_un.d_val;
-	return 0;
-}
-
 static void open_dynamic(struct symtab *table, const struct image *image, u64 step)
 {
 	static const s64 neighbours[] = {DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH};
-	u64 start = dynamic_value(image, DT_SYMTAB);
+	u64 start = image_dynamic_value(image, DT_SYMTAB);
 	u64 size = UINT64_MAX;
 
 	/* Its size is not recorded: it ends where the next table begins. */
 	for (size_t i = 0; i < COUNT(neighbours); i++)
-		size = MIN(size, dynamic_value(image, neighbours[i]) - start);
+		size = MIN(size, image_dynamic_value(image, neighbours[i]) - start);
 	table->entries = file_window_at(image, start, size, step);
 	table->names =
-	        file_window_at(image, dynamic_value(image, DT_STRTAB), dynamic_value(image, DT_STRSZ), step);
+	        file_window_at(image, image_dynamic_value(image, DT_STRTAB), image_dynamic_value(image, DT_STRSZ), step);
 }
 
 static void locate(struct symtab *table, const struct image *image, u32 type, u64 step)
@@ -66,12 +53,12 @@ void symtab_open(struct symtab *table, const struct image *image, u32 type, u64 
 	if (type != SHT_DYNSYM)
 		return;
 
-	u64 gnu = dynamic_value(image, DT_GNU_HASH);
+	u64 gnu = image_dynamic_value(image, DT_GNU_HASH);
 
 	/* Neither kind states its size, and neither needs as many bytes as the entries do, but for a header.
 	 */
 	table->is_gnu_hash = gnu;
-	table->hash = file_window_at(image, gnu ? gnu : dynamic_value(image, DT_HASH),
+	table->hash = file_window_at(image, gnu ? gnu : image_dynamic_value(image, DT_HASH),
 	                             table->entries.size + WINDOW_PASS, WINDOW_LOOKUP);
 }
 
@@ -172,6 +159,20 @@ Elf64_Sym symtab_find(struct symtab *table, const char *name)
 	                                             : search_sysv_hash(table, name));
 }
 
+bool symtab_imports_any(struct symtab *table, const char *const *patterns)
+{
+	/* .gnu.hash lists the defined symbols last. */
+	size_t count = table->is_gnu_hash ? MIN(hash_word(table, 1), symtab_count(table)) : symtab_count(table);
+
+	for (size_t i = 1; i < MIN(count, MAX_IMPORTS); i++) {
+		Elf64_Sym symbol = symtab_at(table, i);
+
+		if (symbol.st_shndx == SHN_UNDEF && text_matches_any(symtab_name(table, symbol), patterns))
+			return true;
+	}
+	return false;
+}
+
 static int by_address(const void *a, const void *b)
 {
 	return COMPARE(((const Elf64_Rela *)a)->r_offset, ((const Elf64_Rela *)b)->r_offset);
@@ -183,13 +184,13 @@ void relocations_load(relocation_vec *relocations, const struct image *image, u6
 
 	for (size_t i = 0; i < COUNT(tags); i++) {
 		SCOPED(file_window_free)
-		struct file_window table = file_window_at(image, dynamic_value(image, tags[i][0]),
-		                                          dynamic_value(image, tags[i][1]), WINDOW_PASS);
+		struct file_window table = file_window_at(image, image_dynamic_value(image, tags[i][0]),
+		                                          image_dynamic_value(image, tags[i][1]), WINDOW_PASS);
 		Elf64_Rela relocation;
 
 		/* Most are relative ones, which no caller needs. The linker counts those that it puts first.
 		 */
-		for (u64 at = i ? 0 : dynamic_value(image, DT_RELACOUNT);
+		for (u64 at = i ? 0 : image_dynamic_value(image, DT_RELACOUNT);
 		     file_window_entry(&table, at, &relocation, sizeof(relocation)); at++)
 			if (relocation.r_offset >= lowest && relocation.r_offset <= highest &&
 			    relocation_kind(&relocation) != RELOCATION_OTHER)

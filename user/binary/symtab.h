@@ -34,6 +34,9 @@ static inline bool symtab_defines(struct symtab *table, const char *name)
 	return symtab_find(table, name).st_shndx != SHN_UNDEF;
 }
 
+/* Whether the file needs a symbol from another that matches one of the NULL-terminated patterns. */
+bool symtab_imports_any(struct symtab *table, const char *const *patterns);
+
 /* Valid until the table's next use. */
 const char *symtab_name(struct symtab *table, Elf64_Sym symbol);
 

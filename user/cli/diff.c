@@ -2,6 +2,7 @@
 
 #include "analysis/load.h"
 #include "analysis/native_lines.h"
+#include "analysis/native_names.h"
 #include "analysis/reading.h"
 #include "base/text.h"
 #include "cli/range_args.h"
@@ -194,6 +195,11 @@ static int load(struct dataset *dataset, struct inputs inputs, const struct view
 		return result;
 	if (view->native_lines)
 		native_lines_add(dataset);
+	return 0;
+}
+
+static int simplify(struct dataset *dataset, struct inputs inputs, const struct view_options *view, struct error *error)
+{
 	reading_select(dataset, view);
 	reading_simplify(dataset, view);
 	if (dataset->weight)
@@ -267,6 +273,11 @@ int command_diff(int argc, char **argv)
 		result = load(&before, args.sides[0], &args.diff.view, &error);
 	if (!result)
 		result = load(&after, args.sides[1], &args.diff.view, &error);
+	native_names_share(&before.profile, &after.profile);
+	if (!result)
+		result = simplify(&before, args.sides[0], &args.diff.view, &error);
+	if (!result)
+		result = simplify(&after, args.sides[1], &args.diff.view, &error);
 	if (!result && before.profile.info.mode != after.profile.info.mode)
 		result = FAIL(&error, EINVAL,
 		              "%s was recorded in %s mode and %s in %s mode; choose one with --mode if "

@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 #include "binary/eh_frame_hdr.h"
+#include "binary/method_tables.h"
 
 /* A file with more bytes of CFI and symbols than this is read in parts. */
 #define MAX_WHOLE (1U << 20)
 #define TYPICAL_FDE 48
+#define MAX_SEARCHES 40
 
 struct module *module_new(u32 id, const char *path, const struct module_options *options)
 {
@@ -102,12 +104,27 @@ const struct module_part *module_part_at(const struct module *module, u64 addres
 	return part && part->is_ready ? part : NULL;
 }
 
+static void complete_builtins(struct module *module, const struct module_part *part)
+{
+	bool is_stripped = module->names.debug.fd < 0 && !image_section_of_type(&module->image, SHT_SYMTAB);
+
+	if (!module->builtins.names.len)
+		return;
+	/* The part of a function that the compiler has moved away as seldom run has an FDE of its own. */
+	vec_for(function, &part->table.functions)
+		if (function->next_in_file)
+			builtins_add_piece(&module->builtins, part->table.base + function->start, part->table.base + function->next_in_file);
+	if (is_stripped)
+		tail_calls_find(&module->tail_calls, &module->image, &part->table, &part->symbols, &module->builtins);
+}
+
 static void load_whole(struct module *module)
 {
 	struct module_part *part = module_part_new(module, 0);
 
 	module_part_build(part);
 	module_part_finish(module, part);
+	complete_builtins(module, part);
 	symbol_source_close(&module->names);
 	if (module->python.interpreter)
 		landmarks_find(&module->landmarks, module->python.interpreter, &module->image, &part->table,
@@ -124,6 +141,10 @@ void module_load(void *subject)
 	}
 	if (!module->options.python_only || module->python.interpreter || module_is_greenlet(module))
 		symbol_source_open(&module->names, &module->image, module->root, module->path);
+	if (!module->options.python_only && (module->python.interpreter || method_tables_expected(&module->image))) {
+		method_tables_read(&module->builtins, &module->image);
+		module->searches_left = module->python.interpreter ? 0 : MAX_SEARCHES;
+	}
 	module->layout = choose_layout(module);
 	module->array = table_array_empty(module->layout.count, module->options.tables >= 0);
 	vec_cover(&module->parts, module->layout.count - 1);
@@ -165,6 +186,8 @@ void module_free(void *subject)
 	symbols_free(&module->symbols);
 	source_lines_free(module->lines);
 	vec_free(&module->landmarks);
+	builtins_free(&module->builtins);
+	vec_free(&module->tail_calls);
 	free(module->path);
 	free(module);
 }
@@ -174,7 +197,7 @@ size_t module_bytes(const struct module *module)
 	if (module->state != MODULE_LOADED)
 		return 0;
 	return table_array_bytes(&module->array) + module->parts.cap * vec_item_size(&module->parts) +
-	       module->part_bytes + symbol_source_bytes(&module->names) + symbols_bytes(&module->symbols);
+	       module->part_bytes + symbol_source_bytes(&module->names) + symbols_bytes(&module->symbols) + builtins_bytes(&module->builtins);
 }
 
 #define MOVE(field)                                                                                          \
@@ -197,5 +220,7 @@ struct module *module_unload(struct module *module, u32 id)
 	MOVE(symbols);
 	MOVE(lines);
 	MOVE(landmarks);
+	MOVE(builtins);
+	MOVE(tail_calls);
 	return husk;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "binary/source_lines.h"
+#include "binary/tail_calls.h"
 #include "kernel/table_array.h"
 #include "python/landmarks.h"
 
@@ -66,6 +67,10 @@ struct module {
 	struct symbols symbols;     /* Of the kernel alone. */
 	struct source_lines *lines; /* NULL unless they were wanted and found. */
 	landmark_vec landmarks;
+	struct builtins builtins;
+	tail_call_vec tail_calls; /* Only of a stripped file that is read whole. */
+	u32 searches_left; /* For the built-ins that an extension makes as it is imported. */
+	u64 next_search;
 };
 
 NEVER_NULL struct module *module_new(u32 id, const char *path, const struct module_options *options);

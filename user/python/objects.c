@@ -6,6 +6,7 @@
 
 #define KEYS_GENERAL 0
 #define MAX_PROBES 256
+#define MAX_INTERPRETERS 64
 #define PERTURB_SHIFT 5
 #define INDEX_EMPTY (-1)
 /* Py_TPFLAGS_UNICODE_SUBCLASS, and in 2.7 Py_TPFLAGS_STRING_SUBCLASS. */
@@ -153,6 +154,42 @@ static struct py_slot find_in_dict(const struct py_reader *py, u64 dict, const c
 u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key)
 {
 	return find_in_dict(py, dict, key).value;
+}
+
+void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items)
+{
+	struct table table = table_of_dict(py, dict);
+	u64 values = py->table->dict_values >= 0 ? field(py, dict, py->table->dict_values) : 0;
+	size_t count = MIN(table.count, PY_MAX_DICT_ENTRIES);
+	SCOPED(mem_release) u64 *words = mem_alloc(count * table.words, 8);
+
+	remote_read_some(py->memory, table.entries, words, count * table.words * 8);
+	for (size_t i = 0, last = table.words - 1; i < count; i++, last += table.words) {
+		u64 value = values ? field(py, values + 8 * i, py->table->values_data) : words[last];
+
+		if (words[last - 1] && value)
+			vec_push(items, (struct py_item){words[last - 1], value});
+	}
+}
+
+u64 py_modules(const struct py_reader *py, u64 interpreters)
+{
+	u64 interp = remote_word(py->memory, interpreters);
+
+	/* The main interpreter is the last. */
+	for (int i = 0; i < MAX_INTERPRETERS; i++) {
+		u64 next = field(py, interp, py->table->walk.interp_next);
+
+		if (!next)
+			break;
+		interp = next;
+	}
+	return field(py, interp, py->table->interp_modules);
+}
+
+u64 py_module_variable(const struct py_reader *py, u64 module, const char *name)
+{
+	return module ? py_dict_find(py, field(py, module, py->table->module_dict), name) : 0;
 }
 
 /* The index of a bucket's entry; negative if it has none. */

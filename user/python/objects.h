@@ -33,3 +33,18 @@ u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key);
 /* The same in a dict whose keys are all small integers. It takes a few reads, however large the dict. */
 u64 py_dict_find_number(const struct py_reader *py, u64 dict, u64 key);
 struct py_slot py_attribute(const struct py_reader *py, u64 object, const char *name);
+
+struct py_item {
+	u64 key;
+	u64 value;
+};
+
+typedef VEC(struct py_item) py_item_vec;
+
+/* Appends those among the first PY_MAX_DICT_ENTRIES. */
+void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items);
+
+/* The main interpreter's sys.modules, or 0. `interpreters` is where the head of their list is kept. */
+u64 py_modules(const struct py_reader *py, u64 interpreters);
+/* A global variable of a module, or 0. */
+u64 py_module_variable(const struct py_reader *py, u64 module, const char *name);

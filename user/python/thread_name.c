@@ -1,28 +1,11 @@
 #include "python/thread_name.h"
 
-#define MAX_INTERPRETERS 64
 /* Finding the threading module takes a millisecond, so each search makes the next wait longer. */
 #define LONGEST_PAUSE NS_PER_S
 
 static u64 find_active_threads(const struct runtime *runtime, const struct py_reader *py)
 {
-	u64 interp = remote_word(py->memory, runtime->walk.interpreters);
-
-	/* The main interpreter is the last. */
-	for (int i = 0; i < MAX_INTERPRETERS; i++) {
-		u64 next = remote_word(py->memory, interp + (u64)py->table->walk.interp_next);
-
-		if (!next)
-			break;
-		interp = next;
-	}
-
-	u64 module = py_dict_find(py, remote_word(py->memory, interp + (u64)py->table->interp_modules),
-	                          "threading");
-
-	return module ? py_dict_find(py, remote_word(py->memory, module + (u64)py->table->module_dict),
-	                             "_active")
-	              : 0;
+	return py_module_variable(py, py_dict_find(py, py_modules(py, runtime->walk.interpreters), "threading"), "_active");
 }
 
 struct py_slot python_thread_name(struct runtime *runtime, const struct py_reader *py, u64 thread_id, u64 now)

@@ -1,3 +1,4 @@
+#include "report/hints.h"
 #include "report/report.h"
 
 #define FEW_SAMPLES 100
@@ -166,6 +167,7 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 		add_functions(sheet, stats, options, false,
 		              gil_wait ? "Native and kernel functions that held it"
 		                       : "Native and kernel functions");
+	hints_on_names(sheet, stats);
 	if (gil_wait)
 		add_waiters(sheet, stats, options);
 	sheet_new_line(sheet);

@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/instruction.h"
+#include "python/live_builtins.h"
 
 #define MAX_CACHED 200000
+#define SEARCH_PAUSE (100 * NS_PER_MS)
 
 void frames_init(struct frames *frames, struct profile *profile, struct modules *modules)
 {
@@ -23,13 +25,17 @@ void frames_free(struct frames *frames)
 	hashmap_free(&frames->native);
 	hashmap_free(&frames->python);
 	native_lines_free(&frames->lines);
+	vec_free(&frames->pairs);
 }
 
-void frames_refresh(struct frames *frames)
+bool frames_refresh(struct frames *frames)
 {
-	if (frames->epoch != frames->profile->epoch || frames->native.len + frames->python.len > MAX_CACHED)
+	bool is_stale = frames->epoch != frames->profile->epoch || frames->native.len + frames->python.len > MAX_CACHED;
+
+	if (is_stale)
 		frames_free(frames);
 	frames->epoch = frames->profile->epoch;
+	return is_stale;
 }
 
 static enum object_role role_of(const struct module *module)
@@ -59,7 +65,7 @@ static u32 object_of(struct profile *profile, const struct module *module)
 }
 
 static u32 add_native(struct profile *profile, const struct module *module, u64 address, u64 start,
-                      const char *name, u32 flags)
+                      const char *name, const char *builtin, u32 flags)
 {
 	struct profile_frame frame = {
 	        .kind = module && module->is_kernel ? FRAME_KERNEL : FRAME_NATIVE,
@@ -67,7 +73,8 @@ static u32 add_native(struct profile *profile, const struct module *module, u64 
 	        .offset = (u32)(address - start),
 	        .name = profile_add_string(profile, name),
 	        .object = object_of(profile, module),
-	        .flags = flags,
+	        .flags = flags | (builtin ? FRAME_BUILTIN : 0),
+	        .alias = profile_add_string(profile, builtin),
 	};
 
 	return profile_add_frame(profile, frame);
@@ -79,11 +86,12 @@ static void inspect_code(struct guard *guard, struct native_frame *native, const
 	const struct module *module = part->module;
 	u8 kind = unwind_table_rule(&part->table, address).kind;
 	u8 code[16];
+	bool has_code = mapped_file_read(guard, module, address + 1 - 8, code, 8) == 8;
 
 	/* Signal trampolines and the like are returned to, but were never called. */
 	native->follows_call = kind == RULE_NONE || kind == RULE_SIGNAL || kind == RULE_OUTERMOST ||
-	                       mapped_file_read(guard, module, address + 1 - 8, code, 8) != 8 ||
-	                       instruction_ends_in_call(code);
+	                       !has_code || instruction_ends_in_call(code);
+	native->calls_pointer = has_code && instruction_ends_in_pointer_call(code);
 	if (kind == RULE_NONE && start) {
 		size_t setup = instruction_frame_pointer_setup(
 		        code, mapped_file_read(guard, module, start, code, sizeof(code)));
@@ -105,6 +113,19 @@ static u8 greenlet_role(const struct module *module, const char *name)
 	                                          : MERGE_PLAIN;
 }
 
+static u32 pair_with_builtin(struct frames *frames, const struct module_part *part, u32 helper, u64 helper_start)
+{
+	u64 jump = tail_calls_jump_to(&part->module->tail_calls, helper_start);
+	const struct function_extent *function = jump ? unwind_table_function(&part->table, jump) : NULL;
+	u64 start = function ? part->table.base + function->start : 0;
+	const char *builtin = builtins_find(&part->module->builtins, start);
+
+	if (!function || !builtin)
+		return 0;
+	vec_push(&frames->pairs, (struct frame_pair){add_native(frames->profile, part->module, jump, start, builtin, builtin, 0), helper});
+	return FRAMES_PAIR | (u32)(frames->pairs.len - 1);
+}
+
 static struct native_frame name_in_file(struct frames *frames, const struct module_part *part, u64 address)
 {
 	static const u8 roles[] = {[LANDMARK_EVAL] = MERGE_EVAL,
@@ -116,15 +137,20 @@ static struct native_frame name_in_file(struct frames *frames, const struct modu
 	struct native_frame native = {.role = roles[landmarks_at(&module->landmarks, address)]};
 	u64 start = symbol ? symbol->address : function ? part->table.base + function->start : address;
 	SCOPED(mem_release) char *name = NULL;
+	const char *builtin = symbol || function ? builtins_find(&module->builtins, start) : NULL;
+	bool is_python = false;
 
 	if (symbol)
-		name = demangle(symbols_name(&part->symbols, symbol));
+		name = demangle_noting_python(symbols_name(&part->symbols, symbol), &is_python);
+	else if (builtin)
+		name = mem_string(builtin);
 	else if (function)
 		name = mem_format("%s@0x%" PRIx64, text_basename(module->path), start);
 	if (!native.role)
 		native.role = greenlet_role(module, symbol ? name : NULL);
 	native.frame = add_native(frames->profile, module, address, start, name ? name : "[unknown]",
-	                          symbol ? 0 : FRAME_UNNAMED);
+	                          is_python ? NULL : builtin, is_python ? FRAME_COMPILED : symbol || builtin ? 0 : FRAME_UNNAMED);
+	native.pair = pair_with_builtin(frames, part, native.frame, start);
 	inspect_code(&frames->modules->guard, &native, part, address, symbol ? start : 0);
 	return native;
 }
@@ -141,22 +167,43 @@ static struct native_frame name_generated(struct frames *frames, struct target *
 	struct native_frame native = {.follows_call = true};
 
 	native.frame = add_native(frames->profile, module, symbol ? pc : 0, symbol ? symbol->address : 0,
-	                          name, symbol ? 0 : FRAME_UNNAMED);
+	                          name, NULL, symbol ? 0 : FRAME_UNNAMED);
 	return native;
+}
+
+/* An extension is often first sampled while it is being imported, and has then made only some of its objects. */
+static void search_builtins(struct module *module, const struct target *target, u64 bias, u64 now)
+{
+	const struct runtime *runtime = target_main_runtime(target);
+
+	if (now < module->next_search || target->died || !runtime || runtime->check != RUNTIME_MATCHES)
+		return;
+
+	SCOPED(remote_close) struct remote memory = REMOTE(target->pid);
+
+	module->next_search = now + SEARCH_PAUSE;
+	module->searches_left = live_builtins_read(&module->builtins, &module->image, bias, runtime, &memory)
+	                                ? 0
+	                                : module->searches_left - 1;
 }
 
 struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
                                   u64 pc, u64 now)
 {
-	const struct module *module = mapping->module;
+	struct module *module = mapping->module;
 	u64 address = pc - mapping->bias;
 
 	if (!module || !module->is_elf)
 		return name_generated(frames, target, module, pc, now);
 
-	/* Its object's role changes once its layout has matched. */
+	bool is_searching = module->state == MODULE_LOADED && module->searches_left;
+
+	if (is_searching)
+		search_builtins(module, target, mapping->bias, now);
+
+	/* An interpreter's role changes once its layout has matched, and an extension's names once they are found. */
 	bool verified = module->python.interpreter && module->python.interpreter->verified;
-	u64 file = (u64)module->id << 1 | verified;
+	u64 file = (u64)module->id << 1 | (verified || (is_searching && module->searches_left));
 	struct native_frame *native = hashmap_find_words(&frames->native, file, address);
 
 	if (native)
@@ -166,8 +213,8 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 
 	if (!part)
 		return (struct native_frame){
-		        add_native(frames->profile, module, address, address, "[unknown]", FRAME_UNNAMED),
-		        MERGE_PLAIN, true, false};
+		        .frame = add_native(frames->profile, module, address, address, "[unknown]", NULL, FRAME_UNNAMED),
+		        .follows_call = true};
 	native = hashmap_put(&frames->native, (u64[]){file, address});
 	*native = name_in_file(frames, part, address);
 	if (module->lines)
@@ -187,13 +234,13 @@ u32 frames_kernel(struct frames *frames, u64 pc)
 	        kernel->state == MODULE_LOADED ? symbols_find(&kernel->symbols, pc) : NULL;
 
 	if (!symbol)
-		return add_native(frames->profile, kernel, 0, 0, "[unknown]", FRAME_UNNAMED);
+		return add_native(frames->profile, kernel, 0, 0, "[unknown]", NULL, FRAME_UNNAMED);
 
 	struct native_frame *native = hashmap_put(&frames->native, (u64[]){0, pc});
 	SCOPED(mem_release) char *name = demangle(symbols_name(&kernel->symbols, symbol));
 
 	/* Only the offset in the function is kept: a capture must not give away where the kernel lies. */
-	native->frame = add_native(frames->profile, kernel, pc - symbol->address, 0, name, 0);
+	native->frame = add_native(frames->profile, kernel, pc - symbol->address, 0, name, NULL, 0);
 	return native->frame;
 }
 

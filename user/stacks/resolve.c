@@ -68,6 +68,18 @@ struct native_summary {
 	bool may_change; /* Some frame could have another name next time. */
 };
 
+/* Whether the interpreter called the sample's native frame through a pointer, as it calls built-ins. */
+static bool is_called_by_python(struct resolver *r, struct target *target, const struct raw_sample *sample, u32 index, u64 now)
+{
+	if (index + 1 >= sample->native_frames + sample->trunk_frames || sample->native[index + 1].native.flags)
+		return false;
+
+	u64 pc = sample->native[index + 1].native.pc;
+	const struct mapping *mapping = space_find(&target->space, pc, sample->head->time);
+
+	return mapping && interpreter_of(mapping) && frames_native(&r->frames, target, mapping, pc, now).calls_pointer;
+}
+
 /* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
 static struct native_summary name_native(struct resolver *r, struct target *target,
                                          const struct raw_sample *sample, u64 now)
@@ -99,6 +111,8 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 		u32 gap = restarts || guessed ? unknown(r, native_reasons[doubt ? doubt : END_NO_CFI], true)
 		                              : 0;
 
+		if (named.pair && is_called_by_python(r, target, sample, i, now))
+			named.frame = named.pair;
 		vec_push(&r->native, (struct merge_native){entry->native.sp, named.frame, gap,
 		                                           interpreter_of(mapping), named.role, restarts});
 		mapping->used = sample->head->time;
@@ -243,7 +257,7 @@ static void doubt_line_under_jit(struct resolver *r)
 	bool is_generated = false;
 
 	vec_for(native, &r->native) {
-		const struct profile_frame *frame = &r->profile->frames.items[native->frame];
+		const struct profile_frame *frame = &r->profile->frames.items[frames_unpair(&r->frames, native->frame).helper];
 		const struct profile_object *object = &r->profile->objects.items[frame->object];
 
 		is_generated = strcmp(profile_string(r->profile, object->path), ANONYMOUS_CODE) == 0;
@@ -262,11 +276,14 @@ static void doubt_line_under_jit(struct resolver *r)
 static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
 {
 	if (depth >= r->last_frames.len || r->last_frames.items[depth] != frame) {
+		struct frame_pair pair = frames_unpair(&r->frames, frame);
+		u32 caller = depth ? r->last_stacks.items[depth - 1] : r->last_base;
+
+		if (pair.builtin)
+			caller = profile_add_stack(r->profile, caller, pair.builtin);
 		r->last_frames.len = r->last_stacks.len = depth;
 		vec_push(&r->last_frames, frame);
-		vec_push(&r->last_stacks,
-		         profile_add_stack(r->profile, depth ? r->last_stacks.items[depth - 1] : r->last_base,
-		                           frame));
+		vec_push(&r->last_stacks, profile_add_stack(r->profile, caller, pair.helper));
 	}
 	return r->last_stacks.items[depth];
 }
@@ -388,6 +405,7 @@ static u32 build_stack(struct resolver *r, struct target *target, const struct r
 	head.chains[0].entries -= base.python;
 	head.python_entries -= base.python;
 	part.native_frames -= base.native;
+	part.trunk_frames = base.native;
 	part.head = &head;
 
 	bool pairs_up = name_and_merge(r, target, &part, now, anchor);
@@ -414,7 +432,8 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 		return false;
 	result->has_refuted = presumption == PRESUMPTION_FAILS;
 	r->doubted_at = result->has_refuted ? sample.head->time : 0;
-	frames_refresh(&r->frames);
+	if (frames_refresh(&r->frames))
+		r->last_frames.len = 0;
 	if (r->epoch != r->profile->epoch) {
 		r->epoch = r->profile->epoch;
 		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
