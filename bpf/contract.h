@@ -229,11 +229,12 @@ struct thread_times {
 	__u8 walked;      /* A sample was sent for the current block. */
 	__u8 needs_stack; /* None was, or one that was cut short, and user space has not been told yet. */
 	__u8 long_blocks; /* A bit for each of its last blocks, set if that was a long one. */
-	__u8 waker : 2;   /* An enum waker_state. */
-	__u8 has_polled : 1;
-	__u8 in_poll : 1; /* The current block is in epoll. */
+	__u8 waker;       /* An enum waker_state. */
+	__u8 has_polled;
+	__u8 in_poll; /* The current block is in epoll. */
+	__u8 unused[6];
 };
-ASSERT_SIZE(struct thread_times, 88);
+ASSERT_SIZE(struct thread_times, 96);
 
 enum waker_state {
 	WAKER_UNWANTED,
@@ -274,6 +275,8 @@ struct wait_cause {
 	__u8 address[112]; /* In network order, or a path. */
 };
 ASSERT_SIZE(struct wait_cause, 120);
+
+#define NO_DESCRIPTOR (~0U)
 
 /* How user space asks about a descriptor of a thread that is asleep. */
 struct file_question {

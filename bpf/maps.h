@@ -18,6 +18,7 @@ volatile __u32 adopts_threads;
 volatile __u32 spare_ticks;
 __u64 seen[SEEN_SETS][SEEN_WAYS];
 struct name_place name_places[NAME_PLACES];
+struct pool_note pool_notes[POOL_NOTES];
 
 struct cached_rule {
 	__u64 key; /* The table's id and the offset in it. */
@@ -38,10 +39,24 @@ struct switch_pace {
 	__u32 walk_gap;
 };
 
+#define BYSTANDERS_A_LOOK 3
+
+/* bystanders.h: going through a process's threads. */
+struct look {
+	__u64 head; /* Of their list. */
+	__u64 node;
+	__u64 chosen[BYSTANDERS_A_LOOK];
+	__u64 task; /* The one being walked. */
+	__u32 block;
+	__u32 moved;
+	struct census_event census;
+};
+
 /* What one context of one CPU works with. */
 struct workspace {
 	struct walk walk;
 	struct saved_registers saved;
+	struct system_call call;
 	__u64 stack_at; /* The part of the stack that is still to be copied. */
 	__u64 stack_end;
 	__u64 since;
@@ -49,6 +64,9 @@ struct workspace {
 	struct switch_pace switches;
 	volatile __u64 in_use;
 	struct cached_rule rules[RULE_CACHE_SIZE];
+	volatile __u64 number;
+	struct wait_event wait;
+	struct look look;
 };
 
 struct snapshot_space {
@@ -70,6 +88,7 @@ MAP(counters, ARRAY, __u32, struct cpu_counts, 1);
 MAP(tracked, HASH, __u32, struct tracked, 1);
 MAP(configs, HASH, __u32, struct process_config, 1);
 MAP(threads, HASH, __u32, struct thread_times, 1);
+MAP(file_questions, HASH, __u32, struct file_question, 1); /* Keyed as `threads` is. */
 MAP(layouts, ARRAY, __u32, struct py_layout, MAX_LAYOUTS);
 /* For the programs that a sample can interrupt. */
 MAP(fork_scratch, PERCPU_ARRAY, __u32, struct process_config, 1);
@@ -107,6 +126,13 @@ static __always_inline struct walk *walk_of(__u32 id)
 static __always_inline struct workspace *workspace_of(struct walk *w)
 {
 	return (struct workspace *)w;
+}
+
+/* The verifier does no arithmetic on a pointer, but what comes out of a map is a number to it. */
+static __always_inline __u64 as_number(struct walk *w, const void *pointer)
+{
+	workspace_of(w)->number = (__u64)pointer;
+	return workspace_of(w)->number;
 }
 
 static __always_inline void count(__u32 cpu, enum cpu_count which, __u64 amount)

@@ -6,6 +6,7 @@
 #define SYSCALL_FUTEX 98
 #define PSTATE_LEVEL 0x0f
 #define PSTATE_32_BIT 0x10
+#define IN_INTERRUPT 0xff0100
 
 /* struct user_pt_regs, which is ABI. A perf event's context and a struct pt_regs start with one. */
 struct saved_registers {
@@ -29,11 +30,24 @@ static __always_inline void copy_registers(struct registers *to, const struct sa
 	to->pc = saved->pc;
 }
 
-/* `place` is where in the kernel the registers were copied from. */
-static __always_inline __u64 awaited_futex(const struct saved_registers *saved, const struct pt_regs *place)
+/* `place` is where in the kernel a thread has its user registers. */
+static __always_inline __s64 call_number(const struct pt_regs *place)
 {
-	(void)saved;
-	return BPF_CORE_READ(place, syscallno) == SYSCALL_FUTEX ? BPF_CORE_READ(place, orig_x0) : 0;
+	return BPF_CORE_READ(place, syscallno);
+}
+
+static __always_inline struct system_call call_of(const struct saved_registers *saved,
+                                                  const struct pt_regs *place)
+{
+	return (struct system_call){{BPF_CORE_READ(place, orig_x0), saved->x[1], saved->x[2]},
+	                            call_number(place)};
+}
+
+static __always_inline bool in_interrupt(const struct task_struct *task, __u64 address, __u64 place)
+{
+	(void)address;
+	(void)place;
+	return BPF_CORE_READ((const struct thread_info *)task, preempt_count) & IN_INTERRUPT;
 }
 
 /*

@@ -44,11 +44,26 @@ static __always_inline void copy_registers(struct registers *to, const struct sa
 	to->value[15] = saved->r15;
 }
 
-/* `place` is where in the kernel the registers were copied from. */
-static __always_inline __u64 awaited_futex(const struct saved_registers *saved, const struct pt_regs *place)
+/* `place` is where in the kernel a thread has its user registers. */
+static __always_inline __s64 call_number(const struct pt_regs *place)
+{
+	return (__s32)BPF_CORE_READ(place, orig_ax);
+}
+
+static __always_inline struct system_call call_of(const struct saved_registers *saved,
+                                                  const struct pt_regs *place)
 {
 	(void)place;
-	return saved->orig_ax == SYSCALL_FUTEX ? saved->di : 0;
+	return (struct system_call){{saved->di, saved->si, saved->dx}, (__s32)saved->orig_ax};
+}
+
+/* For a thread in a system call, given an address on the stack in use: interrupts have a stack of their own.
+ */
+static __always_inline bool in_interrupt(const struct task_struct *task, __u64 address, __u64 place)
+{
+	__u64 stack = (__u64)BPF_CORE_READ(task, stack);
+
+	return address - stack >= place - stack;
 }
 
 static __always_inline __u64 thread_pointer(const struct task_struct *task)

@@ -187,10 +187,9 @@ STEP(send_sample)
 	                          wake_flags(w->urgent)) == 0;
 }
 
-static __always_inline void begin_sample(struct walk *w, __u32 cpu, __u32 pid, const struct tracked *entry,
-                                         __u64 now)
+static __always_inline void begin_sample(struct walk *w, const struct task_struct *task, __u32 cpu, __u32 pid,
+                                         __u64 since, __u64 now)
 {
-	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	struct sample_event *sample = &w->sample;
 
 	__builtin_memset(sample, 0, __builtin_offsetof(struct sample_event, chains));
@@ -202,7 +201,7 @@ static __always_inline void begin_sample(struct walk *w, __u32 cpu, __u32 pid, c
 	sample->cgroup = bpf_get_current_cgroup_id();
 	sample->chains[0].entries = 0;
 	bpf_get_current_comm(sample->comm, sizeof(sample->comm));
-	workspace_of(w)->since = entry->since;
+	workspace_of(w)->since = since;
 	w->thread_pointer = thread_pointer(task);
 	w->futex = 0;
 	w->urgent = false;
@@ -213,13 +212,14 @@ static __always_inline void begin_sample(struct walk *w, __u32 cpu, __u32 pid, c
 STEP(fetch_user_registers)
 {
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
-	const struct pt_regs *place = USER_REGISTERS(task, bpf_get_current_task_btf());
+	const struct pt_regs *place = OWN_REGISTERS(task);
 	struct saved_registers *saved = &workspace_of(w)->saved;
 
 	if (!has_user_stack(task) || bpf_probe_read_kernel(saved, sizeof(*saved), place))
 		return 0;
+	workspace_of(w)->call = call_of(saved, place);
 	if (w->sample.flags & SAMPLE_BLOCKS)
-		w->futex = awaited_futex(saved, place);
+		w->futex = awaited_futex(&workspace_of(w)->call);
 	return 1;
 }
 
@@ -234,7 +234,8 @@ static __always_inline void walk_sample(void *context, struct walk *w, bool in_k
 	__u64 used = (__u64)w->sample.python_entries + w->sample.native_frames;
 
 	OPAQUE(used);
-	if (in_kernel && used <= MAX_PYTHON_ENTRIES + MAX_NATIVE_FRAMES) {
+	if (in_kernel && !(w->sample.flags & SAMPLE_WAKES) &&
+	    used <= MAX_PYTHON_ENTRIES + MAX_NATIVE_FRAMES) {
 		long size = bpf_get_stack(context, &w->entries[used], MAX_KERNEL_FRAMES * sizeof(__u64), 0);
 
 		w->sample.kernel_frames = size > 0 ? size / sizeof(__u64) : 0;

@@ -12,8 +12,9 @@
 #else
 #include "registers_arm64.h"
 #endif
-#include "switches.h"
+#include "bystanders.h"
 #include "ticks.h"
+#include "wakers.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -22,7 +23,10 @@ int on_fork(__u64 *arguments);
 int on_exec(__u64 *arguments);
 int on_switch(__u64 *arguments);
 int on_wakeup(__u64 *arguments);
+int on_waking(__u64 *arguments);
+int on_call(__u64 *arguments);
 int list_threads(struct bpf_iter__task *context);
+int describe_files(struct bpf_iter__task *context);
 
 SEC("perf_event")
 int on_timer(struct saved_registers *context)
@@ -49,11 +53,14 @@ int on_timer(struct saved_registers *context)
 	/* The context may be read only a word at a time, at constant offsets. */
 	UNROLLED for (__u64 i = 0; i < sizeof(*context) / sizeof(__u64);
 	              i++)((__u64 *)&workspace_of(w)->saved)[i] = ((const volatile __u64 *)context)[i];
-	begin_sample(w, cpu, pid, entry, bpf_ktime_get_ns());
+	begin_sample(w, task, cpu, pid, entry->since, bpf_ktime_get_ns());
 	walk_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
 	ticks += account_for_walk(w);
 	w->sample.weight = settings.timed ? take_running_time(task, pid, w->sample.time, cpu) : ticks;
-	finish_sample(w, settings.timed ? 1 : ticks);
+	if (pid != w->sample.tid && RUN(wants_look, w))
+		w->sample.flags |= SAMPLE_LOOKS;
+	if (finish_sample(w, settings.timed ? 1 : ticks) && w->sample.flags & SAMPLE_LOOKS)
+		look_around(w);
 	release_workspace(w);
 	return 0;
 }
@@ -147,6 +154,36 @@ int on_wakeup(__u64 *arguments)
 	return 0;
 }
 
+/* Unlike sched_wakeup, this always runs in the waker's own context. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+	struct thread_times *times = times_of((const struct task_struct *)arguments[0]);
+
+	if (!running_since || !times || !times->left_at || times->woken_at)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (times->waker == WAKER_WANTED || (!times->waker && now - times->left_at >= LONG_BLOCK_NS))
+		walk_waker(arguments, times, now, bpf_get_smp_processor_id());
+	return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int on_call(__u64 *arguments)
+{
+	if (call_kind(arguments[1]) != CALL_EPOLL || !running_since)
+		return 0;
+
+	__u32 id = bpf_get_current_pid_tgid();
+	struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
+
+	if (times)
+		enter_poll(times, bpf_ktime_get_ns());
+	return 0;
+}
+
 /* In the timed modes, a thread that nothing has followed yet has been as it is since the start. */
 static __always_inline __u64 adopt_thread(const struct thread_snapshot *snapshot)
 {
@@ -154,10 +191,13 @@ static __always_inline __u64 adopt_thread(const struct thread_snapshot *snapshot
 	        .left_at = snapshot->on_cpu ? 0 : running_since,
 	        .woken_at = snapshot->runnable ? running_since : 0,
 	        .counted_to = running_since,
+	        .polled_at = running_since,
 	        .pid = snapshot->pid,
 	        .tid = snapshot->tid,
 	        .usual_gap = MAX_WALK_GAP_NS,
 	        .walked = true, /* By user space, in a moment. */
+	        .waker = WAKER_WANTED,
+	        .in_poll = !snapshot->on_cpu && call_kind(snapshot->call.number) == CALL_EPOLL,
 	};
 
 	if (adopts_threads && snapshot->has_user_stack)
@@ -202,8 +242,7 @@ int list_threads(struct bpf_iter__task *context)
 
 	snapshot->time = bpf_ktime_get_ns();
 	snapshot->switches = task->nvcsw + task->nivcsw;
-	snapshot->on_cpu =
-	        !bpf_core_field_exists(task->on_cpu) || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+	snapshot->on_cpu = is_on_cpu(task);
 	snapshot->runnable = task_state(task) == 0;
 	snapshot->pid = pid;
 	snapshot->tid = thread_id(task);
@@ -214,7 +253,10 @@ int list_threads(struct bpf_iter__task *context)
 	                           !bpf_probe_read_kernel(&space->saved, sizeof(space->saved), place) &&
 	                           is_native_user(&space->saved);
 	start_registers(&snapshot->registers, &space->saved);
-	snapshot->futex = awaited_futex(&space->saved, place);
+	snapshot->call = call_of(&space->saved, place);
+	snapshot->futex = awaited_futex(&snapshot->call);
+	snapshot->awaits_disk = awaits_disk(task);
+	snapshot->age = time_off_cpu(task);
 	snapshot->thread_pointer = thread_pointer(task);
 	snapshot->stack_end = stack_end(task, snapshot->registers.value[ARCH_SP], snapshot->thread_pointer);
 	snapshot->left_at = adopt_thread(snapshot);
@@ -225,5 +267,22 @@ int list_threads(struct bpf_iter__task *context)
 
 	snapshot->kernel_frames = size > 0 ? size / sizeof(__u64) : 0;
 	bpf_seq_write(context->meta->seq, snapshot, sizeof(*snapshot));
+	return 0;
+}
+
+/* An iterator cannot read a thread's memory, so user space says which descriptor a poll is for. */
+SEC("iter/task")
+int describe_files(struct bpf_iter__task *context)
+{
+	const struct task_struct *task = context->task;
+
+	if (!task)
+		return 0;
+
+	__u32 id = task->pid;
+	struct file_question *question = bpf_map_lookup_elem(&file_questions, &id);
+
+	if (question)
+		describe_file(task, question->descriptor, &question->answer);
 	return 0;
 }

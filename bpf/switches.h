@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "sample.h"
+#include "waits.h"
 
 /* Each CPU aims at no more than WALK_BUDGET walks in BUDGET_SPAN_NS. */
 #define WALK_BUDGET 32
@@ -34,6 +34,7 @@ static __always_inline struct thread_times *follow_thread(const struct task_stru
 {
 	/* One that the iterator has yet to reach has been as it is since the start. */
 	struct thread_times times = {.counted_to = adopts_threads ? running_since : now,
+	                             .polled_at = adopts_threads ? running_since : now,
 	                             .pid = pid,
 	                             .tid = thread_id(task),
 	                             .usual_gap = MAX_WALK_GAP_NS / 64};
@@ -63,6 +64,17 @@ static __always_inline void adapt_walk_gap(struct switch_pace *pace, __u64 now)
 	pace->walks = 0;
 }
 
+static __always_inline bool has_time_for_walk(const struct switch_pace *pace, __u64 now)
+{
+	return pace->paid_until < now + WALK_TIME_BURST_NS * WALK_TIME_PARTS;
+}
+
+static __always_inline void pay_for_walk(struct switch_pace *pace, __u64 began)
+{
+	pace->paid_until = (pace->paid_until > began ? pace->paid_until : began) +
+	                   (bpf_ktime_get_ns() - began) * WALK_TIME_PARTS;
+}
+
 static __always_inline bool send_resume(struct thread_times *times, __u64 now, bool ended, __u32 cpu)
 {
 	struct resume_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
@@ -75,7 +87,7 @@ static __always_inline bool send_resume(struct thread_times *times, __u64 now, b
 	event->ended = ended;
 	event->time = now;
 	event->times = *times;
-	times->skipped_asleep = times->skipped_runnable = 0;
+	times->skipped_asleep = times->skipped_runnable = times->skipped_sleeps = 0;
 	bpf_ringbuf_submit(event, wake_flags(false));
 	return true;
 }
@@ -98,7 +110,12 @@ static __always_inline void end_block(struct thread_times *times, __u64 now, __u
 	if (!is_due || (!send_resume(times, now, false, cpu) && times->needs_stack)) {
 		times->skipped_asleep += times->woken_at - left_at;
 		times->skipped_runnable += now - times->woken_at;
+		times->skipped_sleeps += times->woken_at != left_at;
 	}
+	if (times->in_poll)
+		times->polled_at = now;
+	times->in_poll = false;
+	times->waker = WAKER_UNWANTED;
 	times->left_at = 0;
 	times->counted_to = now;
 }
@@ -145,8 +162,7 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	adapt_walk_gap(pace, now);
 
 	__u32 usual_odds = pace->walk_gap / (times->usual_gap | 1) + 1;
-	bool is_extra = (times->long_blocks || settings.every_switch) &&
-	                pace->paid_until < now + WALK_TIME_BURST_NS * WALK_TIME_PARTS;
+	bool is_extra = (times->long_blocks || settings.every_switch) && has_time_for_walk(pace, now);
 	__u32 odds = is_extra ? 1 : usual_odds;
 	bool chosen = odds == 1 || bpf_get_prandom_u32() % odds == 0;
 	const struct tracked *entry = chosen ? wanted(task, pid) : 0;
@@ -161,12 +177,15 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	preempted |= state == 0;
 	times->left_at = times->last_left_at = now;
 	times->woken_at = preempted ? now : 0;
+	times->ports = 0;
+	if (times->has_polled && !preempted)
+		times->in_poll = call_kind(call_number(OWN_REGISTERS(task))) == CALL_EPOLL;
 	if (!entry || !claim_workspace(cpu, CONTEXT_SWITCH)) {
 		count(cpu, COUNT_SKIPPED_WALKS, 1);
 		return;
 	}
 	pace->walks += !is_extra;
-	begin_sample(w, cpu, pid, entry, now);
+	begin_sample(w, task, cpu, pid, entry->since, now);
 	w->sample.flags = SAMPLE_BLOCKS;
 	w->sample.weight = odds;
 	w->max_effort = MAX_SWITCH_EFFORT;
@@ -175,8 +194,12 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	times->needs_stack = !times->walked || is_over_effort(w);
 	if (times->needs_stack)
 		count(cpu, COUNT_SKIPPED_WALKS, 1);
-	pace->paid_until = (pace->paid_until > now ? pace->paid_until : now) +
-	                   (bpf_ktime_get_ns() - now) * WALK_TIME_PARTS;
+	if (times->walked && !preempted && !(w->sample.flags & SAMPLE_NO_USER_STACK) &&
+	    !(w->sample.chain_count && w->sample.chains[0].flags & CHAIN_AWAITS_GIL)) {
+		send_wait(w, times);
+		times->waker = WAKER_WANTED;
+	}
+	pay_for_walk(pace, now);
 	release_workspace(w);
 }
 
@@ -198,6 +221,19 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 now,
 		times->skipped_runnable += now - times->counted_to;
 	end_block(times, now, cpu);
 	times->counted_to = now;
+}
+
+/* A busy event loop polls without blocking, so only the call itself shows that it has come round. */
+static __always_inline void enter_poll(struct thread_times *times, __u64 now)
+{
+	if (now - times->polled_at >= LONG_BLOCK_NS) {
+		struct resume_event event = {.type = EVENT_STRETCH, .time = now, .times = *times};
+
+		if (bpf_ringbuf_output(&ring, &event, sizeof(event), BPF_RB_NO_WAKEUP))
+			count(bpf_get_smp_processor_id(), COUNT_LOST_SWITCHES, 1);
+	}
+	times->polled_at = now;
+	times->has_polled = true;
 }
 
 /* The running time that a CPU sample stands for: all of the thread's since its last one. */

@@ -122,6 +122,16 @@ static __always_inline __u32 task_state(const struct task_struct *task)
 	return BPF_CORE_READ((const struct task_struct___old *)task, state);
 }
 
+static __always_inline bool is_on_cpu(const struct task_struct *task)
+{
+	return !bpf_core_field_exists(task->on_cpu) || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+static __always_inline __u64 awaited_futex(const struct system_call *call)
+{
+	return call->number == SYSCALL_FUTEX ? call->arguments[0] : 0;
+}
+
 #define HAS_TASK_PT_REGS bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe)
 
 /* Where a task in the kernel keeps its user registers. Before 5.15: at the top of its kernel stack. */
@@ -130,6 +140,8 @@ static __always_inline __u32 task_state(const struct task_struct *task)
 	                                  ? (__u64)bpf_task_pt_regs(typed_task)                              \
 	                                  : (__u64)BPF_CORE_READ(task, stack) + settings.kernel_stack_size - \
 	                                            bpf_core_type_size(struct pt_regs)))
+
+#define OWN_REGISTERS(task) USER_REGISTERS(task, bpf_get_current_task_btf())
 
 /* In exit the memory is going; in exec the registers and the memory belong to different programs. */
 static __always_inline bool has_user_stack(const struct task_struct *task)

@@ -11,7 +11,7 @@ $(SANITIZED)/%.o: %.c Makefile tests/sanitized.mk | $(GENERATED)
 
 $(SANITIZED)/user/kernel/programs.o: $(BUILD)/generated/sampler.skel.h
 $(SANITIZED)/user/python/tables.o: $(BUILD)/generated/py_tables.inc
-$(SANITIZED)/user/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
+$(SANITIZED)/user/export/pprof.o $(SANITIZED)/user/export/perfetto.o: $(ENCODERS:=.h)
 $(SANITIZED)/user/export/page.o: $(BUILD)/generated/page.html
 $(SANITIZED)/user/export/page.o: private COMPILE += -Wa,-I$(BUILD)/generated
 

@@ -11,3 +11,8 @@ struct pt_regs {
 	__u64 orig_x0;
 	__s32 syscallno;
 };
+
+/* A task_struct starts with one. */
+struct thread_info {
+	__u64 preempt_count;
+};

@@ -80,13 +80,83 @@ struct css_set {
 	struct list_head cgrp_links;
 };
 
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct in6_addr {
+	int unused;
+};
+
+struct sock_common {
+	__u32 skc_daddr;
+	__u16 skc_dport;
+	__u16 skc_num;
+	unsigned short skc_family;
+	struct in6_addr skc_v6_daddr;
+};
+
+/* It starts with a sock_common, and a unix_sock with it. */
+struct sock {
+	__u32 sk_max_ack_backlog;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct sockaddr_un {
+	unsigned short sun_family;
+};
+
+struct unix_address {
+	int len;
+	struct sockaddr_un name[0];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct signal_struct {
+	struct list_head thread_head;
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime;
+};
+
+struct sched_info {
+	unsigned long long last_arrival;
+};
+
 struct task_struct {
 	unsigned int __state;
 	void *stack;
 	unsigned int flags;
 	int on_cpu;
 	struct mm_struct *mm;
+	int prio;
+	struct sched_entity se;
+	struct sched_info sched_info;
 	unsigned in_execve : 1;
+	unsigned in_iowait : 1;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
@@ -95,6 +165,9 @@ struct task_struct {
 	unsigned long nivcsw;
 	const struct cred *real_cred;
 	char comm[16];
+	struct list_head thread_node;
+	struct files_struct *files;
+	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct thread_struct thread;
 };
@@ -124,3 +197,4 @@ enum bpf_func_id___probe {
 
 #define PF_EXITING 0x4
 #define TASK_DEAD 0x80
+#define FIRST_FAIR_PRIORITY 100

@@ -6,5 +6,5 @@ struct thread_struct {
 };
 
 struct pt_regs {
-	unsigned long ip;
+	unsigned long orig_ax;
 };

@@ -52,7 +52,7 @@ static void sample(struct simulation *s, enum place place, u64 weight, u8 flags)
 {
 	struct sample_event event = {.time = s->now, .weight = weight, .pid = 1, .tid = 1, .flags = flags};
 
-	timesheet_sample(&s->timesheet, &event, 0, s->stacks[place]);
+	timesheet_sample(&s->timesheet, &event, 0, s->stacks[place], 0);
 }
 
 static void resume(struct simulation *s, bool ended)

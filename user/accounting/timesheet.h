@@ -13,17 +13,27 @@ struct timesheet {
 	sample_fn *visit;
 	void *context;
 	struct hashmap threads;
+	struct hashmap wakers; /* By BLOCK_ID, until that block's end is known. */
 	struct gil_ledger ledger;
 	u16 timer; /* The two streams. */
 	u16 scheduler;
+	bool follows_polls;
+	bool awaits_wakers; /* A long block is reported only at its end, so that all of it has its waker. */
 };
 
 void timesheet_init(struct timesheet *timesheet, struct profile *profile, sample_fn *visit, void *context);
 /* Accepts a zeroed struct. */
 void timesheet_free(struct timesheet *timesheet);
 
-/* Each thread's events must come in order. `thread` and `stack` are ids of the profile. */
-void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 thread, u32 stack);
+/* Each thread's events must come in order. The numbers are ids of the profile. */
+void timesheet_sample(struct timesheet *timesheet, const struct sample_event *event, u32 thread, u32 stack,
+                      u32 pool_caller);
+void timesheet_wait(struct timesheet *timesheet, const struct wait_event *event);
+void timesheet_stretch(struct timesheet *timesheet, const struct resume_event *event, u32 thread);
+/* A waker may be in another process, whose events come at their own pace. Its block's end must wait for it.
+ */
+void timesheet_waker(struct timesheet *timesheet, const struct sample_event *event, u32 thread, u32 stack);
+bool timesheet_lacks_waker(const struct timesheet *timesheet, const struct resume_event *event);
 void timesheet_resume(struct timesheet *timesheet, const struct resume_event *event, u32 thread);
 /* Call it about once a second for each thread that BPF follows. Reports a long block up to `now`. */
 void timesheet_progress(struct timesheet *timesheet, const struct thread_times *times, u64 now);

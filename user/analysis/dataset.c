@@ -82,6 +82,7 @@ void dataset_add_total(struct dataset *dataset, struct total total)
 	if (*id) {
 		dataset->totals.items[*id - 1].count += total.count;
 		dataset->totals.items[*id - 1].weight += total.weight;
+		dataset->totals.items[*id - 1].waits += total.waits;
 	} else {
 		vec_push(&dataset->totals, total);
 		*id = (u32)dataset->totals.len;
@@ -163,6 +164,12 @@ void dataset_add(void *context, const struct sample *whole)
 	struct dataset *dataset = context;
 	struct sample sample = *whole;
 
+	if (stream_is_stretches(&dataset->profile.streams.items[sample.stream])) {
+		if (dataset->watcher && dataset->profile.info.mode == MODE_WALL &&
+		    passes(&dataset->filter, &dataset->profile, &sample) && clip(dataset, &sample))
+			dataset->watcher(dataset->watcher_context, &sample);
+		return;
+	}
 	if (!lens_apply(&dataset->lens, &dataset->profile, &sample)) {
 		dataset->in_other_modes++;
 		return;
@@ -174,6 +181,12 @@ void dataset_add(void *context, const struct sample *whole)
 	dataset_add_total(dataset, total_of(&sample));
 	if (dataset->keeps_samples)
 		vec_push(&dataset->samples, sample);
+	if (dataset->watcher) {
+		struct sample own = sample;
+
+		own.stack = whole->stack;
+		dataset->watcher(dataset->watcher_context, &own);
+	}
 	if (dataset->keeps_bins) {
 		time_bins_start(&dataset->bins, dataset_start(dataset), dataset->profile.info.period);
 		time_bins_add(&dataset->bins, position_of(dataset, total_of(&sample)), &sample,

@@ -27,13 +27,14 @@ struct total {
 	u16 holds_gil;
 	u64 count;
 	u64 weight;
+	u64 waits;
 };
 
 static inline struct total total_of(const struct sample *sample)
 {
 	return (struct total){sample->thread, sample->stack,     sample->labels,
 	                      sample->state,  sample->holds_gil, 1,
-	                      sample->weight};
+	                      sample->weight, sample->waits};
 }
 
 /* What an idle thread waits as. See idle.h. */
@@ -80,6 +81,9 @@ struct dataset {
 	u64 in_other_modes;
 	bool keeps_bins; /* Set it before the first sample. */
 	struct time_bins bins;
+	/* If set, it gets each sample that counts, with its own stack, and the stretches between polls. */
+	sample_fn *watcher;
+	void *watcher_context;
 	bool is_history;             /* It was read from an agent's directory. */
 	bool is_folded;              /* It was read from folded text, which has no times. */
 	VEC(struct time_span) spans; /* Of each capture, in the order of their starts. */

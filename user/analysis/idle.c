@@ -214,7 +214,7 @@ static bool shows_work(const struct profile *profile, const struct total *total)
 {
 	bool in_mine = false;
 
-	for (u32 at = total->stack; at; at = profile->stacks.items[at].caller) {
+	for (u32 at = lens_waiter(profile, total->stack); at; at = profile->stacks.items[at].caller) {
 		u32 frame = profile->stacks.items[at].frame;
 
 		if (known_code_is_any(profile, frame, until_complete))
@@ -251,7 +251,7 @@ void idle_classify(const struct dataset *dataset, byte_vec *kinds)
 		bool asleep = total->state == STATE_SLEEPING && !thread->task;
 
 		if (asleep && of_stack[total->stack] == NOT_ASKED)
-			of_stack[total->stack] = judge_stack(profile, total->stack);
+			of_stack[total->stack] = judge_stack(profile, lens_waiter(profile, total->stack));
 
 		u8 kind = asleep ? of_stack[total->stack] : IDLE_NOT;
 

@@ -144,7 +144,11 @@ void leaders_add(struct leaders *leaders, const struct profile *source, const st
 		leaders->threads.len = 0;
 	copier->from = source;
 	copy.stack = copier_stack(copier, sample->stack);
-	copy.related = profile_mode(source)->shows_holder ? copier_stack(copier, sample->related) : 0;
+	if (sample->role == ROLE_WAKER ||
+	    (sample->role == ROLE_GIL_HOLDER && !profile_mode(source)->shows_holder))
+		copy.role = copy.related = 0;
+	copy.related = copier_stack(copier, copy.related);
+	leaders->batch.lens.keeps_pools_apart = leaders->view->pools == POOLS_OWN;
 	copy.labels = 0;
 	vec_cover(&leaders->threads, sample->thread);
 	if (!leaders->threads.items[sample->thread])

@@ -60,6 +60,15 @@ bool reading_in_focus(const struct profile *profile, const struct view_options *
 	return stack != 0;
 }
 
+u32 reading_charged_frame(const struct profile *profile, u32 stack)
+{
+	u32 at = stack;
+
+	while (at && !origin_is_mine(profile, profile->stacks.items[at].frame))
+		at = profile->stacks.items[at].caller;
+	return profile->stacks.items[at ? at : profile_python_part(profile, stack)].frame;
+}
+
 void reading_select(struct dataset *dataset, const struct view_options *options)
 {
 	u64 count = dataset->count;

@@ -13,6 +13,9 @@ void reading_mark_namesakes(struct profile *profile);
 /* Whether a marked profile's stack passes --focus. */
 bool reading_in_focus(const struct profile *profile, const struct view_options *options, u32 stack);
 
+/* Of a marked profile's stack: the innermost frame of mine, else the innermost Python one, else 0. */
+u32 reading_charged_frame(const struct profile *profile, u32 stack);
+
 /* For programs: marks the frames and applies --focus. Without options that ask for it, nothing is lost. */
 void reading_select(struct dataset *dataset, const struct view_options *options);
 /* For people, after reading_select(): tidies the stacks (tidy.h), and sets idle threads apart (idle.h). */

@@ -41,7 +41,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 
 static const struct argp_option options[] = {
         {"format", 'f', "FORMAT", 0,
-         "html, svg, pprof, speedscope, firefox, folded or perf-script (default: from the name given to -o)",
+         "html, svg, pprof, speedscope, firefox, perfetto, folded or perf-script (default: from the name "
+         "given to -o)",
          0},
         {"output", 'o', "FILE", 0, "Write here, not to standard output", 0},
         {0},

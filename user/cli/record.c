@@ -83,6 +83,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, args->command, DEFAULT_HZ);
+		args->sampler.is_read_later = true;
 		/* The sampler adds them, since only it can reach the target's files. */
 		args->sampler.native_lines = args->view.native_lines;
 		args->view.native_lines = false;

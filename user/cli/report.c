@@ -16,12 +16,14 @@ enum {
 	KEY_SOURCE_DIR,
 	KEY_SORT,
 	KEY_JSON,
+	KEY_STALLS,
 };
 
 struct report_args {
 	struct inputs inputs;
 	const char *output;
 	bool json;
+	bool stalls;
 	struct report_options report;
 	struct filter filter;
 };
@@ -54,6 +56,13 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case 'n':
 		args->report.limit = option_rows(state, value);
 		return 0;
+	case KEY_STALLS:
+		args->stalls = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (args->stalls && (args->report.callers || args->report.annotate))
+			usage_error(state, "--stalls is a view of its own; narrow it with --focus NAME");
+		return 0;
 	case KEY_JSON:
 		args->json = true;
 		return 0;
@@ -76,6 +85,8 @@ static const struct argp argp = {
                         {"callers", KEY_CALLERS, "NAME", 0, "Show what calls this function", 0},
                         {"annotate", KEY_ANNOTATE, "NAME", 0,
                          "Show the source of this function or file, with each line's time", 0},
+                        {"stalls", KEY_STALLS, NULL, 0,
+                         "List the longest blocks, garbage collections and stalls of event loops", 0},
                         {"source-dir", KEY_SOURCE_DIR, "DIR", 0, "Look for that source under DIR first", 0},
                         {"sort", KEY_SORT, "TIME", 0, "self (the default) or total", 0},
                         {"rows", 'n', "COUNT", 0, "Rows in a table (default: 15; 0 is all)", 0},
@@ -131,7 +142,8 @@ static void keep_one_a_file(const struct profile *profile, stats_rows *functions
 	functions->len = kept;
 }
 
-static int report(const struct report_args *args, struct dataset *dataset, FILE *out, struct error *error)
+static int report(const struct report_args *args, struct dataset *dataset, struct causes *causes, FILE *out,
+                  struct error *error)
 {
 	const struct view_options *view = &args->report.view;
 	const char *name = args->report.callers ? args->report.callers : args->report.annotate;
@@ -141,6 +153,7 @@ static int report(const struct report_args *args, struct dataset *dataset, FILE 
 
 	reading_select(dataset, view);
 	reading_warn((const struct profile *[]){&dataset->profile, NULL}, view);
+	causes_finish(causes, view);
 	if (!args->json)
 		reading_simplify(dataset, view);
 	if (args->report.callers)
@@ -164,7 +177,9 @@ static int report(const struct report_args *args, struct dataset *dataset, FILE 
 	if (are_files && !args->json)
 		keep_one_a_file(&dataset->profile, &found);
 	if (args->json)
-		report_json(out, &stats, name ? &found : NULL, view);
+		report_json(out, &stats, name ? &found : NULL, &args->report);
+	else if (args->stalls)
+		report_stalls(&sheet, &causes->stalls, view, args->report.limit);
 	else if (name)
 		add_matches(&sheet, &stats, &found, are_files, &args->report);
 	else
@@ -179,10 +194,14 @@ int command_report(int argc, char **argv)
 	struct report_args args = {.report.limit = DEFAULT_ROWS};
 	SCOPED(output_close) struct output output = {0};
 	SCOPED(dataset_free) struct dataset dataset;
+	SCOPED(causes_free) struct causes causes;
 	struct error error;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	dataset_init(&dataset, &args.filter, false);
+	dataset.lens.keeps_pools_apart = args.report.view.pools == POOLS_OWN;
+	causes_watch(&causes, &dataset);
+	args.report.causes = &causes;
 
 	int result = output_open(&output, args.output, &error);
 
@@ -193,7 +212,7 @@ int command_report(int argc, char **argv)
 	if (!result && args.report.view.native_lines)
 		native_lines_add(&dataset);
 	if (!result)
-		result = report(&args, &dataset, output.file, &error);
+		result = report(&args, &dataset, &causes, output.file, &error);
 	if (!result)
 		result = output_publish(&output, false, &error);
 	vec_free(&args.filter.pids);

@@ -22,6 +22,7 @@ enum {
 	KEY_MODE,
 	KEY_RING_SIZE,
 	KEY_MEMORY_LIMIT,
+	KEY_WAKERS,
 };
 
 struct py_version option_python_version(const struct argp_state *state, const char *value)
@@ -141,6 +142,9 @@ static error_t parse_rate(int key, char *value, struct argp_state *state)
 	case KEY_MODE:
 		options->mode = option_mode(state, value);
 		return 0;
+	case KEY_WAKERS:
+		options->wakers = true;
+		return 0;
 	case KEY_MEMORY_LIMIT:
 		options->memory_limit = option_size(state, "--memory-limit", value);
 		return 0;
@@ -157,6 +161,8 @@ const struct argp rate_argp = {
                 (const struct argp_option[]){
                         {"frequency", 'F', "HZ", 0, "Samples a second on each CPU", 0},
                         {"mode", KEY_MODE, "MODE", 0, "cpu (the default), off-cpu, wall or gil-wait", 0},
+                        {"wakers", KEY_WAKERS, NULL, 0,
+                         "Add the thread that ended each wait, such as a lock's holder", 0},
                         {"ring-size", KEY_RING_SIZE, "KIB", 0,
                          "The kernel's buffer for samples (default: by rate and CPUs)", 0},
                         {"memory-limit", KEY_MEMORY_LIMIT, "SIZE", 0,
@@ -207,6 +213,11 @@ void sampler_args_finish(const struct argp_state *state, struct sampler_options 
 	selection->host_wide |= !choices;
 	if (selection->host_wide && selection->no_children)
 		usage_error(state, "--no-children needs -p or a command");
+	if (options->wakers && !mode_has(mode_info(options->mode), STATE_SLEEPING))
+		usage_error(
+		        state,
+		        "--wakers is about waits, which %s mode does not record; use --mode wall or off-cpu",
+		        mode_info(options->mode)->name);
 	widen_threads(&selection->pids);
 	if (!options->hz)
 		options->hz = options->mode == MODE_GIL_WAIT ? GIL_WAIT_HZ : hz;

@@ -25,6 +25,8 @@ void summary_free(struct summary *summary)
 
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample)
 {
+	if (stream_is_stretches(&profile->streams.items[sample->stream]))
+		return;
 	summary->samples++;
 	summary->weight += sample->weight;
 	leaders_add(&summary->leaders, profile, sample);

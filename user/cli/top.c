@@ -125,6 +125,7 @@ static int run(struct top *top, struct error *error)
 	if (result)
 		return result;
 	top->window.source = sampler_profile(top->sampler);
+	top->window.lens.keeps_pools_apart = top->args->view.pools == POOLS_OWN;
 	top->view = top_view_open(top->args->view, error);
 	result = top->view ? sampler_start(top->sampler, error) : -ENOTTY;
 	if (!result)

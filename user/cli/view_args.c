@@ -19,6 +19,7 @@ enum {
 	KEY_FOCUS,
 	KEY_HIDE,
 	KEY_SHOW_IDLE,
+	KEY_POOLS,
 };
 
 static void add_pattern(const struct argp_state *state, const char *option, const char *value,
@@ -69,6 +70,12 @@ static error_t parse_view(int key, char *value, struct argp_state *state)
 	case KEY_SHOW_IDLE:
 		options->show_idle = true;
 		return 0;
+	case KEY_POOLS:
+		options->pools =
+		        option_choice(state, "--pools", value, (const char *[]){"caller", "own", NULL})
+		                ? POOLS_OWN
+		                : POOLS_CALLER;
+		return 0;
 	case KEY_THREADS:
 		options->thread_roots = true;
 		return 0;
@@ -89,6 +96,9 @@ const struct argp view_argp = {
                         {"hide", KEY_HIDE, "PATTERN", 0, "Leave such frames out; their callers get the time",
                          0},
                         {"show-idle", KEY_SHOW_IDLE, NULL, 0, "Count threads that wait for work, too", 0},
+                        {"pools", KEY_POOLS, "WHERE", 0,
+                         "A thread pool's work: caller (the default for people) or own (in machine formats)",
+                         0},
                         {"granularity", KEY_GRANULARITY, "UNIT", 0, "Group frames by line or by function", 0},
                         {"threads", KEY_THREADS, NULL, 0, "Keep the threads apart", 0},
                         {"native-lines", KEY_NATIVE_LINES, NULL, 0,

@@ -1,8 +1,9 @@
-# The exports, the reports and top: their libraries, pprof's encoder, and the HTML page's sources.
+# The exports, the reports and top: their libraries, their encoders, and the HTML page's sources.
 
 LIBS += -lprotobuf-c -lz -lncursesw -ltinfo -lm
-GENERATED += $(BUILD)/generated/pprof.pb-c.h
-OBJECTS += $(BUILD)/generated/pprof.pb-c.o
+ENCODERS := $(BUILD)/generated/pprof.pb-c $(BUILD)/generated/perfetto.pb-c
+GENERATED += $(ENCODERS:=.h)
+OBJECTS += $(ENCODERS:=.o)
 
 PAGE := user/export/page
 # Each after those that it imports.
@@ -14,7 +15,7 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/export/%.proto
 	@mkdir -p $(@D)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c
+$(ENCODERS:=.o): %.o: %.c
 	$(call say,CC,$<)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
@@ -30,5 +31,6 @@ $(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/table.css $(PAGE)/page.c
 		-e '/@SCRIPT@/{r $(word 4,$^)' -e 'd}' $< >$@
 
 $(BUILD)/user/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
+$(BUILD)/user/export/perfetto.o: $(BUILD)/generated/perfetto.pb-c.h
 $(BUILD)/user/export/page.o: $(BUILD)/generated/page.html
 $(BUILD)/user/export/page.o: private COMPILE += -Wa,-I$(BUILD)/generated

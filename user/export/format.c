@@ -9,9 +9,9 @@
 #include "analysis/reading.h"
 #include "base/text.h"
 
-static const struct format *const formats[] = {&format_html,       &format_svg,     &format_pprof,
-                                               &format_speedscope, &format_firefox, &format_folded,
-                                               &format_perf_script};
+static const struct format *const formats[] = {&format_html,        &format_svg,     &format_pprof,
+                                               &format_speedscope,  &format_firefox, &format_folded,
+                                               &format_perf_script, &format_perfetto};
 
 const struct format *format_named(const char *name)
 {
@@ -45,6 +45,7 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 	SCOPED(dataset_free) struct dataset dataset;
 
 	dataset_init(&dataset, filter, format->needs_samples);
+	dataset.lens.keeps_pools_apart = options.pools ? options.pools == POOLS_OWN : !format->is_for_people;
 	dataset.keeps_bins = format->needs_bins;
 	if (format->is_binary && isatty(fileno(output->file)))
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",

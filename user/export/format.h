@@ -20,6 +20,7 @@ extern const struct format format_firefox;
 extern const struct format format_folded;
 extern const struct format format_html;
 extern const struct format format_perf_script;
+extern const struct format format_perfetto;
 extern const struct format format_pprof;
 extern const struct format format_speedscope;
 extern const struct format format_svg;

@@ -57,16 +57,21 @@ static void size_maps(struct programs *programs, const struct programs_options *
 	struct sampler_bpf *bpf = programs->bpf;
 
 	bpf_map__set_max_entries(bpf->maps.workspaces,
-	                         programs->cpus * (options->settings.timed ? CONTEXT_COUNT : 1));
+	                         programs->cpus * (1 + options->settings.timed + options->settings.wakers));
 	bpf_map__set_max_entries(bpf->maps.counters, programs->cpus);
 	bpf_map__set_map_flags(bpf->maps.counters, BPF_F_MMAPABLE);
 	bpf_map__set_max_entries(bpf->maps.tracked, options->tracked);
 	bpf_map__set_max_entries(bpf->maps.configs, options->configs);
 	bpf_map__set_max_entries(bpf->maps.threads, MAX(options->threads, 1));
+	bpf_map__set_max_entries(bpf->maps.file_questions, MAX(options->threads, 1));
+	bpf_map__set_map_flags(bpf->maps.file_questions, BPF_F_NO_PREALLOC);
 	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->settings.timed);
 	bpf_program__set_autoload(bpf->progs.on_wakeup, options->settings.timed);
 	bpf_program__set_autoload(bpf->progs.list_threads, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.describe_files, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.on_waking, options->settings.wakers);
+	bpf_program__set_autoload(bpf->progs.on_call, options->follows_polls);
 	bpf_program__set_autoattach(bpf->progs.on_timer, false);
 }
 
@@ -205,6 +210,11 @@ struct name_place *programs_name_places(struct programs *programs)
 	return programs->bpf->bss->name_places;
 }
 
+struct pool_note *programs_pool_notes(struct programs *programs)
+{
+	return programs->bpf->bss->pool_notes;
+}
+
 int programs_timer_program(const struct programs *programs)
 {
 	return bpf_program__fd(programs->bpf->progs.on_timer);
@@ -259,6 +269,30 @@ int programs_list_threads(struct programs *programs, snapshot_vec *threads)
 	programs->bpf->bss->adopts_threads = false;
 	threads->len = bytes / sizeof(*threads->items);
 	return got < 0 ? -errno : 0;
+}
+
+void programs_describe_files(struct programs *programs, const snapshot_vec *threads,
+                             struct file_question *questions)
+{
+	int map = bpf_map__fd(programs->bpf->maps.file_questions);
+	bool asked = false;
+
+	for (size_t i = 0; i < threads->len; i++)
+		if (questions[i].descriptor != NO_DESCRIPTOR)
+			asked |=
+			        bpf_map_update_elem(map, &threads->items[i].key, &questions[i], BPF_ANY) == 0;
+	if (!asked)
+		return;
+
+	SCOPED(fd_release) int fd = bpf_iter_create(bpf_link__fd(programs->bpf->links.describe_files));
+	char nothing;
+
+	while (read(fd, &nothing, 1) < 0 && (errno == EAGAIN || errno == EINTR))
+		continue;
+	for (size_t i = 0; i < threads->len; i++)
+		if (questions[i].descriptor != NO_DESCRIPTOR &&
+		    bpf_map_lookup_elem(map, &threads->items[i].key, &questions[i]) == 0)
+			bpf_map_delete_elem(map, &threads->items[i].key);
 }
 
 void programs_thread_times(struct programs *programs, times_vec *threads)

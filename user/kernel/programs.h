@@ -17,6 +17,7 @@ struct programs_options {
 	u32 configs;
 	u32 threads;
 	u32 ring_bytes;
+	bool follows_polls;              /* It slows every system call on the host by some nanoseconds. */
 	verifier_log_vec *verifier_logs; /* Filled as the programs load, unless NULL. */
 };
 
@@ -31,8 +32,9 @@ void programs_run(struct programs *programs, u64 since);
 u64 programs_skipped_walks(const struct programs *programs);
 /* The share of the timer's ticks to pass over. */
 void programs_set_spare_ticks(struct programs *programs, double share);
-/* BPF's own array, which the caller writes to. */
+/* BPF's own arrays, which the caller writes to. */
 struct name_place *programs_name_places(struct programs *programs);
+struct pool_note *programs_pool_notes(struct programs *programs);
 int programs_timer_program(const struct programs *programs);
 struct process_maps *programs_process_maps(struct programs *programs);
 int programs_tables(const struct programs *programs);
@@ -46,6 +48,9 @@ void programs_count(struct programs *programs, counter_vec *counters);
 /* Replaces the vector's contents. The first call after the start lists every thread, and begins to follow it.
  * Later ones list those that are off the CPU and lack a whole stack. */
 int programs_list_threads(struct programs *programs, snapshot_vec *threads);
+/* Answers the question that goes with each thread. */
+void programs_describe_files(struct programs *programs, const snapshot_vec *threads,
+                             struct file_question *questions);
 void programs_thread_times(struct programs *programs, times_vec *threads);
 
 /* When the thread with that snapshot's key left the CPU; 0 if it is on one, or has ended. */

@@ -10,8 +10,19 @@
 struct lens {
 	struct hashmap joined; /* From a waiter's stack and a holder's to the one that is shown. */
 	u32 epoch;
+	bool keeps_pools_apart; /* Otherwise a pool's work goes under its caller. */
 };
 
 void lens_free(struct lens *lens);
 /* Returns false if the mode leaves the sample out. It may add stacks to the profile. */
 bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sample);
+
+static inline bool stream_is_stretches(const struct profile_stream *stream)
+{
+	return *stream->name == *STREAM_STRETCHES && strcmp(stream->name, STREAM_STRETCHES) == 0;
+}
+
+/* One stack beneath another, with a frame between them. */
+u32 lens_join(struct profile *profile, u32 outer, u32 marker, u32 inner);
+/* A stack without its waker. */
+u32 lens_waiter(const struct profile *profile, u32 stack);

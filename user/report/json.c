@@ -18,7 +18,7 @@ static void put_known(yajl_gen json, const char *key, bool is_known, u64 value)
 		json_put_string(json, key, NULL);
 }
 
-static void put_frame(yajl_gen json, const struct profile *profile, u32 id)
+void report_put_frame(yajl_gen json, const struct profile *profile, u32 id)
 {
 	static const char *const kinds[FRAME_KIND_COUNT] = {"marker", "python", "native", "kernel"};
 	const struct profile_frame *frame = &profile->frames.items[id];
@@ -94,7 +94,7 @@ static void put_callers(yajl_gen json, const struct stats *stats, u32 function)
 	json_put_array(json, "callers");
 	vec_for(caller, &callers) {
 		yajl_gen_map_open(json);
-		put_frame(json, &stats->dataset->profile, caller->frame);
+		report_put_frame(json, &stats->dataset->profile, caller->frame);
 		json_put_int(json, "total", (s64)caller->total);
 		yajl_gen_map_close(json);
 	}
@@ -138,7 +138,7 @@ static void put_functions(yajl_gen json, const char *key, const struct stats *st
 	json_put_array(json, key);
 	vec_for(row, only ? only : &stats->functions) {
 		yajl_gen_map_open(json);
-		put_frame(json, &stats->dataset->profile, row->frame);
+		report_put_frame(json, &stats->dataset->profile, row->frame);
 		json_put_int(json, "self", (s64)row->self);
 		json_put_int(json, "total", (s64)row->total);
 		put_costs(json, row->costs);
@@ -159,7 +159,7 @@ static void put_mine_rows(yajl_gen json, const char *key, const struct profile *
 		SCOPED(mem_release) char *call = describe_call(profile, row->call);
 
 		yajl_gen_map_open(json);
-		put_frame(json, profile, row->frame);
+		report_put_frame(json, profile, row->frame);
 		json_put_int(json, "charged", (s64)row->value);
 		json_put_int(json, "waiting", (s64)row->waiting);
 		json_put_int(json, "total", (s64)row->total);
@@ -170,8 +170,9 @@ static void put_mine_rows(yajl_gen json, const char *key, const struct profile *
 }
 
 /* The figures at the head of the text report. */
-static void put_mine(yajl_gen json, struct dataset *dataset, const struct view_options *view)
+static void put_mine(yajl_gen json, struct dataset *dataset, const struct report_options *options)
 {
+	const struct view_options *view = &options->view;
 	SCOPED(stats_free) struct stats stats;
 	SCOPED(mine_free) struct mine mine;
 
@@ -196,10 +197,11 @@ static void put_mine(yajl_gen json, struct dataset *dataset, const struct view_o
 	}
 	yajl_gen_array_close(json);
 	yajl_gen_map_close(json);
+	causes_put_json(json, &stats, options->causes);
 }
 
 void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
-                 const struct view_options *view)
+                 const struct report_options *options)
 {
 	struct dataset *dataset = stats->dataset;
 	SCOPED(owner_totals_free) struct owner_totals owners;
@@ -221,8 +223,9 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 		           (struct stats_options){.frames = stats->options.frames, .side = BLAME_WAITER});
 		put_functions(json, "waiters", &waiters, NULL);
 	}
+	report_stalls_json(json, &options->causes->stalls, &options->view);
 	if (!only)
-		put_mine(json, dataset, view);
+		put_mine(json, dataset, options);
 	yajl_gen_map_close(json);
 	json_close(json);
 }
@@ -256,7 +259,7 @@ void report_diff_json(FILE *out, const struct diff *diff)
 	json_put_array(json, "functions");
 	vec_for(row, &diff->rows) {
 		yajl_gen_map_open(json);
-		put_frame(json, &diff->merged.profile, row->frame);
+		report_put_frame(json, &diff->merged.profile, row->frame);
 		put_change(json, "self", diff, &row->self);
 		put_change(json, "total", diff, &row->total);
 		if (row->is_mine)

@@ -3,11 +3,12 @@
 
 #include "analysis/diff.h"
 #include "base/json.h"
-#include "report/sections.h"
+#include "report/causes.h"
 
 struct report_options {
 	struct view_options view; /* BY_LINE lists lines, and thread_roots adds a table of threads. */
 	bool by_total;
+	const struct causes *causes;
 	size_t limit;           /* Rows in a table. */
 	const char *callers;    /* A name for stats_find(), or NULL. */
 	const char *annotate;   /* Likewise. */
@@ -33,5 +34,7 @@ void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, boo
  * as it was recorded; afterwards their dataset is as reading_simplify() leaves it.
  */
 void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
-                 const struct view_options *view);
+                 const struct report_options *options);
+/* The keys that say which frame an object is about. */
+void report_put_frame(yajl_gen json, const struct profile *profile, u32 id);
 void report_diff_json(FILE *out, const struct diff *diff);

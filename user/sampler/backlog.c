@@ -12,8 +12,10 @@ struct queue {
 	size_t done;
 };
 
-_Static_assert(offsetof(struct sample_event, time) == offsetof(struct resume_event, time),
-               "both are read as one");
+_Static_assert(offsetof(struct sample_event, time) == offsetof(struct resume_event, time) &&
+                       offsetof(struct sample_event, time) == offsetof(struct wait_event, time) &&
+                       offsetof(struct sample_event, time) == offsetof(struct census_event, time),
+               "all are read as one");
 
 void backlog_init(struct backlog *backlog, deliver_fn *deliver, void *context)
 {
@@ -77,7 +79,7 @@ static bool work_off(struct backlog *backlog, struct queue *queue, bool forced)
 	return true;
 }
 
-void backlog_retry(struct backlog *backlog, bool forced)
+static void work_off_all(struct backlog *backlog, bool forced)
 {
 	VEC(u64) emptied = {0};
 
@@ -91,6 +93,19 @@ void backlog_retry(struct backlog *backlog, bool forced)
 	vec_for(serial, &emptied)
 		hashmap_remove(&backlog->queues, serial);
 	vec_free(&emptied);
+}
+
+/* One process's record may wait for another's, so it goes round until nothing moves. */
+void backlog_retry(struct backlog *backlog, bool forced)
+{
+	size_t before;
+
+	do {
+		before = backlog->record_bytes;
+		work_off_all(backlog, false);
+	} while (backlog->queues.len && backlog->record_bytes < before);
+	if (forced)
+		work_off_all(backlog, true);
 }
 
 u64 backlog_complete_to(const struct backlog *backlog, u64 now)

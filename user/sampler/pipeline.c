@@ -2,12 +2,57 @@
 
 #include "stacks/presumed.h"
 
+#define WAIT_FOR_WAKER (5 * NS_PER_S)
+
 /* How many samples a record counts as. */
 static u64 copies_of(const struct pipeline *p, const struct sample_event *record)
 {
-	if (record->type != EVENT_SAMPLE)
+	if (record->type != EVENT_SAMPLE || record->flags & (SAMPLE_WAKES | SAMPLE_BYSTANDER))
 		return 0;
 	return profile_mode(p->profile)->is_timed ? 1 : record->weight;
+}
+
+static void count_tick(struct pipeline *p, const struct sample_event *sample, u32 owner, u32 stack)
+{
+	timesheet_sample(&p->timesheet, sample, owner, stack, pools_sight(&p->pools, sample, stack));
+}
+
+/* Those of the thread, and any that are older than the time, since a full ring may have lost their census. */
+static void release_ticks(struct pipeline *p, u32 tid, u64 time)
+{
+	size_t kept = 0;
+
+	vec_for(held, &p->held) {
+		if (held->event.tid == tid || held->event.time < time)
+			count_tick(p, &held->event, held->owner, held->stack);
+		else
+			p->held.items[kept++] = *held;
+	}
+	p->held.len = kept;
+}
+
+static void account(struct pipeline *p, struct target *target, const struct sample_event *sample, u32 stack)
+{
+	u32 owner = owners_of_sample(&p->owners, target, sample);
+
+	if (sample->flags & SAMPLE_WAKES)
+		timesheet_waker(&p->timesheet, sample, owner, stack);
+	else if (sample->flags & SAMPLE_BYSTANDER)
+		pools_sight(&p->pools, sample, stack);
+	else if (sample->flags & SAMPLE_BLOCKS)
+		timesheet_sample(&p->timesheet, sample, owner, stack, 0);
+	else if (sample->flags & SAMPLE_LOOKS)
+		vec_push(&p->held, (struct held_tick){*sample, owner, stack});
+	else
+		count_tick(p, sample, owner, stack);
+}
+
+/* Of a sample that will get no stack. The end of a block may be waiting for it. */
+static void discard(struct pipeline *p, const struct sample_event *record, enum counter_id counter)
+{
+	counters_add(&p->profile->counters, counter, copies_of(p, record));
+	if (record->type == EVENT_SAMPLE && record->flags & SAMPLE_WAKES)
+		timesheet_waker(&p->timesheet, record, 0, 0);
 }
 
 static bool deliver_sample(struct pipeline *p, struct target *target, const struct sample_event *sample,
@@ -28,7 +73,18 @@ static bool deliver_sample(struct pipeline *p, struct target *target, const stru
 	counters_add(&p->profile->counters, COUNTER_STACKS, copies_of(p, sample));
 	if (resolved.cut)
 		counters_add(&p->profile->counters, marker_info(resolved.cut)->counter, copies_of(p, sample));
-	timesheet_sample(&p->timesheet, sample, owners_of_sample(&p->owners, target, sample), resolved.stack);
+	account(p, target, sample, resolved.stack);
+	return true;
+}
+
+static bool deliver_times(struct pipeline *p, struct target *target, const struct resume_event *event,
+                          bool forced)
+{
+	if (!forced && timesheet_lacks_waker(&p->timesheet, event) &&
+	    p->tracker->now < event->time + WAIT_FOR_WAKER)
+		return false;
+	(event->type == EVENT_RESUME ? timesheet_resume : timesheet_stretch)(
+	        &p->timesheet, event, owners_thread(&p->owners, target, event->times.tid, event->time));
 	return true;
 }
 
@@ -36,17 +92,21 @@ static bool deliver(void *context, struct target *target, const void *record, st
                     bool forced)
 {
 	struct pipeline *p = context;
-	const struct resume_event *resume = record;
+	u32 type = *(const u32 *)record;
 
 	if (target->verdict == TARGET_UNDECIDED && !forced)
 		return false;
-	if (target->verdict != TARGET_WANTED)
-		counters_add(&p->profile->counters, COUNTER_NOT_PYTHON, copies_of(p, record));
-	else if (resume->type == EVENT_RESUME)
-		timesheet_resume(&p->timesheet, resume,
-		                 owners_thread(&p->owners, target, resume->times.tid, resume->time));
-	else
-		return deliver_sample(p, target, record, stack, forced);
+	if (target->verdict != TARGET_WANTED) {
+		discard(p, record, COUNTER_NOT_PYTHON);
+	} else if (type == EVENT_WAIT) {
+		timesheet_wait(&p->timesheet, record);
+	} else if (type == EVENT_CENSUS) {
+		pools_census(&p->pools, record);
+		release_ticks(p, ((const struct census_event *)record)->tid, 0);
+	} else {
+		return type == EVENT_SAMPLE ? deliver_sample(p, target, record, stack, forced)
+		                            : deliver_times(p, target, record, forced);
+	}
 	return true;
 }
 
@@ -57,6 +117,7 @@ void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct tr
 	backlog_init(&pipeline->backlog, deliver, pipeline);
 	resolver_init(&pipeline->resolver, profile, tracker->modules);
 	owners_init(&pipeline->owners, profile, name_places);
+	pools_init(&pipeline->pools, profile);
 	timesheet_init(&pipeline->timesheet, profile, visit, context);
 }
 
@@ -65,6 +126,8 @@ void pipeline_free(struct pipeline *pipeline)
 	backlog_free(&pipeline->backlog);
 	resolver_free(&pipeline->resolver);
 	owners_free(&pipeline->owners);
+	pools_free(&pipeline->pools);
+	vec_free(&pipeline->held);
 	timesheet_free(&pipeline->timesheet);
 	vec_for(pages, &pipeline->pages)
 		vec_free(&pages->bytes);
@@ -125,7 +188,7 @@ static void take_sample(struct pipeline *p, const struct sample_event *event, si
 	                : NULL;
 
 	if (!target) {
-		counters_add(&p->profile->counters, COUNTER_LOST, copies_of(p, event));
+		discard(p, event, COUNTER_LOST);
 		return;
 	}
 	pipeline_take(p, target, event, size,
@@ -135,12 +198,12 @@ static void take_sample(struct pipeline *p, const struct sample_event *event, si
 		vec_free(&pages->bytes);
 }
 
-static void take_resume(struct pipeline *p, const struct resume_event *event)
+static void take_of_process(struct pipeline *p, u32 pid, const void *record, size_t size)
 {
-	struct target *target = tracker_find(p->tracker, event->times.pid, event->time);
+	struct target *target = tracker_find(p->tracker, pid, ((const struct sample_event *)record)->time);
 
 	if (target)
-		pipeline_take(p, target, event, sizeof(*event), (struct stack_copy){0});
+		pipeline_take(p, target, record, size, (struct stack_copy){0});
 }
 
 void pipeline_take_all(struct pipeline *p, const byte_vec *records)
@@ -159,12 +222,25 @@ void pipeline_take_all(struct pipeline *p, const byte_vec *records)
 		case EVENT_STACK_PAGE:
 			take_page(p, record);
 			break;
+		case EVENT_WAIT:
+			take_of_process(p, ((const struct wait_event *)record)->pid, record, *size);
+			break;
+		case EVENT_CENSUS:
+			take_of_process(p, ((const struct census_event *)record)->pid, record, *size);
+			break;
 		default:
-			take_resume(p, record);
+			take_of_process(p, ((const struct resume_event *)record)->times.pid, record, *size);
 			break;
 		}
 		at += sizeof(*size) + ((*size + 7) & ~7ULL);
 	}
+}
+
+void pipeline_flush(struct pipeline *p, u64 complete_to)
+{
+	release_ticks(p, 0, complete_to);
+	pools_tidy(&p->pools, complete_to);
+	timesheet_flush(&p->timesheet, complete_to);
 }
 
 void pipeline_clear_profile(struct pipeline *p)
@@ -172,6 +248,8 @@ void pipeline_clear_profile(struct pipeline *p)
 	SCOPED(profile_free) struct profile old;
 	SCOPED(copier_free) struct copier copier = {.from = &old, .to = p->profile};
 
+	release_ticks(p, 0, UINT64_MAX);
 	profile_restart(p->profile, &old);
+	pools_rebase(&p->pools, &copier);
 	timesheet_rebase(&p->timesheet, &copier);
 }

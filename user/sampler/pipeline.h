@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "accounting/pools.h"
 #include "accounting/timesheet.h"
 #include "sampler/backlog.h"
 #include "stacks/owners.h"
@@ -14,12 +15,21 @@ struct stack_pages {
 	byte_vec bytes;
 };
 
+/* A tick of a pool's thread, until the census that follows it. */
+struct held_tick {
+	struct sample_event event;
+	u32 owner;
+	u32 stack;
+};
+
 struct pipeline {
 	struct profile *profile;
 	struct tracker *tracker;
 	struct resolver resolver;
 	struct owners owners;
 	struct timesheet timesheet;
+	struct pools pools; /* Whoever has BPF sets its notes. */
+	VEC(struct held_tick) held;
 	VEC(struct stack_pages) pages; /* By CPU. */
 	struct backlog backlog;
 };
@@ -31,8 +41,10 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* Takes what programs_drain() gave. */
 void pipeline_take_all(struct pipeline *pipeline, const byte_vec *records);
-/* Takes one sample_event or resume_event. */
+/* Takes one record of a process. */
 void pipeline_take(struct pipeline *pipeline, struct target *target, const void *record, size_t size,
                    struct stack_copy stack);
+/* Passes on what was held back. Every record before `complete_to` must have been delivered. */
+void pipeline_flush(struct pipeline *pipeline, u64 complete_to);
 /* Goes on with empty tables in the profile, but for what is still to be passed on. */
 void pipeline_clear_profile(struct pipeline *pipeline);

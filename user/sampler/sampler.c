@@ -98,7 +98,7 @@ static void tick(struct sampler *s, u64 now)
 
 	u64 complete_to = backlog_complete_to(&s->pipeline.backlog, now);
 
-	timesheet_flush(&s->pipeline.timesheet, complete_to);
+	pipeline_flush(&s->pipeline, complete_to);
 	owners_tidy(&s->pipeline.owners, complete_to);
 	tracker_tidy(&s->tracker);
 	memory_limit_enforce(&s->tracker,
@@ -282,6 +282,9 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	             programs_process_maps(s->programs), &s->modules, &s->profile.counters);
 	pipeline_init(&s->pipeline, &s->profile, &s->tracker, programs_name_places(s->programs), visit,
 	              context);
+	s->pipeline.pools.notes = programs_pool_notes(s->programs);
+	s->pipeline.timesheet.follows_polls = setup_follows_polls(options);
+	s->pipeline.timesheet.awaits_wakers = options->wakers && options->is_read_later;
 	s->sleepers = (struct sleepers){.programs = s->programs,
 	                                &s->tracker,
 	                                user_walker_new(&s->modules),
@@ -385,7 +388,7 @@ u64 sampler_stop(struct sampler *s)
 	while (!backlog_is_empty(&s->pipeline.backlog) && modules_busy(&s->modules) && may_wait(s, &deadline))
 		pause_and_work(s);
 	backlog_retry(&s->pipeline.backlog, true);
-	timesheet_flush(&s->pipeline.timesheet, stopped + WAIT_AT_END);
+	pipeline_flush(&s->pipeline, stopped + WAIT_AT_END);
 	timers_tend(&s->timers, 0, &s->profile.counters);
 	programs_count(s->programs, &s->profile.counters);
 	return s->profile.info.ended = stopped + s->profile.info.clock_offset;

@@ -1,11 +1,49 @@
 #include "sampler/sleepers.h"
 
 #include "base/clock.h"
+#include "process/remote.h"
+
+static void call_read(void *memory, __u64 *word, __u64 address)
+{
+	u64 got;
+
+	if (remote_read(memory, address, &got, sizeof(got)))
+		*word = got;
+}
+
+#include "bpf/wait_call.h"
 
 /* How long one call may keep the ring and the signals waiting. */
 #define LONGEST_TURN (10 * NS_PER_MS)
 
-static void read_thread(struct sleepers *s, struct thread_snapshot *thread)
+static int list_threads(struct sleepers *s)
+{
+	int result = programs_list_threads(s->programs, &s->listed);
+	SCOPED(remote_close) struct remote memory = REMOTE(0);
+	byte_vec kinds = {0};
+
+	s->waits.len = 0;
+	vec_for(thread, &s->listed) {
+		if (thread->pid != memory.pid) {
+			remote_close(&memory);
+			memory = REMOTE(thread->pid);
+		}
+
+		struct wait_clue clue = thread->on_cpu || thread->runnable || !thread->has_user_stack
+		                                ? (struct wait_clue){WAIT_UNKNOWN, NO_DESCRIPTOR}
+		                                : wait_clue_of(&memory, &thread->call);
+
+		vec_push(&s->waits, (struct file_question){.descriptor = clue.descriptor});
+		vec_push(&kinds, (u8)clue.kind);
+	}
+	programs_describe_files(s->programs, &s->listed, s->waits.items);
+	for (size_t i = 0; i < kinds.len; i++)
+		wait_refine(&s->waits.items[i].answer, kinds.items[i], s->listed.items[i].awaits_disk);
+	vec_free(&kinds);
+	return result;
+}
+
+static void read_thread(struct sleepers *s, struct thread_snapshot *thread, const struct wait_cause *cause)
 {
 	struct target *target = tracker_find(s->tracker, thread->pid, thread->time);
 	u64 stack_start;
@@ -14,7 +52,13 @@ static void read_thread(struct sleepers *s, struct thread_snapshot *thread)
 		return;
 	if (target_main_runtime(target) && target_main_runtime(target)->check == RUNTIME_UNCHECKED)
 		tracker_check(s->tracker, target, NULL);
-	/* The record stands in for the one that BPF would have sent then. */
+
+	u64 watched = thread->time - thread->left_at;
+	struct wait_event wait = {EVENT_WAIT,      thread->pid,
+	                          thread->left_at, thread->age - MIN(thread->age, watched),
+	                          thread->tid,     .cause = *cause};
+
+	/* The records stand in for those that BPF would have sent then. */
 	thread->time = thread->left_at;
 	user_walk_thread(s->walker, target, thread, s->async, &s->record, &s->stack, &stack_start);
 	/* What was read counts only if the thread has not run since. */
@@ -23,6 +67,7 @@ static void read_thread(struct sleepers *s, struct thread_snapshot *thread)
 	counters_add(&s->pipeline->profile->counters, COUNTER_TAKEN, 1);
 	pipeline_take(s->pipeline, target, s->record.items, s->record.len,
 	              (struct stack_copy){stack_start, s->stack.len, s->stack.items, NULL});
+	pipeline_take(s->pipeline, target, &wait, sizeof(wait), (struct stack_copy){0});
 }
 
 /* Stack copies wait in the backlog for their tables, and it would drop those that it has no room for. */
@@ -36,8 +81,8 @@ void sleepers_read(struct sleepers *s)
 	u64 deadline = clock_read(CLOCK_MONOTONIC) + LONGEST_TURN;
 
 	while (sleepers_can_read(s) && clock_read(CLOCK_MONOTONIC) < deadline) {
-		read_thread(s, &s->listed.items[s->next++]);
-		if (s->next < s->listed.len)
+		read_thread(s, &s->listed.items[s->next], &s->waits.items[s->next].answer);
+		if (++s->next < s->listed.len)
 			continue;
 		vec_free(&s->listed);
 		s->next = 0;
@@ -46,7 +91,7 @@ void sleepers_read(struct sleepers *s)
 
 int sleepers_start(struct sleepers *s, u64 now, struct error *error)
 {
-	int result = programs_list_threads(s->programs, &s->listed);
+	int result = list_threads(s);
 
 	/* BPF has seen these leave since the start. */
 	vec_for(thread, &s->listed)
@@ -72,7 +117,7 @@ void sleepers_sweep(struct sleepers *s, u64 now)
 			*(times->left_at + WORTH_READING_NS > now ? &has_young : &has_old) = true;
 	vec_free(&all);
 	if (has_old)
-		programs_list_threads(s->programs, &s->listed);
+		list_threads(s);
 	if (!has_young)
 		s->skipped_walks = skipped;
 }
@@ -81,6 +126,7 @@ void sleepers_free(struct sleepers *s)
 {
 	user_walker_free(s->walker);
 	vec_free(&s->listed);
+	vec_free(&s->waits);
 	vec_free(&s->record);
 	vec_free(&s->stack);
 }

@@ -16,7 +16,8 @@ struct sleepers {
 	struct user_walker *walker;
 	struct pipeline *pipeline; /* Takes the records that stand in for BPF's. */
 	bool async;
-	snapshot_vec listed; /* Those from `next` on are yet to be read. */
+	snapshot_vec listed;             /* Those from `next` on are yet to be read. */
+	VEC(struct file_question) waits; /* Of each. */
 	size_t next;
 	u64 skipped_walks; /* As BPF had counted them when no block was left without a stack. */
 	byte_vec record;

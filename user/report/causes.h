@@ -1,0 +1,33 @@
+/* What report says of why threads waited, and of work that others did for them. */
+#pragma once
+
+#include "analysis/cores.h"
+#include "analysis/stalls.h"
+#include "base/json.h"
+#include "report/sections.h"
+
+/* What only the order of the samples tells. It must stay where it is. */
+struct causes {
+	struct stalls stalls;
+	struct cores cores;
+};
+
+/* Call it before the dataset is read. */
+void causes_watch(struct causes *causes, struct dataset *dataset);
+/* Call it after reading_select(), and before reading_simplify(). */
+void causes_finish(struct causes *causes, const struct view_options *options);
+void causes_free(struct causes *causes);
+
+/* Those of the tables of waits, wakers and pools that have rows, and a word on stalls. */
+void causes_add_tables(struct sheet *sheet, const struct stats *stats, const struct causes *causes,
+                       size_t limit);
+/* Adds the keys "waits", "wakers" and "pools". */
+void causes_put_json(yajl_gen json, const struct stats *stats, const struct causes *causes);
+
+/* "lock", "socket 10.0.0.1:5432", or NULL. The caller frees it. */
+char *causes_describe_wait(const struct profile *profile, u32 kind, u32 peer);
+/* What --stalls prints. */
+void report_stalls(struct sheet *sheet, const struct stalls *stalls, const struct view_options *options,
+                   size_t limit);
+/* Adds the key "stalls". */
+void report_stalls_json(yajl_gen json, const struct stalls *stalls, const struct view_options *options);
