@@ -173,3 +173,20 @@ u32 code_line(const struct py_code *code, s32 offset)
 	/* A module's first instruction is on line 0. */
 	return line.number || line.artificial ? line.number : code->first_line;
 }
+
+/*
+ * Up to 3.11 Nuitka's code objects have an empty line table. Later ones have that of a one-line function that
+ * raises an error (makeCodeObject in CompiledFrameType.c), which is known by its columns: the message lies
+ * from 32 to 65, and the statement from 13 to 66.
+ */
+bool code_is_compiled(const struct py_code *code)
+{
+	static const u8 message[] = {0xd0, 32, 65};
+	static const u8 statement[] = {0xd0, 13, 66};
+	size_t size = code->lines_size;
+
+	if (!code->has_all_lines || code->line_format < PY_LINES_RANGES)
+		return false;
+	return !size || (size <= 20 && memmem(code->lines, size, message, sizeof(message)) &&
+	                 memcmp(code->lines + size - sizeof(statement), statement, sizeof(statement)) == 0);
+}

@@ -47,3 +47,5 @@ void code_cache_add(struct code_cache *cache, const struct code_event *event, si
 struct py_code *code_cache_find(const struct code_cache *cache, u64 tag);
 /* 0 if it is not known. */
 u32 code_line(const struct py_code *code, s32 offset);
+/* Whether it only stands for a function that Nuitka has compiled, and has no lines. Known from 3.10. */
+bool code_is_compiled(const struct py_code *code);

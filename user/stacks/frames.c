@@ -30,7 +30,8 @@ void frames_free(struct frames *frames)
 
 bool frames_refresh(struct frames *frames)
 {
-	bool is_stale = frames->epoch != frames->profile->epoch || frames->native.len + frames->python.len > MAX_CACHED;
+	bool is_stale = frames->epoch != frames->profile->epoch ||
+	                frames->native.len + frames->python.len > MAX_CACHED;
 
 	if (is_stale)
 		frames_free(frames);
@@ -113,7 +114,8 @@ static u8 greenlet_role(const struct module *module, const char *name)
 	                                          : MERGE_PLAIN;
 }
 
-static u32 pair_with_builtin(struct frames *frames, const struct module_part *part, u32 helper, u64 helper_start)
+static u32 pair_with_builtin(struct frames *frames, const struct module_part *part, u32 helper,
+                             u64 helper_start)
 {
 	u64 jump = tail_calls_jump_to(&part->module->tail_calls, helper_start);
 	const struct function_extent *function = jump ? unwind_table_function(&part->table, jump) : NULL;
@@ -122,7 +124,9 @@ static u32 pair_with_builtin(struct frames *frames, const struct module_part *pa
 
 	if (!function || !builtin)
 		return 0;
-	vec_push(&frames->pairs, (struct frame_pair){add_native(frames->profile, part->module, jump, start, builtin, builtin, 0), helper});
+	vec_push(&frames->pairs, (struct frame_pair){add_native(frames->profile, part->module, jump, start,
+	                                                        builtin, builtin, 0),
+	                                             helper});
 	return FRAMES_PAIR | (u32)(frames->pairs.len - 1);
 }
 
@@ -149,7 +153,10 @@ static struct native_frame name_in_file(struct frames *frames, const struct modu
 	if (!native.role)
 		native.role = greenlet_role(module, symbol ? name : NULL);
 	native.frame = add_native(frames->profile, module, address, start, name ? name : "[unknown]",
-	                          is_python ? NULL : builtin, is_python ? FRAME_COMPILED : symbol || builtin ? 0 : FRAME_UNNAMED);
+	                          is_python ? NULL : builtin,
+	                          is_python           ? FRAME_COMPILED
+	                          : symbol || builtin ? 0
+	                                              : FRAME_UNNAMED);
 	native.pair = pair_with_builtin(frames, part, native.frame, start);
 	inspect_code(&frames->modules->guard, &native, part, address, symbol ? start : 0);
 	return native;
@@ -171,7 +178,8 @@ static struct native_frame name_generated(struct frames *frames, struct target *
 	return native;
 }
 
-/* An extension is often first sampled while it is being imported, and has then made only some of its objects. */
+/* An extension is often first sampled while it is being imported, and has then made only some of its objects.
+ */
 static void search_builtins(struct module *module, const struct target *target, u64 bias, u64 now)
 {
 	const struct runtime *runtime = target_main_runtime(target);
@@ -201,7 +209,8 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 	if (is_searching)
 		search_builtins(module, target, mapping->bias, now);
 
-	/* An interpreter's role changes once its layout has matched, and an extension's names once they are found. */
+	/* An interpreter's role changes once its layout has matched, and an extension's names once they are
+	 * found. */
 	bool verified = module->python.interpreter && module->python.interpreter->verified;
 	u64 file = (u64)module->id << 1 | (verified || (is_searching && module->searches_left));
 	struct native_frame *native = hashmap_find_words(&frames->native, file, address);
@@ -212,9 +221,9 @@ struct native_frame frames_native(struct frames *frames, struct target *target, 
 	const struct module_part *part = module_part_at(module, address);
 
 	if (!part)
-		return (struct native_frame){
-		        .frame = add_native(frames->profile, module, address, address, "[unknown]", NULL, FRAME_UNNAMED),
-		        .follows_call = true};
+		return (struct native_frame){.frame = add_native(frames->profile, module, address, address,
+		                                                 "[unknown]", NULL, FRAME_UNNAMED),
+		                             .follows_call = true};
 	native = hashmap_put(&frames->native, (u64[]){file, address});
 	*native = name_in_file(frames, part, address);
 	if (module->lines)
@@ -262,10 +271,12 @@ static u32 name_code(struct frames *frames, const struct target *target, const s
 	if (!code || !code->name)
 		return 0;
 
-	struct profile_frame python = {
-	        .kind = FRAME_PYTHON, .line = code_line(code, offset), .first_line = code->first_line};
+	bool is_compiled = code_is_compiled(code);
+	struct profile_frame python = {.kind = FRAME_PYTHON,
+	                               .line = is_compiled ? 0 : code_line(code, offset),
+	                               .first_line = code->first_line};
 
-	python.flags = python.line ? 0 : FRAME_NO_LINE;
+	python.flags = (python.line ? 0 : FRAME_NO_LINE) | (is_compiled ? FRAME_COMPILED : 0);
 	python.name = profile_add_string(profile, code->name);
 	python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
 	python.object = object_of(profile, module_of(target, runtime));

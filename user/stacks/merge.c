@@ -36,6 +36,18 @@ static size_t holder_of(const struct merge_input *input, const struct merge_chai
 	return input->native_count;
 }
 
+/*
+ * Compiled frames have no pin. Those outside every activation take the place of the interpreter's outermost
+ * frame that libc has called, which is main() or a thread's start.
+ */
+static size_t compiled_root(const struct merge_input *input, const struct merge_chain *chain, size_t first)
+{
+	for (size_t i = input->native_count; !input->native_cut && i-- > first + 1;)
+		if (!input->native[i].interpreter && input->native[i - 1].interpreter == chain->interpreter)
+			return i - 1;
+	return input->native_count;
+}
+
 static void place_by_address(struct merger *merger, const struct merge_input *input,
                              const struct merge_chain *chain)
 {
@@ -60,6 +72,10 @@ static void place_by_address(struct merger *merger, const struct merge_input *in
 	/* A chain that was cut ends without its last pin. */
 	while (next < input->native_count && !is_eval(input, chain, next))
 		next++;
+	if (next == input->native_count && waiting < merger->placed.len &&
+	    chain->entries[chain->count - 1].is_compiled)
+		next = compiled_root(input, chain,
+		                     waiting ? merger->placed.items[waiting - 1].activation + 1 : 0);
 	while (waiting < merger->placed.len)
 		merger->placed.items[waiting++].activation = (u32)next;
 }

@@ -30,7 +30,8 @@ struct merge_native {
 struct merge_python {
 	u64 pin; /* If not 0, this is no frame, but an address inside an activation's native frame. */
 	u32 frame;
-	bool idle; /* No activation runs it. */
+	bool idle;        /* No activation runs it. */
+	bool is_compiled; /* Native code runs it, and has put it in the chain: Nuitka's. */
 };
 
 enum merge_method {

@@ -69,15 +69,18 @@ struct native_summary {
 };
 
 /* Whether the interpreter called the sample's native frame through a pointer, as it calls built-ins. */
-static bool is_called_by_python(struct resolver *r, struct target *target, const struct raw_sample *sample, u32 index, u64 now)
+static bool is_called_by_python(struct resolver *r, struct target *target, const struct raw_sample *sample,
+                                u32 index, u64 now)
 {
-	if (index + 1 >= sample->native_frames + sample->trunk_frames || sample->native[index + 1].native.flags)
+	if (index + 1 >= sample->native_frames + sample->trunk_frames ||
+	    sample->native[index + 1].native.flags)
 		return false;
 
 	u64 pc = sample->native[index + 1].native.pc;
 	const struct mapping *mapping = space_find(&target->space, pc, sample->head->time);
 
-	return mapping && interpreter_of(mapping) && frames_native(&r->frames, target, mapping, pc, now).calls_pointer;
+	return mapping && interpreter_of(mapping) &&
+	       frames_native(&r->frames, target, mapping, pc, now).calls_pointer;
 }
 
 /* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
@@ -163,6 +166,7 @@ static void name_python(struct resolver *r, const struct target *target, const s
 		         !(named.frame = frames_python(&r->frames, target, runtime, entry->python.value,
 		                                       entry->python.offset)))
 			named.frame = unknown(r, MARKER_NAME_UNREADABLE, false);
+		named.is_compiled = r->profile->frames.items[named.frame].flags & FRAME_COMPILED;
 		awaiting = entry->python.kind == PY_AWAITING ? awaiting + 1 : 0;
 		if (awaiting)
 			vec_insert(&r->python, r->python.len - (awaiting - 1), named);
@@ -196,7 +200,10 @@ static struct merge_chain describe_chain(struct resolver *r, const struct runtim
 	        .may_be_nested = chain->flags & CHAIN_NESTED,
 	};
 
-	if (chain->end)
+	/* The walker expects a chain to end with a pin, and a compiled program's outermost frame has none. */
+	bool is_compiled = merged.count && vec_last(&r->python).is_compiled;
+
+	if (chain->end && !(chain->end == END_BAD_FRAME && is_compiled))
 		merged.cut = unknown(r, chain_reason(chain), false);
 	return merged;
 }
@@ -257,7 +264,8 @@ static void doubt_line_under_jit(struct resolver *r)
 	bool is_generated = false;
 
 	vec_for(native, &r->native) {
-		const struct profile_frame *frame = &r->profile->frames.items[frames_unpair(&r->frames, native->frame).helper];
+		const struct profile_frame *frame =
+		        &r->profile->frames.items[frames_unpair(&r->frames, native->frame).helper];
 		const struct profile_object *object = &r->profile->objects.items[frame->object];
 
 		is_generated = strcmp(profile_string(r->profile, object->path), ANONYMOUS_CODE) == 0;
@@ -376,7 +384,8 @@ static bool name_and_merge(struct resolver *r, struct target *target, const stru
 		                         : MARKER_NO_THREAD_STATE,
 		                 false));
 	if (chain_count != 1 || r->cuts.len || r->task || target->has_jit || native.may_change ||
-	    chains[0].may_be_nested || r->python.len != sample->head->python_entries || !r->merger.starts.len)
+	    chains[0].may_be_nested || r->python.len != sample->head->python_entries ||
+	    !r->merger.starts.len || vec_last(&r->python).is_compiled)
 		return false;
 	/* Where pins come last, no part of the chain stands alone. */
 	if (chains[0].method != MERGE_BY_EVAL_COUNT)
