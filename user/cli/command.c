@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "base/text.h"
+#include "cli/sudo_hint.h"
 
 #define SPACE " \t\r\n"
 
@@ -12,7 +13,10 @@ int command_status(int result, const struct error *error)
 {
 	if (!result)
 		return EXIT_OK;
-	notice("%s", error->text);
+
+	SCOPED(mem_release) char *hint = strstr(error->text, "with sudo") ? sudo_hint() : NULL;
+
+	notice("%s%s%s", error->text, hint ? "; that is: " : "", hint ? hint : "");
 	return EXIT_FAILED;
 }
 

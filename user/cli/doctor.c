@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "cli/command.h"
+#include "cli/sudo_hint.h"
 #include "doctor/facts.h"
 #include "doctor/trial.h"
 #include "kernel/preflight.h"
@@ -159,7 +160,11 @@ int command_doctor(int argc, char **argv)
 	putchar('\n');
 	check_host(&doctor);
 	if (doctor.failures) {
+		SCOPED(mem_release) char *hint = sudo_hint();
+
 		say("skip", "self-tests", "they need what failed above");
+		if (hint)
+			say("note", "to run this as root", hint);
 		return EXIT_FAILED;
 	}
 	test_cpu_mode(&doctor);

@@ -22,6 +22,7 @@ enum {
 	KEY_GIL = 0x400,
 	KEY_WAIT_CHILDREN,
 	KEY_EXPAND_OUTPUT,
+	KEY_CONTROLLED,
 };
 
 struct record_args {
@@ -34,6 +35,7 @@ struct record_args {
 	bool gil_only;
 	bool waits_for_children;
 	bool expands_output;
+	bool is_controlled;
 };
 
 struct recording {
@@ -75,6 +77,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case KEY_EXPAND_OUTPUT:
 		args->expands_output = true;
 		return 0;
+	case KEY_CONTROLLED:
+		args->is_controlled = true;
+		return 0;
 	case ARGP_KEY_ARG:
 		if (sampler_args_take_pids(state, value, &args->sampler))
 			return 0;
@@ -93,6 +98,10 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		args->sampler.python_only =
 		        args->format == &format_folded && view_is_python_only(&args->view) &&
 		        (args->view.show_idle || !mode_info(args->sampler.mode)->is_timed);
+		if (args->is_controlled && (args->command || !args->output || strcmp(args->output, "-") == 0))
+			usage_error(
+			        state,
+			        "--controlled uses standard input and output; give -p or -a, and -o FILE");
 		if (args->expands_output)
 			output_name_check(state, args->output);
 		return 0;
@@ -115,6 +124,10 @@ static const struct argp argp = {
                         {"gil", KEY_GIL, NULL, 0, "Keep only samples whose thread held the GIL", 0},
                         {"wait-children", KEY_WAIT_CHILDREN, NULL, 0,
                          "Go on while the target's descendants live, as -d does", 0},
+                        {"controlled", KEY_CONTROLLED, NULL, 0,
+                         "For programs: print 'ready' once sampling runs, and stop when the pipe on standard "
+                         "input has data or ends",
+                         0},
                         {"expand-output", KEY_EXPAND_OUTPUT, NULL, 0,
                          "In the name after -o, %p is the target's PID and %h the host's name", 0},
                         {0},
@@ -199,7 +212,10 @@ static int sample_until_done(struct recording *r, struct error *error)
 	int result = 0;
 
 	for (u64 next_flush = now; !result && now < end && !targets_have_ended(r);) {
-		if (poll(&(struct pollfd){.fd = r->signals, .events = POLLIN}, 1, 0) > 0)
+		struct pollfd stops[] = {{.fd = r->signals, .events = POLLIN},
+		                         {.fd = STDIN_FILENO, .events = POLLIN}};
+
+		if (poll(stops, 1 + r->args->is_controlled, 0) > 0)
 			break;
 		if (now >= next_flush) {
 			next_flush = now + FLUSH_INTERVAL;
@@ -302,6 +318,10 @@ static int record(struct recording *r, int *status, struct error *error)
 		r->writer = capture_writer_new(sampler_profile(r->sampler), &r->capture);
 	sampler_watch(r->sampler, r->signals);
 	result = output_publish(&r->capture, true, error);
+	if (!result && r->args->is_controlled) {
+		sampler_watch(r->sampler, STDIN_FILENO);
+		dprintf(STDOUT_FILENO, "ready\n");
+	}
 	return result ? result : finish(r, sample_until_done(r, error), error);
 }
 
