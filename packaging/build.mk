@@ -1,5 +1,5 @@
-# From a checkout to a user's machine: packages, the demo, the manual, installation and the .deb.
-.PHONY: deps demo demo-parts installables install uninstall deb static-licenses
+# From a checkout to a user's machine: packages, the demo, the manual, installation, the .deb and the wheel.
+.PHONY: deps demo demo-parts installables install uninstall deb static-licenses wheel wheel-parts
 
 PREFIX ?= /usr/local
 SETS ?= build
@@ -90,3 +90,15 @@ deb: installables
 static-licenses:
 	@mkdir -p build/static
 	packaging/static-licenses >build/static/LICENSES
+
+# This machine's, and aarch64's too where its cross compiler and libraries are set up. ARCH= picks one.
+CAN_CROSS = $(and $(wildcard $(CACHE)/vm/root-arm64/.provisioned),$(shell command -v aarch64-linux-gnu-gcc))
+WHEEL_ARCHES = $(sort $(ARCH) $(if $(filter file,$(origin ARCH)),$(if $(CAN_CROSS),arm64)))
+
+wheel:
+	+$(Q)$(PYTHON) -B packaging/python/pyebpf_build.py build $(WHEEL_ARCHES)
+
+wheel-parts: static
+	@mkdir -p build/wheel/$(ARCH)
+	$(Q)$(STRIP) -o build/wheel/$(ARCH)/pyebpf build/$(if $(filter $(HOST_ARCH),$(ARCH)),static,$(ARCH))/pyebpf
+	$(Q)packaging/static-licenses >build/wheel/$(ARCH)/LICENSES

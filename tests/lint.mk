@@ -34,7 +34,7 @@ lint-python:
 	$(call say,LINT,python)
 	$(Q)$(TOOL) ruff check --quiet
 	$(Q)$(TOOL) ruff format --check --quiet
-	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py tests/layers.py
+	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py tests/layers.py packaging/python
 
 lint-shell:
 	$(call say,LINT,shellcheck)
