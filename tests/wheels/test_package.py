@@ -207,6 +207,7 @@ def test_the_command_that_a_refusal_prints_works(venv, as_nobody):
     assert run(*prefix, "sh", "-c", refusal.split("that is: ")[1], **activated).stdout == "in the venv\n"
 
 
+@pytest.mark.statistical
 def test_the_magic_shows_the_page_in_a_real_kernel(venv, wheels_python, tmp_path):
     cells = (
         f"%load_ext pyebpf{SPINNERS}",
@@ -222,6 +223,7 @@ def test_the_magic_shows_the_page_in_a_real_kernel(venv, wheels_python, tmp_path
     value, profile = (message["data"] for message in replies[1]["shown"] if "data" in message)
     page = html.unescape(re.fullmatch(r'<iframe [^>]*srcdoc="([^"]*)"></iframe>', profile["text/html"])[1])
     assert value["text/plain"] == "42" and page.lower().startswith("<!doctype html>")
-    assert re.search(r"%  spin", profile["text/plain"])
+    # The kernel's own threads count as idle.
+    assert float(re.search(r"([\d.]+)%  spin", profile["text/plain"])[1]) > 40
     assert "ZeroDivisionError" in str(replies[2]) and "--no-such-option" in str(replies[3])
     assert Profile.parse((tmp_path / "my cell.folded").read_text()).through("inside").total

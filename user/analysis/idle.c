@@ -89,6 +89,11 @@ static const struct wait waits[] = {
         {IDLE_SUPERVISOR, "concurrent.futures.process:wait_result_broken_or_wakeup", NULL},
         {IDLE_SUPERVISOR, "concurrent.futures.process:_queue_management_worker", NULL},
         {IDLE_SUPERVISOR, "grpc._common:_wait_once", NULL},
+        {IDLE_SUPERVISOR, "ipykernel.heartbeat:*run", NULL},
+        {IDLE_SUPERVISOR, "ipykernel.iostream:_watch_pipe_fd", NULL},
+        {IDLE_SUPERVISOR, "ipykernel.parentpoller:run", NULL},
+        {IDLE_SUPERVISOR, "IPython.core.history:run", "threading:wait"},
+        {IDLE_SUPERVISOR, "zmq*:device", NULL},
         {IDLE_SUPERVISOR, "tqdm._monitor:run", NULL},
         {IDLE_SUPERVISOR, "threading:run", "threading:wait"}, /* A Timer. */
         {IDLE_SUPERVISOR, "threading:_shutdown", NULL},       /* The main thread has nothing left to do. */

@@ -43,7 +43,8 @@ def register(shell: Any) -> None:
                     result = shell.run_cell(cell)
             except Error as error:
                 raise UsageError(str(error)) from None
-            _show(shell, recording.path, recording.summary)
+            summary = recording.summary if known.output else recording.summary.rpartition("\n  wrote ")[0]
+            _show(shell, recording.path, summary)
         if not result.success:
             # The traceback has been shown, but "Run all" must stop here as at any other error.
             raise UsageError("the cell failed, and the profile ends there")

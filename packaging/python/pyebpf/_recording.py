@@ -65,7 +65,7 @@ class Recording:
         if not succeeded and error is None:
             raise Error(self.summary or "the recorder was killed; look in dmesg")
         for line in self.summary.splitlines():
-            if not succeeded or "warning:" in line or "no samples" in line:
+            if not succeeded or "warning:" in line or "is empty:" in line:
                 print(f"pyebpf: {line.strip().replace('pyebpf: ', '', 1)}", file=sys.stderr)
 
     def _start(self, command: Sequence[str]) -> str | None:
