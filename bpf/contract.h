@@ -42,7 +42,7 @@ struct settings {
 	__u8 async;
 	__u8 every_switch; /* Walk them all, as far as the time for that allows. */
 	__u8 wakers;       /* Walk the thread that ends a wait, too. */
-	__u8 unused;
+	__u8 classes;
 };
 ASSERT_SIZE(struct settings, 72);
 
@@ -372,6 +372,14 @@ enum python_entry_kind {
 	PY_TASK,          /* Ends an asyncio task's frames. */
 	PY_TASK_NUMBERED, /* Likewise, for a task with a default name. */
 	PY_AWAITING,      /* A suspended frame. Each task's come outermost first. */
+	PY_CLASS,         /* Follows a frame: the tag of a class's name, with class_flags for an offset. */
+	PY_CLASS_ADDRESS, /* Follows that, where code does not name the class that defines it. */
+};
+
+/* How the class came from a frame's first argument. */
+enum class_flag {
+	CLASS_IS_ARGUMENT = 1, /* As `cls` is. Otherwise it is the argument's type. */
+	CLASS_IN_CELL = 2,
 };
 
 union stack_entry {

@@ -43,6 +43,8 @@ WALK_INLINE int push_python(struct walk *w, enum python_entry_kind kind, __u64 v
 	return 1;
 }
 
+#include "python_class.h"
+
 /* Frames on the interpreter's own stack lie side by side, so one copy serves many of them. */
 WALK_INLINE const __u8 *load_frame(struct walk *w, __u64 frame)
 {
@@ -219,8 +221,13 @@ WALK_INLINE int push_frame(struct walk *w)
 	/* _gen_throw makes a delegating generator the current frame without linking it to its caller. */
 	if (idle && !py->cursor.frame && FIELD64(frame, layout->frame_generator))
 		py->chain.end = END_BAD_FRAME;
-	return push_python(w, idle ? PY_FRAME_IDLE : PY_FRAME, py->code.tag,
-	                   offset == (__s32)offset ? (__s32)offset : __INT_MAX__);
+	if (!push_python(w, idle ? PY_FRAME_IDLE : PY_FRAME, py->code.tag,
+	                 offset == (__s32)offset ? (__s32)offset : __INT_MAX__))
+		return 0;
+	if (!w->classes || !layout->has.unicode_names)
+		return 1;
+	py->locals = address + layout->frame_locals;
+	return RUN(push_class, w);
 }
 
 STEP(python_step)

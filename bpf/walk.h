@@ -186,6 +186,7 @@ struct python_state {
 
 	struct tstate_search search;
 	struct frame_cursor cursor;
+	__u64 locals; /* The argument of push_class: a frame's variables. */
 	struct await_cursor await;
 	struct string_reader string;
 	struct text_hash hash;
@@ -202,6 +203,7 @@ struct walk {
 	void *env;
 	__u64 id; /* In BPF, of its workspace. */
 	__u32 async;
+	__u32 classes;
 	__u32 is_hasty; /* See pop_plain_frame. */
 	__u32 may_presume;
 	__u32 max_effort;      /* 0 is no limit. */

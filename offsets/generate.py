@@ -36,8 +36,10 @@ def field_names() -> list[str]:
 
     def expand(struct: str) -> Iterator[str]:
         for kind, names in re.findall(r"(__s32|struct \w+) ([^;]+);", structs[struct]):
-            for name in re.findall(r"\w+", names):
-                if kind == "__s32":
+            for name, length in re.findall(r"(\w+)(?:\[(\d+)\])?", names):
+                if length:
+                    yield from (f"{name}[{index}]" for index in range(int(length)))
+                elif kind == "__s32":
                     yield name
                 else:
                     yield from (f"{name}.{inner}" for inner in expand(kind.split()[1]))
@@ -73,7 +75,7 @@ def probe(job: Job) -> dict[str, int]:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"probe.c does not compile against {job.headers}; see docs/support.md\n{done.stderr}")
-    values = {name: int(value) for name, value in re.findall(r'"@([\w.]+) (-?\d+)"', done.stdout)}
+    values = {name: int(value) for name, value in re.findall(r'"@([\w.\[\]]+) (-?\d+)"', done.stdout)}
     for name in ROUNDED & values.keys():
         values[name] = 1 << values[name].bit_length()
     if "published_size" in values:

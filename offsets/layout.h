@@ -15,6 +15,17 @@ enum py_line_format {
 	PY_LINES_LOCATIONS,       /* From 3.11. */
 };
 
+/* What an opcode does to the variable that its argument names. */
+enum py_opcode_effect {
+	PY_OP_PLAIN,
+	PY_OP_SETS_LOCAL, /* Or deletes it. */
+	PY_OP_SETS_CELL,
+	PY_OP_SETS_HIGH, /* The local in the argument's upper four bits. */
+	PY_OP_SETS_BOTH, /* And the one in the lower four. */
+	PY_OP_HIDES_ANY, /* sys.monitoring has put it in the place of any other. */
+	PY_OP_HIDES_PLAIN,
+};
+
 /* Each is 0 or 1. */
 struct py_capabilities {
 	/* Frames are _PyInterpreterFrames, with an owner and a pointer to their instruction, and one call of
@@ -77,6 +88,9 @@ struct py_layout {
 	__s32 frame_locals; /* Arguments come first. */
 	__s32 frame_values; /* Points at the value stack, unless that is counted from frame_locals. */
 	__s32 frame_stack_top;
+	__s32 code_local_count, code_cell_arguments,
+	        cell_argument_size; /* Where cells have slots of their own. */
+	__s32 type_name_object, type_flag_word;
 	__s32 code_instructions; /* A bytes object, where the bytecode is not inline. */
 	/* With interpreter frames a generator holds its frame, and otherwise points at it. */
 	__s32 gen_frame, gen_state;
@@ -103,6 +117,11 @@ struct py_table {
 	__s32 code_local_names, code_local_kinds, code_cell_names, code_free_names;
 	__s32 code_flags, code_arguments, code_keyword_arguments;
 	__s32 frame_object_frame, function_closure, set_mask, set_table;
+	__s32 code_constants;
+	__s32 wordcode; /* Each instruction has two bytes. Otherwise those with an argument have three. */
+	/* A byte for each: its py_opcode_effect times 16, plus the number of words of cache that follow it.
+	 */
+	__s32 opcodes[64];
 	__s32 long_is_tagged; /* Its size shares a word with its sign. */
 
 	__s32 task_tail; /* From an asyncio task's task_fut_waiter to its end, where no offset is published.

@@ -32,6 +32,15 @@
 #include <internal/pycore_object.h>
 #endif
 
+#include <opcode.h>
+#if PY(13)
+#define NEED_OPCODE_METADATA
+#include <internal/pycore_opcode_metadata.h>
+#elif PY(11)
+#define NEED_OPCODE_TABLES
+#include <internal/pycore_opcode.h>
+#endif
+
 #include "layout.h"
 
 #define VALUE(field, value) __asm__ volatile("\n.ascii \"@" #field " %c0\"" : : "i"((int)(value)))
@@ -253,6 +262,64 @@ void variables(void)
 #endif
 	FIELD(walk.function_code, PyFunctionObject, func_code);
 	FIELD(function_closure, PyFunctionObject, func_closure);
+}
+
+static inline __attribute__((always_inline)) unsigned describe_opcode(int opcode)
+{
+#if PY(11)
+	unsigned caches = _PyOpcode_Caches[_PyOpcode_Deopt[opcode]];
+	int base = _PyOpcode_Deopt[opcode];
+#else
+	unsigned caches = 0;
+	int base = opcode;
+#endif
+
+#if PY(12)
+	if (opcode == INSTRUMENTED_LINE || opcode == INSTRUMENTED_INSTRUCTION)
+		return PY_OP_HIDES_ANY << 4;
+	if (opcode >= MIN_INSTRUMENTED_OPCODE)
+		return PY_OP_HIDES_PLAIN << 4;
+#endif
+#if PY(13)
+	if (opcode == ENTER_EXECUTOR)
+		return PY_OP_HIDES_PLAIN << 4;
+	if (base == STORE_FAST_LOAD_FAST || base == STORE_FAST_STORE_FAST)
+		return (base == STORE_FAST_LOAD_FAST ? PY_OP_SETS_HIGH : PY_OP_SETS_BOTH) << 4 | caches;
+#endif
+#if PY(0)
+	if (base == STORE_DEREF || base == DELETE_DEREF)
+		return PY_OP_SETS_CELL << 4 | caches;
+#endif
+	return (base == STORE_FAST || base == DELETE_FAST ? PY_OP_SETS_LOCAL : PY_OP_PLAIN) << 4 | caches;
+}
+
+#define OPCODES(word)                                                                                        \
+	__asm__ volatile("\n.ascii \"@opcodes[%c0] %c1\""                                                    \
+	                 :                                                                                   \
+	                 : "i"(word),                                                                        \
+	                   "i"((int)(describe_opcode(4 * (word)) | describe_opcode(4 * (word) + 1) << 8 |    \
+	                             describe_opcode(4 * (word) + 2) << 16 |                                 \
+	                             describe_opcode(4 * (word) + 3) << 24)));
+#define OPCODES_4(first) OPCODES(first) OPCODES(first + 1) OPCODES(first + 2) OPCODES(first + 3)
+#define OPCODES_16(first) OPCODES_4(first) OPCODES_4(first + 4) OPCODES_4(first + 8) OPCODES_4(first + 12)
+
+void classes(void)
+{
+	OPCODES_16(0);
+	OPCODES_16(16);
+	OPCODES_16(32);
+	OPCODES_16(48);
+	VALUE(wordcode, PY(6));
+	FIELD(code_constants, PyCodeObject, co_consts);
+	FIELD(walk.type_flag_word, PyTypeObject, tp_flags);
+#if PY(0)
+	FIELD(walk.type_name_object, PyHeapTypeObject, ht_name);
+#endif
+#if PY(0) && !PY(11)
+	FIELD(walk.code_local_count, PyCodeObject, co_nlocals);
+	FIELD(walk.code_cell_arguments, PyCodeObject, co_cell2arg);
+	VALUE(walk.cell_argument_size, sizeof(*((PyCodeObject *)0)->co_cell2arg));
+#endif
 }
 
 void code(void)

@@ -1,5 +1,7 @@
 """The names of built-ins and of generated code in PyPI's builds."""
 
+import os
+
 from support.product import record, run
 
 BUILT_INS = """
@@ -28,3 +30,26 @@ def test_c_rust_and_cxx_extensions_have_python_names(wheels_python, tmp_path):
         "_distance_pybind.pdist_euclidean",
     ):
         assert name in report
+
+
+NOTEBOOK = """
+import jupyter_client.manager
+manager, client = jupyter_client.manager.start_new_kernel()
+cells = "import time", "def spin():\\n end = time.time() + 0.4\\n while time.time() < end: pass  # in a cell", "spin()"
+for cell in cells:
+    client.execute_interactive(cell)
+manager.shutdown_kernel(now=True)
+"""
+
+
+def test_a_kernels_cells_are_annotated_after_it_has_gone(wheels_python, tmp_path):
+    environment = {
+        **os.environ,
+        "HOME": str(tmp_path),
+        "PATH": f"{wheels_python.parent}:{os.environ['PATH']}",
+    }
+    record(tmp_path / "x.data", wheels_python, "-c", NOTEBOOK, hz=199, flags=["--source"], env=environment)
+    report = run("report", tmp_path / "x.data", "--annotate", "spin").stdout
+    assert "spin (Cell In[2])" in report
+    assert "# in a cell" in report
+    assert "spin()" in run("report", tmp_path / "x.data", "--annotate", "Cell In[3]").stdout

@@ -19,7 +19,8 @@ static int closeness(const struct profile *profile, u32 id, const char *wanted)
 		if (text_ends_with(file, ending))
 			wanted = colon + 1;
 	}
-	if (strcmp(name, wanted) == 0 || strcmp(shown, wanted) == 0)
+	if (strcmp(name, wanted) == 0 || strcmp(shown, wanted) == 0 ||
+	    (frame->alias && strcmp(profile_string(profile, frame->alias), wanted) == 0))
 		return 3;
 	return dot && strcmp(dot + 1, wanted) == 0 ? 2 : strstr(shown, wanted) != NULL;
 }

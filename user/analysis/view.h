@@ -38,6 +38,8 @@ struct view_options {
 	/* The rest is not for the view, but for whoever makes the dataset: see native_lines.h and reading.h.
 	 */
 	bool native_lines;
+	bool source; /* The page is to hold the text of sampled files. */
+	const char *source_dir;
 	bool show_idle;
 	enum view_pools pools;
 	struct patterns mine, focus, hide;

@@ -1,6 +1,11 @@
 #include "capture/capture.h"
 #include "cli/view_args.h"
 
+enum {
+	KEY_SOURCE = 0x400,
+	KEY_SOURCE_DIR,
+};
+
 struct export_args {
 	struct inputs inputs;
 	const char *output;
@@ -24,6 +29,12 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case 'o':
 		args->output = value;
 		return 0;
+	case KEY_SOURCE_DIR:
+		args->view.source_dir = value;
+		/* fallthrough */
+	case KEY_SOURCE:
+		args->view.source = true;
+		return 0;
 	case ARGP_KEY_ARGS:
 	case ARGP_KEY_NO_ARGS:
 		args->inputs = option_inputs(state);
@@ -33,6 +44,11 @@ static error_t parse(int key, char *value, struct argp_state *state)
 			args->format = format_for_path(args->output);
 		if (!args->format)
 			usage_error(state, "no format was given; choose one of %s with -f", format_names());
+		if (args->view.source && args->format != &format_html)
+			usage_error(state,
+			            "only html can hold source, and %s cannot; leave out --source, or add -f "
+			            "html",
+			            args->format->name);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -44,6 +60,8 @@ static const struct argp_option options[] = {
          "html, svg, pprof, speedscope, firefox, perfetto, folded or perf-script (default: from the name "
          "given to -o)",
          0},
+        {"source", KEY_SOURCE, NULL, 0, "Put the text of sampled files into the HTML page", 0},
+        {"source-dir", KEY_SOURCE_DIR, "DIR", 0, "The same, and look for them under DIR too", 0},
         {"output", 'o', "FILE", 0, "Write here, not to standard output", 0},
         {0},
 };
@@ -91,7 +109,7 @@ int command_export(int argc, char **argv)
 int command_script(int argc, char **argv)
 {
 	static const struct argp argp = {
-	        .options = options + 1,
+	        .options = options + 3,
 	        .parser = parse,
 	        .args_doc = "[FILE...]",
 	        .doc = "Print a capture (default: " CAPTURE_DEFAULT_PATH ") as 'perf script' does.\v"

@@ -22,6 +22,7 @@ enum {
 	KEY_GIL = 0x400,
 	KEY_WAIT_CHILDREN,
 	KEY_EXPAND_OUTPUT,
+	KEY_SOURCE,
 	KEY_CONTROLLED,
 };
 
@@ -70,6 +71,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		return 0;
 	case KEY_GIL:
 		args->gil_only = true;
+		return 0;
+	case KEY_SOURCE:
+		args->sampler.keeps_source = args->view.source = true;
 		return 0;
 	case KEY_WAIT_CHILDREN:
 		args->waits_for_children = true;
@@ -122,6 +126,8 @@ static const struct argp argp = {
                         {"format", 'f', "FORMAT", 0,
                          "Write this format, as 'pyebpf export' does, and not a capture", 0},
                         {"gil", KEY_GIL, NULL, 0, "Keep only samples whose thread held the GIL", 0},
+                        {"source", KEY_SOURCE, NULL, 0,
+                         "Store the text of the sampled Python files and notebook cells", 0},
                         {"wait-children", KEY_WAIT_CHILDREN, NULL, 0,
                          "Go on while the target's descendants live, as -d does", 0},
                         {"controlled", KEY_CONTROLLED, NULL, 0,

@@ -23,6 +23,7 @@ enum {
 	KEY_RING_SIZE,
 	KEY_MEMORY_LIMIT,
 	KEY_WAKERS,
+	KEY_CLASSES,
 };
 
 struct py_version option_python_version(const struct argp_state *state, const char *value)
@@ -85,6 +86,9 @@ static error_t parse_target(int key, char *value, struct argp_state *state)
 	case KEY_ASYNC:
 		options->async = true;
 		return 0;
+	case KEY_CLASSES:
+		options->classes = true;
+		return 0;
 	case KEY_IGNORE_KERNEL_BUG:
 		options->ignore_kernel_bug = true;
 		return 0;
@@ -107,6 +111,8 @@ const struct argp target_argp = {
                         {"python-version", KEY_PYTHON_VERSION, "X.Y", 0, "Override the detected version", 0},
                         {"async", KEY_ASYNC, NULL, 0,
                          "Show the asyncio tasks that await each task (3.14 and later)", 0},
+                        {"classes", KEY_CLASSES, NULL, 0, "Name each method for the class of its self or cls",
+                         0},
                         {"ignore-kernel-bug", KEY_IGNORE_KERNEL_BUG, NULL, 0,
                          "Run on a kernel whose version suggests that it can deadlock", 0},
                         {0},

@@ -26,11 +26,20 @@ struct module_key {
 	u64 changed;
 };
 
+/* What a recording keeps of the source files that it samples. */
+enum source_wish {
+	SOURCE_IGNORED,
+	SOURCE_DIGEST,
+	SOURCE_TEXT,
+};
+
 struct module_options {
 	int tables; /* BPF's map of unwind tables, or -1. */
 	struct py_version forced_version;
 	bool native_lines;
 	bool python_only; /* Native frames will not be shown, so only those that shape a stack need names. */
+	enum source_wish source;
+	bool classes;
 };
 
 struct module_part {
@@ -69,7 +78,7 @@ struct module {
 	landmark_vec landmarks;
 	struct builtins builtins;
 	tail_call_vec tail_calls; /* Only of a stripped file that is read whole. */
-	u32 searches_left; /* For the built-ins that an extension makes as it is imported. */
+	u32 searches_left;        /* For the built-ins that an extension makes as it is imported. */
 	u64 next_search;
 };
 

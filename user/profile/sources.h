@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "base/vec.h"
+#include "base/source_file.h"
 
-#define SOURCE_MAX_BYTES (8U << 20)
 #define SOURCES_MAX_BYTES (128U << 20)
 
 /* What a frame has in place of a digest. One from an older capture, or from folded text, has nothing. */

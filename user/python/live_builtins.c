@@ -19,7 +19,6 @@ enum {
 	DESCRIPTOR_NAME = 1,
 	DESCRIPTOR_DEF = 3,
 	DESCRIPTOR_WRAPPED = 4,
-	TYPE_DICT_AFTER_NAME = 30,
 };
 
 /* pybind11's function_record, in words. The link to the next overload comes third after its PyMethodDef. */
@@ -48,7 +47,8 @@ static const struct {
 	enum kind kind;
 } kinds[] = {
         {(const char *[]){"module", NULL}, KIND_MODULE},
-        {(const char *[]){"builtin_function_or_method", "builtin_method", "*cython_function_or_method", NULL}, KIND_FUNCTION},
+        {(const char *[]){"builtin_function_or_method", "builtin_method", "*cython_function_or_method", NULL},
+         KIND_FUNCTION},
         {(const char *[]){"method_descriptor", "classmethod_descriptor", NULL}, KIND_METHOD},
         {(const char *[]){"getset_descriptor", NULL}, KIND_GETSET},
         {(const char *[]){"wrapper_descriptor", NULL}, KIND_SLOT},
@@ -111,7 +111,8 @@ static enum kind kind_of(struct search *s, u64 object)
 
 	SCOPED(mem_release) char *name = name_at(s, type + (u64)s->py.table->type_name);
 
-	*kind = remote_word(s->py.memory, type + (u64)s->py.table->type_flags) & FLAG_TYPE ? KIND_TYPE : KIND_OTHER;
+	*kind = remote_word(s->py.memory, type + (u64)s->py.table->type_flags) & FLAG_TYPE ? KIND_TYPE
+	                                                                                   : KIND_OTHER;
 	for (size_t i = 0; name && i < COUNT(kinds); i++)
 		if (text_matches_any(name, kinds[i].types))
 			*kind = kinds[i].kind;
@@ -140,7 +141,8 @@ static void enqueue_values(struct search *s, u64 dict, const char *owner, u32 de
 static void note(struct search *s, u64 function, const char *owner, const char *name)
 {
 	if (is_in_file(s, function, PF_X))
-		vec_push(&s->found, (struct finding){function - s->bias, mem_string(owner), name ? mem_string(name) : NULL});
+		vec_push(&s->found, (struct finding){function - s->bias, mem_string(owner),
+		                                     name ? mem_string(name) : NULL});
 }
 
 /* All of pybind11's functions enter through one dispatcher, which finds the real one in a list of records. */
@@ -149,7 +151,8 @@ static bool note_overloads(struct search *s, u64 record, u64 def, const char *ow
 	u64 words[RECORD_WORDS + RECORD_NEXT_AFTER_DEF];
 	size_t link = RECORD_CAPTURED;
 
-	if (!remote_read(s->py.memory, record, words, sizeof(words)) || !is_in_file(s, words[RECORD_IMPLEMENTATION], PF_X))
+	if (!remote_read(s->py.memory, record, words, sizeof(words)) ||
+	    !is_in_file(s, words[RECORD_IMPLEMENTATION], PF_X))
 		return false;
 	while (link < RECORD_WORDS && words[link] != def)
 		link++;
@@ -190,19 +193,22 @@ static void visit(struct search *s, struct pending at)
 	switch (kind_of(s, at.object)) {
 	case KIND_MODULE:
 		def = body_word(s, at.object, MODULE_DEF);
-		/* A submodule that was made by hand has no PyModuleDef, as a module of Python code has none. */
+		/* A submodule that was made by hand has no PyModuleDef, as a module of Python code has none.
+		 */
 		if (is_own_module(s, at.object))
 			name = name_at(s, def + (u64)table->module_dict + 8ULL * MODULE_DEF_NAME);
 		else if (!def && !py_module_variable(&s->py, at.object, "__builtins__"))
 			name = py_read_text(&s->py, py_module_variable(&s->py, at.object, "__name__"));
-		enqueue_values(s, body_word(s, at.object, MODULE_DICT), name && builtins_is_name(name) ? name : NULL, at.depth + 1);
+		enqueue_values(s, body_word(s, at.object, MODULE_DICT),
+		               name && builtins_is_name(name) ? name : NULL, at.depth + 1);
 		break;
 	case KIND_TYPE:
 		name = name_at(s, at.object + (u64)table->type_name);
-		enqueue_values(s, remote_word(s->py.memory, at.object + (u64)table->type_name + 8ULL * TYPE_DICT_AFTER_NAME), name, at.depth + 1);
+		enqueue_values(s, py_type_dict(&s->py, at.object), name, at.depth + 1);
 		break;
 	case KIND_FUNCTION:
-		note_method(s, body_word(s, at.object, FUNCTION_DEF), body_word(s, at.object, FUNCTION_SELF), at.owner);
+		note_method(s, body_word(s, at.object, FUNCTION_DEF), body_word(s, at.object, FUNCTION_SELF),
+		            at.owner);
 		break;
 	case KIND_METHOD:
 		note_method(s, body_word(s, at.object, DESCRIPTOR_DEF), 0, at.owner);
@@ -215,7 +221,8 @@ static void visit(struct search *s, struct pending at)
 		break;
 	case KIND_SLOT:
 		name = py_read_text(&s->py, body_word(s, at.object, DESCRIPTOR_NAME));
-		note(s, body_word(s, at.object, DESCRIPTOR_WRAPPED), at.owner, name && builtins_is_name(name) ? name : NULL);
+		note(s, body_word(s, at.object, DESCRIPTOR_WRAPPED), at.owner,
+		     name && builtins_is_name(name) ? name : NULL);
 		break;
 	case KIND_PROPERTY:
 		enqueue(s, body_word(s, at.object, 1), at.owner, at.depth);

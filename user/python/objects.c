@@ -187,6 +187,12 @@ u64 py_modules(const struct py_reader *py, u64 interpreters)
 	return field(py, interp, py->table->interp_modules);
 }
 
+u64 py_type_dict(const struct py_reader *py, u64 type)
+{
+	/* tp_dict follows tp_base. */
+	return field(py, type, py->table->walk.type_base + 8);
+}
+
 u64 py_module_variable(const struct py_reader *py, u64 module, const char *name)
 {
 	return module ? py_dict_find(py, field(py, module, py->table->module_dict), name) : 0;

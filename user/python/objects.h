@@ -46,5 +46,7 @@ void py_dict_items(const struct py_reader *py, u64 dict, py_item_vec *items);
 
 /* The main interpreter's sys.modules, or 0. `interpreters` is where the head of their list is kept. */
 u64 py_modules(const struct py_reader *py, u64 interpreters);
+/* The dict of a type's own members, or 0. */
+u64 py_type_dict(const struct py_reader *py, u64 type);
 /* A global variable of a module, or 0. */
 u64 py_module_variable(const struct py_reader *py, u64 module, const char *name);

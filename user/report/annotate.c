@@ -1,84 +1,9 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "analysis/source_text.h"
 #include "analysis/tidy.h"
 #include "base/text.h"
 #include "report/report.h"
 
-#define LARGEST_SOURCE (64 << 20)
 #define CONTEXT 3
-
-struct source {
-	text_vec lines;
-	bool is_newer; /* Than the recording. */
-};
-
-static void source_free(struct source *source)
-{
-	text_vec_free(&source->lines);
-}
-
-static char *printable_line(const char *line, size_t length)
-{
-	VEC(char) expanded = {0};
-
-	while (length && (line[length - 1] == '\n' || line[length - 1] == '\r'))
-		length--;
-	for (size_t i = 0; i < length; i++) {
-		if (line[i] == '\t')
-			vec_append(&expanded, "        ", 8 - expanded.len % 8);
-		else
-			vec_push(&expanded, line[i]);
-	}
-
-	char *text = text_printable(expanded.items, expanded.len);
-
-	vec_free(&expanded);
-	return text;
-}
-
-static int read_source(struct source *source, const char *path, u64 recorded)
-{
-	struct stat status;
-
-	/* The path comes from a capture, and merely opening a device or a FIFO can hang or do harm. */
-	if (stat(path, &status) != 0)
-		return -errno;
-	if (!S_ISREG(status.st_mode) || !status.st_size || status.st_size > LARGEST_SOURCE)
-		return -EINVAL;
-
-	FILE *file = fopen(path, "re");
-	SCOPED(mem_release) char *line = NULL;
-	size_t room = 0;
-
-	if (!file)
-		return -errno;
-	for (ssize_t length; (length = getline(&line, &room, file)) > 0;)
-		vec_push(&source->lines, printable_line(line, (size_t)length));
-	fclose(file);
-	source->is_newer = (u64)status.st_mtime > recorded / NS_PER_S;
-	return 0;
-}
-
-/* Under the directory, tries ever shorter endings of the path. */
-static int find_source(struct source *source, const char *path, const char *directory, u64 recorded)
-{
-	for (const char *ending = path; directory && *ending; ending = strchrnul(ending + 1, '/')) {
-		SCOPED(mem_release) char *candidate = mem_format("%s/%s", directory, ending);
-
-		/* A checkout's times say nothing of its contents. */
-		if (read_source(source, candidate, UINT64_MAX) == 0)
-			return 0;
-	}
-	return read_source(source, path, recorded);
-}
-
-static u64 recorded_at(const struct stats *stats)
-{
-	return stats->dataset->is_folded ? UINT64_MAX : stats->dataset->profile.info.ended;
-}
 
 static int by_line(const void *left, const void *right, void *context)
 {
@@ -136,20 +61,14 @@ static void add_context(struct listing *l, u64 end)
 	}
 }
 
-static void explain_source(struct sheet *sheet, const struct source *source, const char *path, int result)
+static void load_source(struct sheet *sheet, struct listing *l, u32 file, u32 name, const char *source_dir)
 {
-	if (!*path)
-		sheet_paragraph(sheet, STYLE_WARNING,
-		                mem_string("It has no source lines; for native code, add --native-lines"));
-	else if (result)
-		sheet_paragraph(
-		        sheet, STYLE_WARNING,
-		        mem_format("Cannot read %s: %s; name a copy of its tree with --source-dir", path,
-		                   result == -EINVAL ? "it is not a source file" : strerror(-result)));
-	else if (source->is_newer)
-		sheet_paragraph(
-		        sheet, STYLE_WARNING,
-		        mem_format("%s has changed since the recording, so its lines may have moved", path));
+	SCOPED(source_finder_free) struct source_finder finder;
+
+	source_finder_init(&finder, l->stats->dataset, source_dir);
+	source_find(&l->source, &finder, file, name);
+	if (l->source.remark)
+		sheet_paragraph(sheet, STYLE_WARNING, mem_string(l->source.remark));
 }
 
 /* Without this, the line that hands work to a pool would seem to cost nothing. */
@@ -183,10 +102,15 @@ void report_annotate(struct sheet *sheet, const struct stats *stats, const struc
 	                mem_format("%s: %.1f%% self, %.1f%% total", label,
 	                           percent_of(function->self, stats->whole),
 	                           percent_of(function->total, stats->whole)));
-	explain_source(sheet, &l.source, path,
-	               *path ? find_source(&l.source, path, source_dir, recorded_at(stats)) : 0);
-	if (!*path)
+	if (hottest->kind == FRAME_PYTHON && hottest->alias)
+		sheet_paragraph(sheet, STYLE_FAINT,
+		                mem_format("Defined as %s", profile_string(profile, hottest->alias)));
+	if (!*path || (hottest->flags & FRAME_COMPILED && !hottest->line)) {
+		sheet_paragraph(sheet, STYLE_WARNING,
+		                mem_string("It has no source lines; for native code, add --native-lines"));
 		return;
+	}
+	load_source(sheet, &l, hottest->file, hottest->name, source_dir);
 	explain_workers(sheet, stats, function);
 	vec_for(row, &stats->lines)
 		if (row->function == function->frame &&
@@ -278,7 +202,7 @@ void report_annotate_file(struct sheet *sheet, const struct stats *stats, const 
 	                mem_format("%s: %.1f%% self, %.1f%% total", path,
 	                           percent_of(whole.self, stats->whole),
 	                           percent_of(whole.total, stats->whole)));
-	explain_source(sheet, &l.source, path, find_source(&l.source, path, source_dir, recorded_at(stats)));
+	load_source(sheet, &l, file, 0, source_dir);
 	add_columns(&l.table);
 	vec_for(time, &times) {
 		while (l.next < time->line && l.next <= l.source.lines.len)

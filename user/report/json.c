@@ -24,6 +24,8 @@ void report_put_frame(yajl_gen json, const struct profile *profile, u32 id)
 	const struct profile_frame *frame = &profile->frames.items[id];
 
 	json_put_string(json, "name", profile_string(profile, frame->name));
+	if (frame->alias && frame->alias != frame->name)
+		json_put_string(json, "alias", profile_string(profile, frame->alias));
 	json_put_string(json, "kind", kinds[frame->kind]);
 	put_text_or_null(json, "file", profile_string(profile, frame->file));
 	put_known(json, "line", frame->line || frame->first_line,

@@ -21,6 +21,8 @@ struct sampler_options {
 	bool every_switch; /* For a short look, which can afford to walk them all. */
 	bool wakers;
 	bool is_read_later; /* A wait's time may be held back until its waker is known. */
+	bool classes;
+	bool keeps_source;
 	bool native_lines;
 	bool python_only; /* Native and kernel frames will not be shown, so they go without names. */
 	bool ignore_kernel_bug;

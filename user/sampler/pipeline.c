@@ -160,9 +160,11 @@ static void take_code(struct pipeline *p, const struct code_event *event, size_t
 	const struct runtime *runtime = target ? target_runtime(target, event->code_type) : NULL;
 	SCOPED(remote_close) struct remote memory = REMOTE(target && !target->died ? event->pid : 0);
 
-	if (runtime)
-		code_cache_add(&target->codes, event, size,
-		               &(struct py_reader){&memory, &runtime->interpreter->table});
+	if (!runtime)
+		return;
+	code_cache_add(&target->codes, event, size,
+	               &(struct py_reader){&memory, &runtime->interpreter->table});
+	frames_meet_code(&p->resolver.frames, target, runtime, event->tag);
 }
 
 static void take_page(struct pipeline *p, const struct stack_page_event *event)

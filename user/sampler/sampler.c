@@ -227,9 +227,16 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	result = result ? result : programs_open(&s->programs, &wanted, error);
 	if (result)
 		return result;
+
+	/* A short look leaves no capture to annotate. */
+	enum source_wish source = options->keeps_source   ? SOURCE_TEXT
+	                          : options->every_switch ? SOURCE_IGNORED
+	                                                  : SOURCE_DIGEST;
+
 	modules_init(&s->modules,
 	             (struct module_options){programs_tables(s->programs), options->python_version,
-	                                     options->native_lines, options->python_only},
+	                                     options->native_lines, options->python_only, source,
+	                                     options->classes},
 	             &s->profile.counters);
 	result = modules_start(&s->modules, error);
 	if (result)

@@ -21,6 +21,7 @@ struct programs_options setup_programs(const struct sampler_options *options)
 	                                               .async = options->async,
 	                                               .period = (u32)(NS_PER_S / options->hz),
 	                                               .wakers = options->wakers,
+	                                               .classes = options->classes,
 	                                               .every_switch = options->every_switch},
 	                                  .follows_polls = setup_follows_polls(options),
 	                                  .verifier_logs = options->verifier_logs,

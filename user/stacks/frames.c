@@ -18,14 +18,22 @@ void frames_init(struct frames *frames, struct profile *profile, struct modules 
 	        .native = HASHMAP(u64[2], struct native_frame),
 	        .python = HASHMAP(u64[2], u32),
 	};
+	classes_init(&frames->classes);
 }
 
-void frames_free(struct frames *frames)
+static void forget(struct frames *frames)
 {
 	hashmap_free(&frames->native);
 	hashmap_free(&frames->python);
 	native_lines_free(&frames->lines);
 	vec_free(&frames->pairs);
+}
+
+void frames_free(struct frames *frames)
+{
+	forget(frames);
+	file_notes_free(&frames->files);
+	classes_free(&frames->classes);
 }
 
 bool frames_refresh(struct frames *frames)
@@ -34,7 +42,7 @@ bool frames_refresh(struct frames *frames)
 	                frames->native.len + frames->python.len > MAX_CACHED;
 
 	if (is_stale)
-		frames_free(frames);
+		forget(frames);
 	frames->epoch = frames->profile->epoch;
 	return is_stale;
 }
@@ -278,9 +286,28 @@ static u32 name_code(struct frames *frames, const struct target *target, const s
 
 	python.flags = (python.line ? 0 : FRAME_NO_LINE) | (is_compiled ? FRAME_COMPILED : 0);
 	python.name = profile_add_string(profile, code->name);
-	python.file = profile_add_string(profile, code->file ? code->file : "[unknown]");
+
+	const char *path = code->file ? code->file : "[unknown]";
+	struct file_note note =
+	        file_notes_read(&frames->files, frames->modules, target, runtime, path, profile);
+	SCOPED(mem_release) char *cell = note.cell ? mem_format("Cell In[%u]", note.cell) : NULL;
+
+	python.file = profile_add_string(profile, cell ? cell : path);
+	python.source = profile_add_string(profile, note.source.hex);
 	python.object = object_of(profile, module_of(target, runtime));
 	return profile_add_frame(profile, python);
+}
+
+void frames_meet_code(struct frames *frames, const struct target *target, const struct runtime *runtime,
+                      u64 tag)
+{
+	const struct py_code *code = code_cache_find(&target->codes, tag);
+
+	if (!code || !code->address || !code->file || !target->is_described)
+		return;
+	file_notes_read(&frames->files, frames->modules, target, runtime, code->file, frames->profile);
+	if (frames->modules->options.classes)
+		classes_inspect(&frames->classes, target, runtime, tag);
 }
 
 u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,

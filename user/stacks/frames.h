@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/native_lines.h"
+#include "stacks/classes.h"
+#include "stacks/file_notes.h"
 #include "stacks/merge.h"
 #include "targets/target.h"
 
@@ -32,6 +34,8 @@ struct frames {
 	struct hashmap native; /* By module and address. */
 	struct hashmap python; /* By tag, and target with offset. */
 	struct native_lines lines;
+	struct file_notes files; /* These two outlast the profile's tables. */
+	struct classes classes;
 	VEC(struct frame_pair) pairs;
 	u32 epoch;
 };
@@ -51,6 +55,10 @@ static inline struct frame_pair frames_unpair(const struct frames *frames, u32 i
 }
 
 u32 frames_kernel(struct frames *frames, u64 pc);
+/* Reads what naming the code will need from its process, which may have ended by the time that a sample's
+ * turn comes. */
+void frames_meet_code(struct frames *frames, const struct target *target, const struct runtime *runtime,
+                      u64 tag);
 /* 0 if the code object's name is not known. */
 u32 frames_python(struct frames *frames, const struct target *target, const struct runtime *runtime, u64 tag,
                   s32 offset);

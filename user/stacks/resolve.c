@@ -158,6 +158,12 @@ static void name_python(struct resolver *r, const struct target *target, const s
 		struct merge_python named = {.idle = entry->python.kind == PY_FRAME_IDLE};
 		bool is_task = entry->python.kind == PY_TASK || entry->python.kind == PY_TASK_NUMBERED;
 
+		if (entry->python.kind == PY_CLASS)
+			vec_last(&r->python).frame =
+			        classes_name(&r->frames.classes, r->profile, target, runtime, entry - 1,
+			                     entries + chain->entries, vec_last(&r->python).frame);
+		if (entry->python.kind == PY_CLASS || entry->python.kind == PY_CLASS_ADDRESS)
+			continue;
 		if (entry->python.kind == PY_PIN)
 			named.pin = entry->python.value | !entry->python.value;
 		else if (is_task)

@@ -71,6 +71,7 @@ struct user_walker *user_walker_new(struct modules *modules)
 
 	walker->modules = modules;
 	walker->walk.env = walker;
+	walker->walk.classes = modules->options.classes;
 	return walker;
 }
 

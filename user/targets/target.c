@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "process/identity.h"
 
@@ -31,6 +32,7 @@ void target_inherit(struct target *child, const struct target *parent)
 	child->script = parent->script ? mem_string(parent->script) : NULL;
 	child->cgroup = parent->cgroup ? mem_string(parent->cgroup) : NULL;
 	child->cgroup_id = parent->cgroup_id;
+	file_view_copy(&child->files, &parent->files);
 	child->anchor = parent->anchor;
 	child->anchor.searches = 0;
 	child->exec_pages = parent->exec_pages;
@@ -47,6 +49,7 @@ void target_free(struct target *target)
 	perf_map_free(&target->perf_map);
 	free(target->script);
 	free(target->cgroup);
+	file_view_free(&target->files);
 	free(target);
 }
 
@@ -197,6 +200,10 @@ void target_describe(struct target *target)
 	/* They are not there until exec has finished. */
 	if (!arguments)
 		return;
+	u64 now = clock_read(CLOCK_MONOTONIC);
+
+	file_view_note(&target->files, target->pid,
+	               target->born && target->born < now ? now - target->born : 0);
 	free(target->script);
 	target->script = script_of_arguments(arguments, size);
 	target->is_described = true;

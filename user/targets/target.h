@@ -3,6 +3,7 @@
 
 #include "modules/address_space.h"
 #include "modules/cache.h"
+#include "process/file_view.h"
 #include "process/perf_map.h"
 #include "python/code_cache.h"
 #include "python/runtime.h"
@@ -55,6 +56,7 @@ struct target {
 	char *script;
 	char *cgroup;
 	u64 cgroup_id;
+	struct file_view files;
 	struct address_space space;
 	VEC(struct runtime) runtimes;
 	struct anchor_search anchor;
@@ -78,7 +80,7 @@ bool target_map(struct target *target, struct modules *modules, const struct cod
 int target_scan(struct target *target, struct modules *modules, u64 time, u64 now);
 /* Finds the interpreters among the mappings. Returns false while some file is still being probed. */
 bool target_review(struct target *target);
-/* Reads its script's name and its cgroup, while it is still there. */
+/* Reads its script's name, its cgroup and how it sees files, while it is still there. */
 void target_describe(struct target *target);
 void target_rename(struct target *target, const char *comm, u64 time);
 
