@@ -35,16 +35,16 @@ static __always_inline bool is_native_thread(const struct walk *w)
 /* After a tick's walk. However many threads a pool has, a process gets about two looks in a period. */
 STEP(wants_look)
 {
-	struct pool_note *note = note_of(w->sample.tid);
+	bool is_native = !w->sample.python_entries && is_native_thread(w);
 
-	if (!w->sample.python_entries)
-		note->role = is_native_thread(w) ? POOL_NATIVE : POOL_NONE;
-	else if (note->role == POOL_NATIVE)
-		note->role = POOL_NONE;
-	if (!note->role || (note->role == POOL_SELDOM && bpf_get_prandom_u32() % SELDOM_ODDS))
-		return 0;
+	note_of(w->sample.tid)->role = is_native ? POOL_NATIVE : POOL_NONE;
 
 	struct pool_note *leader = note_of(w->sample.pid);
+
+	if (!is_native && leader->role != POOL_WORKER &&
+	    (leader->role != POOL_SELDOM || bpf_get_prandom_u32() % SELDOM_ODDS))
+		return 0;
+
 	__u32 now = w->sample.time >> 10;
 	__u32 gap = settings.period / 2 > LEAST_LOOK_GAP_NS ? settings.period / 2 : LEAST_LOOK_GAP_NS;
 

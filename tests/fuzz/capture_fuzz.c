@@ -29,18 +29,21 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(((const struct sample *)a)->time, ((const struct sample *)b)->time);
 }
 
-static void report(struct dataset *dataset, struct view_options view, FILE *out)
+static void report(struct dataset *dataset, struct causes *causes, struct view_options view, FILE *out)
 {
+	struct report_options options = {.view = view, .causes = causes, .limit = 10};
 	SCOPED(sheet_free) struct sheet sheet = {.width = 100};
 	SCOPED(stats_free) struct stats stats;
 
+	causes_finish(causes, &view);
 	stats_init(&stats, dataset, (struct stats_options){.frames = view.frames});
-	report_overview(&sheet, &stats, &(struct report_options){.view = view, .limit = 10});
+	report_overview(&sheet, &stats, &options);
+	report_stalls(&sheet, &causes->stalls, &view, options.limit);
 	sheet_print(&sheet, out);
-	report_json(out, &stats, NULL, &view);
+	report_json(out, &stats, NULL, &options);
 }
 
-static void show(struct dataset *dataset, u8 choice)
+static void show(struct dataset *dataset, struct causes *causes, u8 choice)
 {
 	static const struct format *const formats[8] = {&format_html,       &format_svg,     &format_pprof,
 	                                                &format_speedscope, &format_firefox, &format_folded,
@@ -58,7 +61,9 @@ static void show(struct dataset *dataset, u8 choice)
 	if (formats[choice & 7])
 		formats[choice & 7]->write(dataset, view, out);
 	else
-		report(dataset, view, out);
+		report(dataset, causes, view, out);
+	if (formats[choice & 7] == &format_speedscope)
+		format_perfetto.write(dataset, view, out);
 	fclose(out);
 }
 
@@ -68,6 +73,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 
 	SCOPED(dataset_free) struct dataset dataset;
+	SCOPED(causes_free) struct causes causes;
 	byte_vec bytes = {0};
 	struct error error;
 
@@ -81,8 +87,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	dataset_init(&dataset, &(struct filter){.has_mode = size % 8 < MODE_COUNT, .mode = size % MODE_COUNT},
 	             true);
 	dataset.keeps_bins = true;
+	causes_watch(&causes, &dataset);
 	if (dataset_read(&dataset, file, "input", &error) == 0)
-		show(&dataset, data[0]);
+		show(&dataset, &causes, data[0]);
 	fclose(file);
 	vec_free(&bytes);
 	return 0;

@@ -1,11 +1,15 @@
 #include "support.h"
 
 #include "modules/address_space.h"
+#include "modules/module.h"
 #include "process/identity.h"
 #include "process/workload.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OUTER "ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
+
+/* Mappings without a file are joined where they meet. */
+static struct module file;
 
 TEST(every_address_is_found_as_of_every_time)
 {
@@ -21,7 +25,9 @@ TEST(every_address_is_found_as_of_every_time)
 		u64 end = start + 1 + random_below(PAGES - start) / 3;
 
 		assert_true(space_map(
-		        &space, (struct mapping){.start = start, .end = end, .bias = time, .born = time}));
+		        &space,
+		        (struct mapping){
+		                .start = start, .end = end, .bias = time, .born = time, .module = &file}));
 		for (u64 page = 0; page < PAGES; page++)
 			history[time][page] = page >= start && page < end ? time : history[time - 1][page];
 	}
@@ -54,8 +60,9 @@ TEST(a_space_has_a_limit)
 	SCOPED(space_free) struct address_space space = {0};
 
 	for (u64 i = 0; i <= SPACE_MAX_MAPPINGS; i++)
-		assert_int_equal(space_map(&space, (struct mapping){.start = i, .end = i + 1}),
-		                 i < SPACE_MAX_MAPPINGS);
+		assert_int_equal(
+		        space_map(&space, (struct mapping){.start = i, .end = i + 1, .module = &file}),
+		        i < SPACE_MAX_MAPPINGS);
 	for (u64 i = 0; i <= SPACE_MAX_RETIRED; i++)
 		space_unmap(&space, space.live.len - 1, 1);
 	assert_int_equal(space.retired.len, SPACE_MAX_RETIRED);

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import resource
 import select
 import socket
 import subprocess
@@ -111,23 +112,16 @@ def one_query(connection):
     connection.recv(1)
 
 
-def load_authors(connection):
-    one_query(connection)
-
-
-def load_books(connection):
-    one_query(connection)
-
-
 def queries():
     server = listen(socket.AF_INET, ("127.0.0.1", 0))
     multiprocessing.get_context("fork").Process(target=database, args=(server,), daemon=True).start()
     connection = connect(server)
-    for _ in range(1500):
-        load_books(connection)
-        for _ in range(3):
-            load_authors(connection)
-    print(json.dumps({"port": server.getsockname()[1], "load_books": 1500, "load_authors": 4500}))
+    one_query(connection)
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+    for _ in range(3000):
+        one_query(connection)
+    waited = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before
+    print(json.dumps({"port": server.getsockname()[1], "waited": waited}))
 
 
 def hold_long(lock, taken):

@@ -46,6 +46,13 @@ def in_turn(path):
     print(json.dumps(spent))
 
 
+def cores(path):
+    library = ctypes.CDLL(path)
+    used, began = time.process_time(), time.monotonic()
+    first_job(library)
+    print((time.process_time() - used) / (time.monotonic() - began))
+
+
 def use_left(library):
     for _ in range(20):
         library.work(20)

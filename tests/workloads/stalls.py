@@ -45,8 +45,8 @@ async def serve():
     busy.cancel()
 
 
-def loop():
-    asyncio.run(serve())
+def loop(module="asyncio"):
+    __import__(module).run(serve())
 
 
 def collect():
@@ -76,5 +76,5 @@ def plain():
     plant(long_sleep)
 
 
-globals()[sys.argv[1]]()
+globals()[sys.argv[1]](*sys.argv[2:])
 print(json.dumps(planted))

@@ -10,7 +10,7 @@
 /* OpenBLAS's threads spin for about a tenth of this. */
 #define LATELY (500 * NS_PER_MS)
 #define MOST_MISSES 16
-#define MOST_WORKERS 65536
+#define MOST_PROCESSES 65536
 
 /* A Python pool is known by the function in which its workers loop, and by those that wait for them. */
 enum trait {
@@ -22,10 +22,10 @@ enum trait {
 	TRAIT_AWAITS_EXECUTOR = 32,
 };
 
-static const char *const map_waits[] = {"multiprocessing.pool:get",  "multiprocessing.pool:wait",
-                                        "multiprocessing.pool:next", "multiprocessing.pool:*map",
-                                        "multiprocessing.pool:join", "joblib.parallel:*",
-                                        "*.joblib.parallel:*",       NULL};
+static const char *const map_waits[] = {"multiprocessing.pool:get",      "multiprocessing.pool:wait",
+                                        "multiprocessing.pool:next",     "multiprocessing.pool:*map",
+                                        "multiprocessing.pool:join",     "*joblib.parallel:*retrieve",
+                                        "*joblib.parallel:_get_outputs", NULL};
 static const char *const executor_waits[] = {"concurrent.futures._base:result*",
                                              "concurrent.futures._base:wait",
                                              "concurrent.futures._base:as_completed",
@@ -168,17 +168,17 @@ static void note_presence(struct process *process, struct presence seen)
 	vec_push(&process->presences, seen);
 }
 
-/* BPF cannot tell whose code a worker runs, so it is told whether to look around at that thread's ticks. */
-static void advise_bpf(struct pools *p, u32 tid, bool has_caller)
+/* BPF cannot tell whose code a worker runs, so it is told for each process whether looking around pays. */
+static void advise_bpf(struct pools *p, u32 pid, bool has_caller)
 {
-	if (p->misses.len > MOST_WORKERS)
+	if (p->misses.len > MOST_PROCESSES)
 		hashmap_free(&p->misses);
 
-	u32 *misses = hashmap_put(&p->misses, &tid);
+	u32 *misses = hashmap_put(&p->misses, &pid);
 
 	*misses = has_caller ? 0 : MIN(*misses + 1, MOST_MISSES);
-	if (p->notes && p->notes[tid % POOL_NOTES].tid == tid)
-		p->notes[tid % POOL_NOTES].role = *misses < MOST_MISSES ? POOL_WORKER : POOL_SELDOM;
+	if (p->notes && p->notes[pid % POOL_NOTES].tid == pid)
+		p->notes[pid % POOL_NOTES].role = *misses < MOST_MISSES ? POOL_WORKER : POOL_SELDOM;
 }
 
 u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack)
@@ -199,8 +199,9 @@ u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack)
 	                                                : library;
 	u32 caller = process && wanted ? find_caller(p, process, wanted, event) : 0;
 
-	if (pool && !(event->flags & SAMPLE_BYSTANDER))
-		advise_bpf(p, event->tid, caller);
+	if (python && !is_main && !(event->flags & SAMPLE_BYSTANDER) &&
+	    (pool || hashmap_find(&p->misses, &event->pid)))
+		advise_bpf(p, event->pid, caller);
 	if (!process)
 		return 0;
 	vec_for(presence, &process->presences)

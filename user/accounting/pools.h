@@ -12,7 +12,8 @@ struct pools {
 	struct profile *profile;
 	struct pool_note *notes; /* BPF's own array, or NULL. */
 	struct hashmap processes;
-	struct hashmap misses; /* By a worker's id: its ticks in a row that got no caller. */
+	struct hashmap misses; /* By PID, where a Python pool was seen: its threads' ticks in a row without a
+	                          caller. */
 	byte_vec frame_traits;
 	byte_vec stack_traits;
 	id_vec libraries;

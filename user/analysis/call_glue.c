@@ -23,9 +23,10 @@ static const char *const glue_names[] = {
         "run_mod*", "run_file", "run_eval_code_obj", "RunModule", "builtin_exec*", "builtin_eval*",
         "exec_statement", "t_bootstrap", "thread_run", "pythread_wrapper",
         /* The same, as a stripped file's method tables name them. */
-        "type.__call__", "function.__call__", "method*.__call__", "builtin_*method.__call__", "wrapper_descriptor.__call__",
-        "classmethod_descriptor.__call__", "instancemethod.__call__", "functools.partial.__call__", "property.__get__",
-        "generator.__next__", "generator.send", "generator.throw", "coroutine.send", "coroutine.throw", "coroutine_wrapper.*",
+        "type.__call__", "function.__call__", "method*.__call__", "builtin_*method.__call__",
+        "wrapper_descriptor.__call__", "classmethod_descriptor.__call__", "instancemethod.__call__",
+        "functools.partial.__call__", "property.__get__", "generator.__next__", "generator.send",
+        "generator.throw", "coroutine.send", "coroutine.throw", "coroutine_wrapper.*",
         "async_generator_asend.*", "*Context.run", "exec", "eval", NULL};
 
 static const char *const main_names[] = {"Py_Main", "Py_BytesMain", "Py_RunMain", NULL};
@@ -48,8 +49,7 @@ static bool is_glue_name(struct call_glue *glue, const struct profile *profile, 
 	u8 *verdict = &glue->verdicts.items[name];
 
 	if (*verdict == NOT_ASKED)
-		*verdict = text_matches_any(profile_string(profile, name), glue_names) ? IS_GLUE
-		                                                                              : IS_WORK;
+		*verdict = text_matches_any(profile_string(profile, name), glue_names) ? IS_GLUE : IS_WORK;
 	return *verdict == IS_GLUE;
 }
 
@@ -131,7 +131,8 @@ static void strip(struct call_glue *glue, const struct profile *profile, id_vec 
 size_t call_glue_holder_start(const struct profile *profile, const id_vec *frames)
 {
 	for (size_t i = 0; i < frames->len; i++)
-		if (profile->frames.items[frames->items[i]].marker == MARKER_GIL_HOLDER)
+		if (profile->frames.items[frames->items[i]].marker == MARKER_GIL_HOLDER ||
+		    profile->frames.items[frames->items[i]].marker == MARKER_WOKEN_BY)
 			return i + 1;
 	return 0;
 }

@@ -13,7 +13,7 @@ void call_glue_free(struct call_glue *glue);
 /* Whether it is one of the interpreter's named functions that only pass a call on. */
 bool call_glue_is(struct call_glue *glue, const struct profile *profile, const struct profile_frame *frame);
 
-/* The position after MARKER_GIL_HOLDER in a root-first list, or 0. */
+/* The position after MARKER_GIL_HOLDER or MARKER_WOKEN_BY in a root-first list, or 0. */
 size_t call_glue_holder_start(const struct profile *profile, const id_vec *frames);
 
 /* Removes those frames from a root-first list. Each thread's innermost user-space frame always stays. */

@@ -198,7 +198,8 @@ static int load(struct dataset *dataset, struct inputs inputs, const struct view
 	return 0;
 }
 
-static int simplify(struct dataset *dataset, struct inputs inputs, const struct view_options *view, struct error *error)
+static int simplify(struct dataset *dataset, struct inputs inputs, const struct view_options *view,
+                    struct error *error)
 {
 	reading_select(dataset, view);
 	reading_simplify(dataset, view);
@@ -263,6 +264,7 @@ int command_diff(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &args);
 	dataset_init(&before, &args.before_filter, false);
 	dataset_init(&after, &args.filter, false);
+	before.lens.keeps_pools_apart = after.lens.keeps_pools_apart = args.diff.view.pools == POOLS_OWN;
 
 	int result = output_open(&output, args.output, &error);
 

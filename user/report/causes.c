@@ -222,12 +222,13 @@ static void mention_stalls(struct sheet *sheet, const struct stalls *stalls)
 	SCOPED(mem_release) char *time = describe_time((double)longest->duration);
 	SCOPED(mem_release)
 	char *line = describe_name(profile, reading_charged_frame(profile, longest->stack));
+	SCOPED(mem_release) char *what = causes_describe_stall(profile, longest);
 
 	sheet_new_line(sheet);
 	sheet_paragraph(sheet, STYLE_PLAIN,
-	                mem_format("%" PRIu64 " stall%s of 50 ms or more, up to %s%s%s: --stalls lists them",
+	                mem_format("%" PRIu64 " stall%s (see --stalls); the longest is %s%s%s (%s)",
 	                           stalls->count, stalls->count == 1 ? "" : "s", time, *line ? " in " : "",
-	                           line));
+	                           line, what));
 }
 
 void causes_add_tables(struct sheet *sheet, const struct stats *stats, const struct causes *causes,

@@ -26,6 +26,7 @@ void causes_put_json(yajl_gen json, const struct stats *stats, const struct caus
 
 /* "lock", "socket 10.0.0.1:5432", or NULL. The caller frees it. */
 char *causes_describe_wait(const struct profile *profile, u32 kind, u32 peer);
+NEVER_NULL char *causes_describe_stall(const struct profile *profile, const struct stall *stall);
 /* What --stalls prints. */
 void report_stalls(struct sheet *sheet, const struct stalls *stalls, const struct view_options *options,
                    size_t limit);

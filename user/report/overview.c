@@ -118,6 +118,7 @@ static void add_whose_time(struct sheet *sheet, const struct stats *stats,
 		sheet_paragraph(sheet, STYLE_PLAIN, mem_string(SECTION_NOTHING_MINE));
 	}
 	add_warnings(sheet, stats->dataset);
+	causes_add_tables(sheet, stats, options->causes, MAX(options->limit / 3, 1));
 	sheet_heading(sheet, "Packages");
 	section_packages(sheet, stats, &mine, limit);
 	add_remainder(sheet, mine.packages.len, limit);

@@ -18,7 +18,7 @@ static char *clock_time(u64 time)
 	return mem_format("%s.%03u", text, (unsigned)(time % NS_PER_S / NS_PER_MS));
 }
 
-static char *describe_stall(const struct profile *profile, const struct stall *stall)
+char *causes_describe_stall(const struct profile *profile, const struct stall *stall)
 {
 	SCOPED(mem_release)
 	char *wait = causes_describe_wait(profile, profile_label(profile, stall->labels, LABEL_WAIT),
@@ -49,7 +49,7 @@ static void add_table(struct sheet *sheet, const struct stalls *stalls, size_t c
 		table_cell(&table, STYLE_PLAIN, clock_time(stall->began));
 		table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, stall->alike));
 		table_cell(&table, STYLE_PLAIN, mem_format("%u", profile->threads.items[stall->thread].tid));
-		table_cell(&table, STYLE_PLAIN, describe_stall(profile, stall));
+		table_cell(&table, STYLE_PLAIN, causes_describe_stall(profile, stall));
 		section_name(&table, profile, line);
 		section_place(&table, profile, line);
 	}
@@ -60,7 +60,7 @@ static void add_stack(struct sheet *sheet, struct view *view, const struct stall
 {
 	const struct profile *profile = view->profile;
 	SCOPED(mem_release) char *time = describe_time((double)stall->duration);
-	SCOPED(mem_release) char *what = describe_stall(profile, stall);
+	SCOPED(mem_release) char *what = causes_describe_stall(profile, stall);
 	SCOPED(mem_release) char *began = clock_time(stall->began);
 	SCOPED(mem_release)
 	char *title = mem_format("%s, %s at %s in thread \"%s\"; %" PRIu64 " at this line", what, time, began,
