@@ -182,6 +182,26 @@ struct py_runtime {
 };
 ASSERT_SIZE(struct py_runtime, 96);
 
+#define MAX_AWAIT_ROUTES 16
+#define MAX_ROUTE_STEPS 11
+
+/* From a future's callback to what awaits that future. Each step adds an offset, and reads a pointer there.
+ */
+struct await_route {
+	__u64 code;  /* The callback's. */
+	__s16 steps; /* 0 if it leads to no awaiter. */
+	__s16 offsets[MAX_ROUTE_STEPS];
+};
+ASSERT_SIZE(struct await_route, 32);
+
+/* What user space has found of a process's asyncio. */
+struct py_asyncio {
+	__u64 running_tasks; /* Before 3.14, the dict _asyncio._current_tasks; 0 until it is found. */
+	__u8 dict_keys, keys_size, keys_used, keys_data, size_is_log2; /* The way to its entries. */
+	__u8 unused[3];
+	struct await_route routes[MAX_AWAIT_ROUTES];
+};
+
 /* How to go on from an activation of the eval function, given only its pin's address. */
 struct eval_anchor {
 	__u64 pc; /* Some call site in the function; 0 until one has been seen. */
@@ -202,6 +222,7 @@ struct process_config {
 	__u32 may_presume; /* See python_known.h. */
 	struct py_runtime runtimes[MAX_RUNTIMES];
 	struct code_mapping mappings[MAX_MAPPINGS]; /* Sorted. */
+	struct py_asyncio asyncio;
 };
 
 /* ---- Threads, in the timed modes. Keyed by the kernel's own thread id. ---- */
@@ -372,6 +393,9 @@ enum python_entry_kind {
 	PY_TASK,          /* Ends an asyncio task's frames. */
 	PY_TASK_NUMBERED, /* Likewise, for a task with a default name. */
 	PY_AWAITING,      /* A suspended frame. Each task's come outermost first. */
+	/* The tag of a callback without a route, which may lead to an awaiter; or 0 for frames that are
+	 * running. */
+	PY_AWAITER_UNREAD,
 	PY_CLASS,         /* Follows a frame: the tag of a class's name, with class_flags for an offset. */
 	PY_CLASS_ADDRESS, /* Follows that, where code does not name the class that defines it. */
 };

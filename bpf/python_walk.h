@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "python_code.h"
+#include "python_await.h"
 #include "python_mend.h"
 #include "python_thread.h"
 
@@ -20,30 +20,6 @@
 #define OWNED_BY_THREAD 0
 /* From 3.15 a sentinel frame inside the thread state ends the chain. */
 #define MAX_TSTATE_SIZE 4096
-
-WALK_INLINE int end_python(struct walk *w, enum walk_end end)
-{
-	w->py.chain.end = end;
-	return 0;
-}
-
-WALK_INLINE int push_python(struct walk *w, enum python_entry_kind kind, __u64 value, __s32 offset)
-{
-	__u64 index = w->sample.python_entries;
-
-	OPAQUE(index);
-	if (index >= MAX_PYTHON_ENTRIES)
-		return end_python(w, END_TOO_DEEP);
-	w->entries[index].python.value = value;
-	w->entries[index].python.offset = offset;
-	w->entries[index].python.kind = kind;
-	w->entries[index].python.is_presumed = kind <= PY_FRAME_IDLE && w->py.code.is_presumed;
-	w->sample.python_entries++;
-	w->py.chain.entries++;
-	return 1;
-}
-
-#include "python_class.h"
 
 /* Frames on the interpreter's own stack lie side by side, so one copy serves many of them. */
 WALK_INLINE const __u8 *load_frame(struct walk *w, __u64 frame)
@@ -55,26 +31,6 @@ WALK_INLINE const __u8 *load_frame(struct walk *w, __u64 frame)
 	    (w->py.cursor.last_stacked - frame < READ_GRANULE && window_fill(w, start, frame + size - start)))
 		return window_at(&w->window, frame);
 	return read_object(w, w->small_frame, size, frame) ? w->small_frame : 0;
-}
-
-/* Needs py.code. */
-WALK_INLINE __s64 instruction_offset(struct walk *w, const __u8 *frame)
-{
-	const struct py_layout *layout = &w->py.layout;
-
-	if (!layout->has.interpreter_frames)
-		return (__s64)(__s32)FIELD32(frame, layout->frame_instr) * layout->instr_scale;
-
-	/* Without a GIL, each thread but the first specializes a copy of the bytecode. */
-	__u32 copy = layout->has.bytecode_copies ? FIELD32(frame, layout->frame_tlbc) : 0;
-
-	if (copy && !w->py.code.bytecode_copies)
-		w->py.code.bytecode_copies = read_word(w, w->py.code.address + layout->code_tlbc);
-
-	__u64 bytecode = copy ? read_word(w, w->py.code.bytecode_copies + 8 + 8ULL * copy)
-	                      : w->py.code.address + layout->code_bytecode;
-
-	return (__s64)(FIELD64(frame, layout->frame_instr) - bytecode);
 }
 
 /* Reads the next activation out from the cursor's: where its frames begin, and which lies beyond it. */
@@ -104,78 +60,11 @@ WALK_INLINE int leave_cframe(struct walk *w)
 	return RUN(enter_cframe, w);
 }
 
-WALK_INLINE int push_task(struct walk *w)
-{
-	struct python_state *py = &w->py;
-	__u64 name = read_word(w, py->await.task + py->layout.task_name);
-
-	/* Until someone asks for a default name, only its number is kept. */
-	if (read_word(w, name + py->layout.object_type) == py->runtime.long_type)
-		return push_python(w, PY_TASK_NUMBERED, (__u32)read_word(w, name + py->layout.long_digits),
-		                   0);
-	return push_python(w, PY_TASK, identify_name(w, name), 0);
-}
-
-/* Pushes one suspended coroutine's frame, and moves to what it awaits. */
-WALK_INLINE int push_awaiting(struct walk *w)
-{
-	struct python_state *py = &w->py;
-	const struct py_layout *layout = &py->layout;
-	__u64 generator = py->await.awaitable;
-	__u64 type = read_word(w, generator + layout->object_type);
-	__u64 stack[2];
-
-	py->await.awaitable = 0;
-	if (!type || (type != py->runtime.coroutine_type && type != py->runtime.generator_type) ||
-	    !read_object(w, w->small_frame, layout->frame_size, generator + layout->gen_frame))
-		return 0;
-	py->code.address = FIELD64(w->small_frame, layout->frame_code) & ~(__u64)layout->reference_tag;
-	if (identify_code(w, false) != END_COMPLETE ||
-	    !push_python(w, PY_AWAITING, py->code.tag, (__s32)instruction_offset(w, w->small_frame)))
-		return 0;
-	if ((__s8)read_word(w, generator + layout->gen_state) != layout->gen_awaiting ||
-	    !env_read(w, stack, sizeof(stack),
-	              FIELD64(w->small_frame, layout->frame_stack_top) - sizeof(stack)))
-		return 1;
-	/* The top of its value stack, unless that is the null or tagged index which 3.15 keeps there. */
-	py->await.awaitable = stack[1] & ~(__u64)layout->reference_tag;
-	if (py->await.awaitable <= 0xffff)
-		py->await.awaitable = stack[0] & ~(__u64)layout->reference_tag;
-	return 1;
-}
-
-/*
- * The C stack does not show why an asyncio task runs: its logical caller is the task that awaits it
- * (task_awaited_by in Modules/_asynciomodule.c). Pushes one of a task's coroutines, or after the last its
- * name, and then moves to its waiter.
- */
-STEP(await_step)
-{
-	struct python_state *py = &w->py;
-	const struct py_layout *layout = &py->layout;
-
-	if (py->await.awaitable) {
-		push_awaiting(w);
-		return py->chain.end == END_COMPLETE;
-	}
-	/* A plain future, such as gather() makes, has no frames but may be awaited in turn. */
-	if ((__u8)read_word(w, py->await.task + layout->task_is_task) && !push_task(w))
-		return 0;
-	if ((__u8)read_word(w, py->await.task + layout->task_awaited_by_is_set)) {
-		py->chain.flags |= CHAIN_MORE_WAITERS;
-		return 0;
-	}
-	py->await.task = read_word(w, py->await.task + layout->task_awaited_by);
-	if (py->await.task && (__u8)read_word(w, py->await.task + layout->task_is_task))
-		py->await.awaitable = read_word(w, py->await.task + layout->task_coro);
-	return py->await.task != 0;
-}
-
 WALK_INLINE int push_frame(struct walk *w)
 {
 	struct python_state *py = &w->py;
 	const struct py_layout *layout = &py->layout;
-	__u64 address = py->cursor.frame;
+	__u64 address = py->frame = py->cursor.frame;
 	const __u8 *frame = load_frame(w, address);
 
 	if (!frame)
@@ -254,24 +143,11 @@ STEP(python_step)
 	}
 	if (!push_frame(w))
 		return 0;
-	if (frame == py->await.task_frame) {
-		py->await.task_frame = py->await.awaitable = 0;
-		py->await.active = true;
-	}
+	if (py->await.running_count)
+		RUN(leave_running_task, w);
 	return py->chain.end == END_COMPLETE;
 }
 REPEATED(python_steps, python_step, MAX_PYTHON_ENTRIES / 64 + 2)
-
-STEP(find_running_task)
-{
-	struct python_state *py = &w->py;
-
-	py->await.task = read_word(w, py->chain.tstate + py->layout.tstate_task);
-	if (py->await.task)
-		py->await.task_frame =
-		        read_word(w, py->await.task + py->layout.task_coro) + py->layout.gen_frame;
-	return 0;
-}
 
 STEP(begin_chain)
 {
@@ -298,11 +174,11 @@ STEP(begin_chain)
 	                                                             : SHALLOW_STACK;
 	py->cursor.count = 0;
 	py->cursor.after_pin = true;
-	py->await.active = py->await.task_frame = py->doubt.active = 0;
+	py->await.active = py->await.running_count = py->doubt.active = 0;
 	py->walk_number++;
 	w->window.size = 0;
-	if (w->async && layout->tstate_task >= 0)
-		RUN(find_running_task, w);
+	if (w->async)
+		RUN(find_running_tasks, w);
 	if (!skips && is_in_prologue(w))
 		RUN(doubt_activation, w);
 	return RUN(enter_cframe, w);

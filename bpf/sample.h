@@ -135,6 +135,8 @@ static __always_inline void walk_user_stack(struct walk *w)
 	w->anchor = config->anchor;
 	w->mapping.size = 0;
 	w->async = settings.async;
+	if (settings.async)
+		bpf_probe_read_kernel(&w->py.asyncio, sizeof(w->py.asyncio), &config->asyncio);
 	w->classes = settings.classes;
 	w->may_presume = config->may_presume;
 	w->py.unborn.cframe = w->py.unborn.outer_cframe = 0;

@@ -65,6 +65,9 @@
 #define OBJECT_READ 256
 #define KNOWN_SETS 1024
 #define RECENT_FILES 64
+#define KNOWN_TYPES 32
+/* Event loops, each in its own thread, that are in the middle of a task at once. */
+#define MAX_RUNNING_TASKS 16
 #define HASHED_BYTES 1024
 
 /* A copy of part of the target's memory. The slack lets the verifier see that every access fits. */
@@ -125,12 +128,36 @@ struct frame_cursor {
 	__u32 after_pin;     /* No frame has been visited since the last entry frame. */
 };
 
-/* python_walk.h: the place among the asyncio tasks that await the running one. */
+/* python_await.h: the place among the asyncio tasks that await the running one. */
 struct await_cursor {
-	__u64 task;
-	__u64 task_frame; /* The running task's outermost frame, where this phase begins. */
-	__u64 awaitable;  /* The next of `task`'s coroutines to push. */
-	__u64 active;
+	struct {
+		__u64 task;
+		__u64 frame; /* Its outermost, where this phase begins. */
+	} running[MAX_RUNNING_TASKS];
+	__u64 first;     /* The task with which it began. */
+	__u64 future;    /* The task or plain future that it has got to. */
+	__u64 awaitable; /* The next of that task's coroutines to push. */
+	__u64 awaiter;   /* Of the future, as far as the search has got. */
+	__u64 callback;
+	__u64 callbacks; /* How many are yet to be examined. */
+	__u64 number;
+	__s32 state; /* Of the last generator. */
+	__u32 route;
+	__u32 running_count;
+	__u8 active;
+	__u8 is_task;
+	__u8 is_searching;
+	__u8 has_several;
+};
+
+/* python_types.h: telling what an object is. */
+struct type_search {
+	__u64 object;
+	__u64 type;
+	struct known_type {
+		__u64 key; /* Holds for one walk. */
+		__u64 kind;
+	} known[KNOWN_TYPES];
 };
 
 /* python_code.h: one str or bytes object of the target. */
@@ -173,6 +200,7 @@ struct python_state {
 	/* The inputs. */
 	struct py_runtime runtime;
 	struct py_layout layout;
+	struct py_asyncio asyncio; /* Only with `async`. */
 	__u64 salt;
 	__u32 layout_id;
 	__u32 runtime_index;
@@ -180,6 +208,7 @@ struct python_state {
 	struct python_chain chain; /* The result. */
 	__u64 interp;              /* The thread's PyInterpreterState. */
 	__u64 gil;                 /* That one's GIL, or 0. */
+	__u64 frame;               /* The one that is being pushed. */
 	struct frame_code code;    /* The argument and result of identify_code. */
 	__u32 code_bytes_used;     /* Of w->code_bytes. */
 	__u32 walk_number;         /* What was read in any other walk may have changed. */
@@ -188,6 +217,7 @@ struct python_state {
 	struct frame_cursor cursor;
 	__u64 locals; /* The argument of push_class: a frame's variables. */
 	struct await_cursor await;
+	struct type_search types;
 	struct string_reader string;
 	struct text_hash hash;
 	struct chain_doubt doubt;
@@ -234,6 +264,9 @@ struct walk {
 	__u8 code_bytes[PART_COUNT * MAX_SENT_PART];
 
 	struct known_code known[KNOWN_SETS][2];
+#ifndef __bpf__
+	__u64 frame_addresses[MAX_PYTHON_ENTRIES]; /* For each entry. */
+#endif
 };
 
 enum rule_search {

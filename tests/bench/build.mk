@@ -17,6 +17,7 @@ bench: all $(BUILD)/tests/bench/floor
 	$(AS_ROOT) $(PYTHON) -B tests/bench/large.py $(if $(BASELINE),--baseline $(BASELINE))
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/storms.py
+	$(AS_ROOT) $(PYTHON) -B tests/bench/tasks.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/agent.py cpu
 
 bench-cost: all $(BUILD)/tests/bench/floor

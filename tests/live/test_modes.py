@@ -128,15 +128,17 @@ def test_gc_share(name, stripped, tmp_path, capture):
 @pytest.mark.parametrize("name", ["conda-3.14", "conda-3.14t", "conda-3.15"])
 def test_task_time_appears_under_its_handler(name, capture):
     record(capture, require(name).executable, WORKLOADS / "tasks.py", flags=("--async",))
-    order = ["[task Task-1]", "handler", "[task child]", "fan_out", "crunch"]
+    order = ["handler", "[task child]", "fan_out", "crunch"]
     profile = folded(capture).through("crunch")
+    profile.expect_exact(lambda stack: only(stack, ["[task]", *order])[:2] == ["[task]", "handler"])
     profile.expect_exact(lambda stack: only(stack, order) == order)
     assert 0.3 < profile.through("[task named]").total / profile.total < 0.7
 
 
 def test_async_on_an_older_version(capture):
-    done = record(capture, require("debian").executable, WORKLOADS / "tasks.py", flags=("--async",))
-    assert done.stderr.count("--async needs Python 3.14") == 1
+    program = "import asyncio\nasync def crunch(): sum(range(9000000))\nasyncio.run(crunch())"
+    done = record(capture, require("pyenv-3.7").executable, "-c", program, flags=("--async",))
+    assert done.stderr.count("--async needs Python 3.8") == 1
     assert folded(capture).through("crunch").total > 100
 
 

@@ -7,11 +7,13 @@ void dataset_init(struct dataset *dataset, const struct filter *filter, bool kee
 {
 	*dataset = (struct dataset){
 	        .keeps_samples = keeps_samples,
+	        .awaited = HASHMAP(u32, u64),
 	        /* The key is the part of a total before its sums. */
 	        .total_ids = {.key_size = offsetof(struct total, count), .value_size = sizeof(u32)},
 	};
 	if (filter)
 		dataset->filter = *filter;
+	dataset->lens.awaiting = dataset->filter.awaiting;
 	profile_init(&dataset->profile);
 }
 
@@ -24,6 +26,7 @@ void dataset_free(struct dataset *dataset)
 	vec_free(&dataset->roles);
 	vec_free(&dataset->spans);
 	hashmap_free(&dataset->total_ids);
+	hashmap_free(&dataset->awaited);
 	time_bins_free(&dataset->bins);
 }
 
@@ -59,13 +62,19 @@ static u64 range_end(const struct dataset *dataset)
 	return filter->until ? MIN(to, filter->until) : to;
 }
 
+static bool is_span(const struct dataset *dataset, const struct sample *sample)
+{
+	return dataset_is_timed(dataset) &&
+	       !stream_is_awaits(&dataset->profile.streams.items[sample->stream]);
+}
+
 /* A timed sample is a span, so only its part within the range counts. */
 static bool clip(const struct dataset *dataset, struct sample *sample)
 {
 	u64 from = dataset->filter.from ? dataset_start(dataset) : dataset->filter.since;
 	u64 to = range_end(dataset);
 
-	if (!dataset_is_timed(dataset) || !sample->weight)
+	if (!is_span(dataset, sample) || !sample->weight)
 		return sample->time >= from && sample->time < to;
 
 	u64 begin = MAX(sample->time - MIN(sample->weight, sample->time), from);
@@ -170,6 +179,11 @@ void dataset_add(void *context, const struct sample *whole)
 			dataset->watcher(dataset->watcher_context, &sample);
 		return;
 	}
+	if (dataset->lens.awaiting == AWAITING_APART &&
+	    stream_is_awaits(&dataset->profile.streams.items[sample.stream]) &&
+	    mode_has(profile_mode(&dataset->profile), sample.state) &&
+	    passes(&dataset->filter, &dataset->profile, &sample) && clip(dataset, &sample))
+		*(u64 *)hashmap_put(&dataset->awaited, &sample.stack) += sample.weight;
 	if (!lens_apply(&dataset->lens, &dataset->profile, &sample)) {
 		dataset->in_other_modes++;
 		return;
@@ -189,8 +203,12 @@ void dataset_add(void *context, const struct sample *whole)
 	}
 	if (dataset->keeps_bins) {
 		time_bins_start(&dataset->bins, dataset_start(dataset), dataset->profile.info.period);
-		time_bins_add(&dataset->bins, position_of(dataset, total_of(&sample)), &sample,
-		              dataset_is_timed(dataset));
+		if (dataset_is_timed(dataset) && !is_span(dataset, &sample))
+			time_bins_add_point(&dataset->bins, position_of(dataset, total_of(&sample)),
+			                    sample.time, sample.weight);
+		else
+			time_bins_add(&dataset->bins, position_of(dataset, total_of(&sample)), &sample,
+			              dataset_is_timed(dataset));
 	}
 }
 

@@ -16,6 +16,7 @@ struct filter {
 	bool gil_only;
 	bool has_mode; /* Otherwise captures are read as they were recorded. */
 	enum profile_mode mode;
+	enum awaiting awaiting;
 };
 
 /* The samples that differ only in time, weight and CPU. */
@@ -79,6 +80,8 @@ struct dataset {
 	u64 weight;
 	u64 filtered_out;
 	u64 in_other_modes;
+	struct hashmap
+	        awaited; /* With AWAITING_APART: from a stack to its nanoseconds, which no total has. */
 	bool keeps_bins; /* Set it before the first sample. */
 	struct time_bins bins;
 	/* If set, it gets each sample that counts, with its own stack, and the stretches between polls. */

@@ -196,6 +196,9 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 
 	if (dataset->is_folded)
 		return describe_value(dataset, dataset_whole(dataset));
+	if (dataset->lens.awaiting == AWAITING_ONLY)
+		return mem_format("%s of awaiting, by %.1f tasks or greenlets at once", time,
+		                  (double)dataset->weight / (double)dataset_covered(dataset));
 	if (dataset_is_timed(dataset)) {
 		SCOPED(mem_release) char *threads = text_counted(owners->threads.len, "thread");
 
@@ -212,7 +215,12 @@ char *describe_left_out(const struct dataset *dataset)
 {
 	const struct idle_totals *idle = &dataset->idle;
 	char *text = mem_string("");
+	u64 awaited = 0;
 
+	vec_for(total, &dataset->totals)
+		if (dataset->lens.awaiting == AWAITING_TOO &&
+		    dataset->profile.threads.items[total->thread].task)
+			awaited += total->weight;
 	if (idle->weight) {
 		SCOPED(mem_release) char *time = describe_time((double)idle->weight);
 		SCOPED(mem_release) char *threads = text_counted(idle->threads, "thread");
@@ -223,6 +231,13 @@ char *describe_left_out(const struct dataset *dataset)
 			if (idle->by_kind[kind])
 				text_append(&text, "%s%s", named++ ? ", " : " (", idle_name(kind));
 		text_append(&text, "); see --show-idle");
+	}
+	if (awaited) {
+		SCOPED(mem_release) char *time = describe_time((double)awaited);
+
+		text_append(&text,
+		            "%sOf the whole, %s is the waiting of tasks, under [awaiting]; see --no-awaiting",
+		            *text ? ". " : "", time);
 	}
 	if (dataset->out_of_focus)
 		text_append(&text, "%s--focus keeps %.1f%% of the time", *text ? ". " : "",

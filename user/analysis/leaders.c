@@ -149,6 +149,7 @@ void leaders_add(struct leaders *leaders, const struct profile *source, const st
 		copy.role = copy.related = 0;
 	copy.related = copier_stack(copier, copy.related);
 	leaders->batch.lens.keeps_pools_apart = leaders->view->pools == POOLS_OWN;
+	leaders->batch.lens.awaiting = leaders->awaiting;
 	copy.labels = 0;
 	vec_cover(&leaders->threads, sample->thread);
 	if (!leaders->threads.items[sample->thread])

@@ -33,6 +33,7 @@ struct leaders {
 	u64 whole; /* In the dataset's values, as are the rows. */
 	u64 idle;  /* Nanoseconds that are not part of the whole. */
 	bool has_python;
+	enum awaiting awaiting; /* For the caller to set. */
 };
 
 /* The options must outlive it, and it must stay where it is. */

@@ -166,6 +166,20 @@ static u32 phase_of(struct tidier *t, size_t begin, size_t end, size_t *place)
 	return 0;
 }
 
+/* Captures of the first release name each task that asyncio numbered. */
+static u32 without_task_number(struct profile *profile, u32 id)
+{
+	static const char start[] = "[task Task-";
+	const char *text = profile_string(profile, profile->frames.items[id].name);
+
+	if (profile->frames.items[id].marker != MARKER_TASK || !text_starts_with(text, start))
+		return id;
+	text += strlen(start);
+	return strcmp(text + strspn(text, "0123456789"), "]") == 0
+	               ? profile_add_marker(profile, MARKER_TASK, DEFAULT_TASK)
+	               : id;
+}
+
 /* Appends one thread's frames to the stack. */
 static u32 add_thread(struct tidier *t, u32 stack, size_t begin, size_t end, bool is_python)
 {
@@ -187,7 +201,7 @@ static u32 add_thread(struct tidier *t, u32 stack, size_t begin, size_t end, boo
 			at = end_of_import(t, at, end);
 			frame = import_frame(t, imported(t, at + 1, end), frame_at(t, at)->flags);
 		}
-		stack = profile_add_stack(profile, stack, frame);
+		stack = profile_add_stack(profile, stack, without_task_number(profile, frame));
 	}
 	return stack;
 }

@@ -88,6 +88,12 @@ void time_bins_add(struct time_bins *bins, u32 total, const struct sample *sampl
 	}
 }
 
+void time_bins_add_point(struct time_bins *bins, u32 total, u64 time, u64 value)
+{
+	cover(bins, time, time);
+	add_cell(&bins->cells, (struct time_cell){total, bin_of(bins, time), value});
+}
+
 void time_bins_add_at_origin(struct time_bins *bins, u32 total, u64 value)
 {
 	add_cell(&bins->cells, (struct time_cell){total, 0, value});

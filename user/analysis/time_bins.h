@@ -30,6 +30,7 @@ void time_bins_free(struct time_bins *bins);
 void time_bins_start(struct time_bins *bins, u64 origin, u64 period);
 /* A span is shared among the bins that it crosses, in nanoseconds. Any other sample counts as 1. */
 void time_bins_add(struct time_bins *bins, u32 total, const struct sample *sample, bool is_span);
+void time_bins_add_point(struct time_bins *bins, u32 total, u64 time, u64 value);
 /* For a value that has no time. */
 void time_bins_add_at_origin(struct time_bins *bins, u32 total, u64 value);
 /* `positions` holds the new position of each total. Several may become one. */

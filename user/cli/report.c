@@ -173,7 +173,9 @@ static int report(const struct report_args *args, struct dataset *dataset, struc
 		            "no function%s like '%s' has samples in %s%s; 'pyebpf report --sort total -n 0' "
 		            "lists those that do",
 		            args->report.annotate ? " or file" : "", name, args->inputs.paths[0],
-		            dataset->idle.count ? " outside idle threads, which --show-idle adds" : "");
+		            dataset->awaited.len  ? " outside the waiting of tasks, which --awaiting reads"
+		            : dataset->idle.count ? " outside idle threads, which --show-idle adds"
+		                                  : "");
 	if (are_files && !args->json)
 		keep_one_a_file(&dataset->profile, &found);
 	if (args->json)

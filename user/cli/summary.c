@@ -16,17 +16,24 @@ void summary_init(struct summary *summary, const struct view_options *view)
 {
 	*summary = (struct summary){0};
 	leaders_init(&summary->leaders, view);
+	leaders_init(&summary->awaiters, view);
+	summary->awaiters.awaiting = AWAITING_ONLY;
 }
 
 void summary_free(struct summary *summary)
 {
 	leaders_free(&summary->leaders);
+	leaders_free(&summary->awaiters);
 }
 
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample)
 {
 	if (stream_is_stretches(&profile->streams.items[sample->stream]))
 		return;
+	if (stream_is_awaits(&profile->streams.items[sample->stream])) {
+		leaders_add(&summary->awaiters, profile, sample);
+		return;
+	}
 	summary->samples++;
 	summary->weight += sample->weight;
 	leaders_add(&summary->leaders, profile, sample);
@@ -66,7 +73,7 @@ static void print_counters(const struct profile *profile, bool has_samples)
 }
 
 /* The first table of `report` that has anything to say. */
-static void print_functions(struct leaders *leaders, bool are_holders)
+static void print_functions(struct leaders *leaders, const char *title)
 {
 	leaders_flush(leaders);
 
@@ -82,8 +89,7 @@ static void print_functions(struct leaders *leaders, bool are_holders)
 		fprintf(stderr, "  idle, and left out: %s\n", time);
 	}
 	if (rows.len)
-		fprintf(stderr, "  %s%s:\n",
-		        are_holders ? "holding the GIL while others waited" : "hottest functions",
+		fprintf(stderr, "  %s%s:\n", title,
 		        kind == LEADER_MINE ? " (my code, with what it calls)" : "");
 	vec_for(row, &rows) {
 		outside -= row->value;
@@ -115,5 +121,7 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);
 	print_counters(profile, summary->samples);
-	print_functions(&summary->leaders, info->mode == MODE_GIL_WAIT);
+	print_functions(&summary->leaders, info->mode == MODE_GIL_WAIT ? "holding the GIL while others waited"
+	                                                               : "hottest functions");
+	print_functions(&summary->awaiters, "where tasks and greenlets waited");
 }

@@ -5,6 +5,7 @@
 
 struct summary {
 	struct leaders leaders;
+	struct leaders awaiters;
 	u64 samples;
 	u64 weight;
 	bool status_shown;

@@ -16,6 +16,7 @@
 enum {
 	KEY_GIL = 0x400,
 	KEY_WINDOW,
+	KEY_AWAITING,
 };
 
 struct top_args {
@@ -23,6 +24,7 @@ struct top_args {
 	struct view_options view;
 	u64 seconds;
 	bool gil_only;
+	enum awaiting awaiting;
 };
 
 struct top {
@@ -45,6 +47,10 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case KEY_WINDOW:
 		args->seconds = option_uint(state, "--window", value, 1, MOST_SECONDS);
 		return 0;
+	case KEY_AWAITING:
+		args->awaiting = AWAITING_ONLY;
+		args->sampler.async = true;
+		return 0;
 	case KEY_GIL:
 		args->gil_only = true;
 		return 0;
@@ -66,6 +72,8 @@ static const struct argp argp = {
                 (const struct argp_option[]){
                         {"window", KEY_WINDOW, "SECONDS", 0, "How much of the past to show (default: 5)", 0},
                         {"gil", KEY_GIL, NULL, 0, "Keep only samples whose thread held the GIL", 0},
+                        {"awaiting", KEY_AWAITING, NULL, 0,
+                         "With --mode wall: show where tasks and greenlets wait, not threads", 0},
                         {0},
                 },
         .parser = parse,
@@ -84,6 +92,7 @@ static void take_sample(void *context, const struct sample *sample)
 {
 	struct top *top = context;
 
+	top->window.lens.awaiting = top->args->awaiting;
 	if (!top->args->gil_only || sample->holds_gil)
 		window_add(&top->window, sample);
 }

@@ -19,6 +19,8 @@ enum {
 	KEY_FOCUS,
 	KEY_HIDE,
 	KEY_SHOW_IDLE,
+	KEY_AWAITING,
+	KEY_NO_AWAITING,
 	KEY_POOLS,
 };
 
@@ -147,6 +149,10 @@ static error_t parse_filter(int key, char *value, struct argp_state *state)
 		filter->has_mode = true;
 		filter->mode = option_mode(state, value);
 		return 0;
+	case KEY_AWAITING:
+	case KEY_NO_AWAITING:
+		filter->awaiting = key == KEY_AWAITING ? AWAITING_ONLY : AWAITING_NONE;
+		return 0;
 	case KEY_GIL:
 		filter->gil_only = true;
 		return 0;
@@ -166,6 +172,9 @@ const struct argp filter_argp = {
                         {"time", KEY_TIME, "FROM,TO", 0,
                          "Only this span, in seconds since the start; either end may be left out", 0},
                         {"gil", KEY_GIL, NULL, 0, "Only samples whose thread held the GIL", 0},
+                        {"awaiting", KEY_AWAITING, NULL, 0,
+                         "Only the waiting of tasks and greenlets, from --async", 0},
+                        {"no-awaiting", KEY_NO_AWAITING, NULL, 0, "Only the time of threads", 0},
                         {0},
                 },
         .parser = parse_filter,

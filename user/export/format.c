@@ -46,6 +46,9 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 
 	dataset_init(&dataset, filter, format->needs_samples);
 	dataset.lens.keeps_pools_apart = options.pools ? options.pools == POOLS_OWN : !format->is_for_people;
+	/* A thread's timeline has no room for tasks that wait side by side. */
+	if (dataset.lens.awaiting == AWAITING_APART && !format->needs_samples)
+		dataset.lens.awaiting = AWAITING_TOO;
 	dataset.keeps_bins = format->needs_bins;
 	if (format->is_binary && isatty(fileno(output->file)))
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",
@@ -63,6 +66,9 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 		            inputs.paths[0], format->name);
 	if (!dataset_knows_time(&dataset) && format->is_binary)
 		notice("warning: folded text has no rate, so the times in this %s assume 100 Hz",
+		       format->name);
+	if (dataset.awaited.len)
+		notice("%s shows threads, so the waiting of tasks is left out; --awaiting shows that instead",
 		       format->name);
 	if (warnings)
 		describe_warnings(&dataset, warnings);

@@ -4,6 +4,9 @@
 #include "base/json.h"
 #include "base/text.h"
 
+/* Of the tasks in a group. */
+#define MOST_NAMES 3
+
 static const struct profile_process *process_of(const struct profile *profile,
                                                 const struct dumped_stack *stack)
 {
@@ -26,42 +29,171 @@ static const char *task_name(const struct profile *profile, const struct dumped_
 	return profile_string(profile, profile->threads.items[dumped->sample.thread].task);
 }
 
-static void write_text(struct view *view, const struct dumped_stack *dumped, bool starts_process, FILE *out)
+/* A frame as it is shown, with its variables or NULL. */
+struct shown_frame {
+	u32 frame;
+	const struct frame_values *values;
+};
+
+typedef VEC(struct shown_frame) shown_frames;
+
+/* Innermost first. The values were read a moment after the stack, so they count as far as the two agree. */
+static void list_frames(struct view *view, const struct dumped_stack *dumped, shown_frames *shown)
 {
 	const struct profile *profile = view->profile;
 	u32 stack = shown_stack(view, dumped);
-	const struct profile_process *process = process_of(profile, dumped);
+	size_t next = 0;
 
-	if (starts_process)
-		fprintf(out, "Process %u: %s%s%s%s%s%s%.12s\n", process->pid,
-		        profile_string(profile, process->name), process->script ? " " : "",
-		        profile_string(profile, process->script), process->python ? ", Python " : "",
-		        profile_string(profile, process->python), process->container ? ", container " : "",
-		        profile_string(profile, process->container));
-	if (dumped->state) {
-		fprintf(out, "\nThread %u \"%s\": %s%s\n", profile->threads.items[dumped->sample.thread].tid,
-		        profile_thread_name(profile, dumped->sample.thread), dumped->state,
-		        dumped->sample.holds_gil                 ? ", holds the GIL"
-		        : dumped->sample.state == STATE_GIL_WAIT ? ", waits for the GIL"
-		                                                 : "");
-	} else {
-		fprintf(out, "\nTask \"%s\": suspended\n", task_name(profile, dumped));
-	}
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		SCOPED(mem_release)
-		char *label = profile_frame_text(profile, profile->stacks.items[stack].frame);
+	shown->len = 0;
+	for (; stack; stack = profile->stacks.items[stack].caller)
+		vec_push(shown, (struct shown_frame){profile->stacks.items[stack].frame, NULL});
+	for (size_t i = shown->len; i--;) {
+		const struct profile_frame *frame = &profile->frames.items[shown->items[i].frame];
 
-		fprintf(out, "    %s\n", label);
+		/* The view may have hidden some. */
+		while (frame->kind == FRAME_PYTHON && next < dumped->values.len && !shown->items[i].values) {
+			const struct frame_values *values = &dumped->values.items[next++];
+
+			if (values->first_line == frame->first_line &&
+			    strcmp(values->file, profile_string(profile, frame->file)) == 0)
+				shown->items[i].values = values;
+		}
 	}
 }
 
-static void put_frames(yajl_gen json, const struct profile *profile, u32 stack)
+/* Stacks that differ in the names of tasks alone are alike. */
+static u32 likeness(struct view *view, const struct dumped_stack *dumped)
+{
+	struct profile *profile = view->profile;
+	id_vec frames = {0};
+	u32 stack = 0;
+
+	profile_unfold(profile, shown_stack(view, dumped), &frames);
+	vec_for(id, &frames)
+		stack = profile_add_stack(profile, stack,
+		                          profile->frames.items[*id].marker == MARKER_TASK
+		                                  ? profile_add_marker(profile, MARKER_TASK, DEFAULT_TASK)
+		                                  : *id);
+	vec_free(&frames);
+	return stack;
+}
+
+static void write_frames(struct view *view, const struct dumped_stack *stacks, const id_vec *group, FILE *out)
+{
+	struct profile *profile = view->profile;
+	shown_frames frames = {0};
+	shown_frames others = {0};
+
+	list_frames(view, &stacks[group->items[0]], &frames);
+	for (size_t member = 1; member < group->len; member++) {
+		list_frames(view, &stacks[group->items[member]], &others);
+		for (size_t i = 0; i < frames.len; i++)
+			if (frames.items[i].frame != others.items[i].frame)
+				frames.items[i].frame =
+				        profile_add_marker(profile, MARKER_TASK, DEFAULT_TASK);
+	}
+	vec_for(shown, &frames) {
+		SCOPED(mem_release) char *label = profile_frame_text(profile, shown->frame);
+
+		fprintf(out, "    %s\n", label);
+		for (size_t i = 0; shown->values && i < shown->values->values.len; i++) {
+			const struct py_value *value = &shown->values->values.items[i];
+
+			fprintf(out, "        %s %s = %s\n", value->is_argument ? "argument" : "local",
+			        value->name, value->text);
+		}
+	}
+	vec_free(&frames);
+	vec_free(&others);
+}
+
+static void write_thread(const struct profile *profile, const struct dumped_stack *dumped, FILE *out)
+{
+	fprintf(out, "Thread %u \"%s\": %s%s\n", profile->threads.items[dumped->sample.thread].tid,
+	        profile_thread_name(profile, dumped->sample.thread), dumped->state,
+	        dumped->sample.holds_gil                 ? ", holds the GIL"
+	        : dumped->sample.state == STATE_GIL_WAIT ? ", waits for the GIL"
+	                                                 : "");
+}
+
+/* `group` has the positions of stacks that are alike. */
+static void write_group(struct view *view, const struct dumped_stack *stacks, const id_vec *group, FILE *out)
+{
+	const struct dumped_stack *first = &stacks[group->items[0]];
+	size_t count = group->len;
+
+	fputc('\n', out);
+	if (first->owner == OWNER_THREAD) {
+		vec_for(member, group)
+			write_thread(view->profile, &stacks[*member], out);
+		if (count > 1)
+			fprintf(out, "  %zu threads with this stack:\n", count);
+	} else {
+		if (count > 1)
+			fprintf(out, "%zu %s", count, first->owner == OWNER_TASK ? "tasks" : "greenlets");
+		else
+			fputs(first->owner == OWNER_TASK ? "Task" : "Greenlet", out);
+		for (size_t i = 0; first->owner == OWNER_TASK && i < MIN(count, MOST_NAMES); i++)
+			fprintf(out, "%s \"%s\"", i ? "," : "",
+			        task_name(view->profile, &stacks[group->items[i]]));
+		fprintf(out, "%s: %s\n", first->owner == OWNER_TASK && count > MOST_NAMES ? ", ..." : "",
+		        first->state);
+	}
+	write_frames(view, stacks, group, out);
+}
+
+static void write_process(struct view *view, const struct dumped_stack *stacks, size_t count, FILE *out)
+{
+	const struct profile *profile = view->profile;
+	const struct profile_process *process = process_of(profile, stacks);
+	SCOPED(hashmap_free) struct hashmap positions = HASHMAP(u32[3], u32);
+	VEC(id_vec) groups = {0};
+
+	fprintf(out, "Process %u: %s%s%s%s%s%s%.12s\n", process->pid, profile_string(profile, process->name),
+	        process->script ? " " : "", profile_string(profile, process->script),
+	        process->python ? ", Python " : "", profile_string(profile, process->python),
+	        process->container ? ", container " : "", profile_string(profile, process->container));
+	for (u32 i = 0; i < count; i++) {
+		/* One that has values stands alone. */
+		u32 *position = hashmap_put(&positions, (u32[]){stacks[i].owner, likeness(view, &stacks[i]),
+		                                                stacks[i].values.len ? i + 1 : 0});
+
+		if (!*position) {
+			vec_push(&groups, (id_vec){0});
+			*position = (u32)groups.len;
+		}
+		vec_push(&groups.items[*position - 1], i);
+	}
+	vec_for(group, &groups) {
+		write_group(view, stacks, group, out);
+		vec_free(group);
+	}
+	vec_free(&groups);
+}
+
+static void put_values(yajl_gen json, const struct frame_values *values)
+{
+	json_put_array(json, "locals");
+	for (size_t i = 0; values && i < values->values.len; i++) {
+		yajl_gen_map_open(json);
+		json_put_string(json, "name", values->values.items[i].name);
+		json_put_string(json, "value", values->values.items[i].text);
+		json_put_bool(json, "argument", values->values.items[i].is_argument);
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
+}
+
+static void put_frames(yajl_gen json, struct view *view, const struct dumped_stack *dumped, bool with_values)
 {
 	static const char *const kinds[FRAME_KIND_COUNT] = {"marker", "python", "native", "kernel"};
+	const struct profile *profile = view->profile;
+	shown_frames frames = {0};
 
+	list_frames(view, dumped, &frames);
 	json_put_array(json, "frames");
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame = profile_leaf(profile, stack);
+	vec_for(shown, &frames) {
+		const struct profile_frame *frame = &profile->frames.items[shown->frame];
 
 		yajl_gen_map_open(json);
 		json_put_string(json, "kind", kinds[frame->kind]);
@@ -69,6 +201,8 @@ static void put_frames(yajl_gen json, const struct profile *profile, u32 stack)
 		if (frame->kind == FRAME_PYTHON) {
 			json_put_string(json, "file", profile_string(profile, frame->file));
 			json_put_int(json, "line", frame->line);
+			if (with_values)
+				put_values(json, shown->values);
 		} else if (frame->kind == FRAME_NATIVE) {
 			json_put_string(json, "object",
 			                profile_string(profile, profile->objects.items[frame->object].path));
@@ -76,29 +210,31 @@ static void put_frames(yajl_gen json, const struct profile *profile, u32 stack)
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);
+	vec_free(&frames);
 }
 
-static void put_stack(yajl_gen json, struct view *view, const struct dumped_stack *dumped)
+static void put_stack(yajl_gen json, struct view *view, const struct dumped_stack *dumped, bool with_values)
 {
 	const struct profile *profile = view->profile;
-	u32 stack = shown_stack(view, dumped);
 
 	yajl_gen_map_open(json);
-	if (dumped->state) {
+	if (dumped->owner == OWNER_THREAD) {
 		json_put_int(json, "tid", profile->threads.items[dumped->sample.thread].tid);
 		json_put_string(json, "name", profile_thread_name(profile, dumped->sample.thread));
 		json_put_string(json, "state", dumped->state);
 		json_put_bool(json, "holds_gil", dumped->sample.holds_gil);
 		json_put_bool(json, "waits_for_gil", dumped->sample.state == STATE_GIL_WAIT);
-	} else {
+	} else if (dumped->owner == OWNER_TASK) {
 		json_put_string(json, "name", task_name(profile, dumped));
 	}
-	put_frames(json, profile, stack);
+	put_frames(json, view, dumped, with_values);
 	yajl_gen_map_close(json);
 }
 
-static void put_process(yajl_gen json, struct view *view, const struct dumped_stack *stacks, size_t count)
+static void put_process(yajl_gen json, struct view *view, const struct dumped_stack *stacks, size_t count,
+                        bool with_values)
 {
+	static const char *const lists[] = {"threads", "tasks", "greenlets"};
 	const struct profile *profile = view->profile;
 	const struct profile_process *process = process_of(profile, stacks);
 	size_t at = 0;
@@ -110,23 +246,21 @@ static void put_process(yajl_gen json, struct view *view, const struct dumped_st
 	json_put_string(json, "python", process->python ? profile_string(profile, process->python) : NULL);
 	json_put_string(json, "container",
 	                process->container ? profile_string(profile, process->container) : NULL);
-	json_put_array(json, "threads");
-	while (at < count && stacks[at].state)
-		put_stack(json, view, &stacks[at++]);
-	yajl_gen_array_close(json);
-	json_put_array(json, "tasks");
-	while (at < count)
-		put_stack(json, view, &stacks[at++]);
-	yajl_gen_array_close(json);
+	for (enum stack_owner owner = 0; owner < COUNT(lists); owner++) {
+		json_put_array(json, lists[owner]);
+		while (at < count && stacks[at].owner == owner)
+			put_stack(json, view, &stacks[at++], with_values);
+		yajl_gen_array_close(json);
+	}
 	yajl_gen_map_close(json);
 }
 
-void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size_t count, bool as_json,
-                      FILE *out)
+void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size_t count,
+                      struct dump_style style, FILE *out)
 {
 	const counter_vec *counters = &view->profile->counters;
 	SCOPED(text_vec_free) text_vec warnings = {0};
-	yajl_gen json = as_json ? json_open(out, true) : NULL;
+	yajl_gen json = style.as_json ? json_open(out, true) : NULL;
 
 	if (json) {
 		yajl_gen_map_open(json);
@@ -136,12 +270,12 @@ void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size
 		while (end < count && process_of(view->profile, &stacks[end])->pid ==
 		                              process_of(view->profile, &stacks[first])->pid)
 			end++;
-		if (json)
-			put_process(json, view, stacks + first, end - first);
-		else if (first)
+		if (first && !json)
 			fputc('\n', out);
-		for (size_t i = first; i < end && !json; i++)
-			write_text(view, &stacks[i], i == first, out);
+		if (json)
+			put_process(json, view, stacks + first, end - first, style.with_values);
+		else
+			write_process(view, stacks + first, end - first, out);
 	}
 	if (json) {
 		yajl_gen_array_close(json);

@@ -1,13 +1,21 @@
-/* The output of `pyebpf dump`: one stack for each thread, as text or JSON. */
+/* The output of `pyebpf dump`: one stack for each thread, task and greenlet, as text or JSON. */
 #pragma once
 
 #include "analysis/view.h"
+#include "python/values.h"
 
 struct dumped_stack {
 	struct sample sample;
-	const char *state; /* NULL for a suspended asyncio task. */
+	enum stack_owner owner;
+	const char *state;
+	stack_values values;
 };
 
-/* The stacks must be grouped by process, with each one's tasks after its threads. */
-void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size_t count, bool as_json,
-                      FILE *out);
+struct dump_style {
+	bool as_json;
+	bool with_values;
+};
+
+/* The stacks must be grouped by process, and within each in the order of enum stack_owner. */
+void stack_dump_write(struct view *view, const struct dumped_stack *stacks, size_t count,
+                      struct dump_style style, FILE *out);

@@ -1,8 +1,11 @@
 #include "process/remote.h"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "process/procfs.h"
+
+#define BLOCKS_A_CALL 256
 
 void remote_close(struct remote *remote)
 {
@@ -11,8 +14,43 @@ void remote_close(struct remote *remote)
 
 void remote_refresh(struct remote *remote)
 {
-	if (remote->cache)
-		memset(remote->cache->starts, 0, sizeof(remote->cache->starts));
+	if (!remote->cache)
+		return;
+	remote->cache->generation++;
+	remote->cache->used.len = 0;
+}
+
+static size_t slot_of(u64 start)
+{
+	return (start * 0x9e3779b97f4a7c15ULL >> 40) % REMOTE_BLOCKS;
+}
+
+void remote_reload(struct remote *remote, const address_vec *blocks)
+{
+	struct remote_cache *cache = remote->cache;
+	size_t total = blocks->len;
+
+	remote_refresh(remote);
+	for (size_t at = 0; at < total;) {
+		struct iovec from[BLOCKS_A_CALL];
+		struct iovec to[BLOCKS_A_CALL];
+		size_t count = MIN(total - at, BLOCKS_A_CALL);
+
+		for (size_t i = 0; i < count; i++) {
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			from[i] = (struct iovec){(void *)blocks->items[at + i], REMOTE_BLOCK};
+			to[i] = (struct iovec){cache->blocks[slot_of(blocks->items[at + i])], REMOTE_BLOCK};
+		}
+
+		ssize_t got = process_vm_readv((pid_t)remote->pid, to, count, from, count, 0);
+
+		for (ssize_t i = 0; i < got / REMOTE_BLOCK; i++, at++)
+			cache->slots[slot_of(blocks->items[at])] =
+			        (struct remote_slot){blocks->items[at], cache->generation, 0};
+		/* It stops at a block that has been unmapped. The rest are read when they are asked for. */
+		if (got != (ssize_t)(count * REMOTE_BLOCK))
+			return;
+	}
 }
 
 static size_t read_directly(struct remote *remote, u64 address, void *buffer, size_t size)
@@ -40,14 +78,19 @@ size_t remote_read_some(struct remote *remote, u64 address, void *buffer, size_t
 		size_t offset = (address + done) % REMOTE_BLOCK;
 		size_t piece = MIN(size - done, REMOTE_BLOCK - offset);
 		u64 start = address + done - offset;
-		size_t slot = (start * 0x9e3779b97f4a7c15ULL >> 40) % COUNT(cache->starts);
+		struct remote_slot *slot = &cache->slots[slot_of(start)];
+		u8 *block = cache->blocks[slot - cache->slots];
 
-		if (cache->starts[slot] != start)
-			cache->starts[slot] =
-			        read_directly(remote, start, cache->blocks[slot], REMOTE_BLOCK) ? start : 0;
-		if (!cache->starts[slot])
+		if (slot->start != start || slot->loaded != cache->generation)
+			*slot = (struct remote_slot){
+			        read_directly(remote, start, block, REMOTE_BLOCK) ? start : 0,
+			        cache->generation, slot->start == start ? 0 : slot->used};
+		if (!slot->start)
 			break;
-		memcpy((u8 *)buffer + done, cache->blocks[slot] + offset, piece);
+		if (slot->used != cache->generation)
+			vec_push(&cache->used, start);
+		slot->used = cache->generation;
+		memcpy((u8 *)buffer + done, block + offset, piece);
 		done += piece;
 	}
 	return done;

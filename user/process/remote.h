@@ -1,17 +1,25 @@
 /* Reads a running process's memory. It is never stopped or written to, so what is read may be changing. */
 #pragma once
 
-#include "base/types.h"
+#include "base/vec.h"
 
 #define REMOTE_BLOCK 512
+#define REMOTE_BLOCKS 4096
+
+typedef VEC(u64) address_vec;
 
 /*
  * What has been read lately. A system call costs more than the bytes do, and the fields of one object are
- * asked for one by one. Zeroed to start with.
+ * asked for one by one. Zeroed to start with; the owner frees `used`.
  */
 struct remote_cache {
-	u64 starts[256];
-	u8 blocks[256][REMOTE_BLOCK];
+	u64 generation;
+	address_vec used; /* The blocks that this generation has been asked for. */
+	struct remote_slot {
+		u64 start;
+		u64 loaded, used; /* In which generation. */
+	} slots[REMOTE_BLOCKS];
+	u8 blocks[REMOTE_BLOCKS][REMOTE_BLOCK];
 };
 
 /* The descriptor is opened on the first read. */
@@ -26,6 +34,8 @@ struct remote {
 void remote_close(struct remote *remote);
 /* Makes later reads see the memory as it is then, and not as the cache has it. */
 void remote_refresh(struct remote *remote);
+/* Likewise, and reads those blocks ahead, many to a system call. They may be the cache's own `used`. */
+void remote_reload(struct remote *remote, const address_vec *blocks);
 /* Returns how many bytes could be read. */
 size_t remote_read_some(struct remote *remote, u64 address, void *buffer, size_t size);
 bool remote_read(struct remote *remote, u64 address, void *buffer, size_t size);

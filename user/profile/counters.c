@@ -107,6 +107,7 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
         [COUNTER_CUT_NO_THREAD_STATE] = CUT("python_thread_not_found"),
         [COUNTER_CUT_GREENLET_SWITCH] = CUT("greenlet_switch"),
         [COUNTER_CUT_NAME_UNREADABLE] = CUT("python_name_unreadable"),
+        [COUNTER_CUT_AWAITER_UNREAD] = CUT("awaiter_not_read"),
 };
 
 const struct counter_kind *counter_kind(enum counter_id id)

@@ -78,6 +78,8 @@ bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sampl
 	if (stream->unit != UNIT_TIME || stream_is_stretches(stream) || !mode_has(mode, sample->state) ||
 	    (!mode->is_timed && !stream->period))
 		return false;
+	if (stream_is_awaits(stream) ? lens->awaiting < AWAITING_TOO : lens->awaiting == AWAITING_ONLY)
+		return false;
 	/* The timer's ticks are the same in every mode. In a timed one they carry more, which is dropped
 	 * here. */
 	if (!mode->is_timed && stream->shape == SHAPE_SPANS)

@@ -6,10 +6,20 @@
 
 #include "profile/profile.h"
 
+/* Suspended tasks and parked greenlets wait side by side, so their time does not add up with that of threads.
+ */
+enum awaiting {
+	AWAITING_APART, /* The lens leaves it out, and a dataset keeps it to one side. */
+	AWAITING_NONE,
+	AWAITING_TOO, /* For views of whole stacks, where its root keeps it apart. */
+	AWAITING_ONLY,
+};
+
 /* Zeroed to start with. */
 struct lens {
 	struct hashmap joined; /* From a waiter's stack and a holder's to the one that is shown. */
 	u32 epoch;
+	enum awaiting awaiting;
 	bool keeps_pools_apart; /* Otherwise a pool's work goes under its caller. */
 };
 
@@ -20,6 +30,11 @@ bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sampl
 static inline bool stream_is_stretches(const struct profile_stream *stream)
 {
 	return *stream->name == *STREAM_STRETCHES && strcmp(stream->name, STREAM_STRETCHES) == 0;
+}
+
+static inline bool stream_is_awaits(const struct profile_stream *stream)
+{
+	return *stream->name == *STREAM_AWAITS && strcmp(stream->name, STREAM_AWAITS) == 0;
 }
 
 /* One stack beneath another, with a frame between them. */

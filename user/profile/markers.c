@@ -40,8 +40,10 @@ static const struct marker_info markers[MARKER_COUNT] = {
         [MARKER_PROCESS] = {.text = "[process "},
         [MARKER_THREAD] = {.text = "[thread "},
         [MARKER_AWAITING] = {.text = "[awaiting]"},
-        [MARKER_AWAITS_CHANGED] = {.text = "[unknown: changed while it was read]", true},
-        [MARKER_AWAITER_UNREAD] = {.text = "[unknown: awaiter not read]", true, COUNTER_CUT_CHAIN_BROKEN},
+        [MARKER_AWAITS_CHANGED] = {.text = "[unknown: changed while it was read]",
+                                   true,
+                                   COUNTER_CUT_AWAITER_UNREAD},
+        [MARKER_AWAITER_UNREAD] = {.text = "[unknown: awaiter not read]", true, COUNTER_CUT_AWAITER_UNREAD},
         [MARKER_WOKEN_BY] = {.text = "[woken by]"},
         [MARKER_POOL] = {.text = "[pool thread, caller inferred]"},
 };

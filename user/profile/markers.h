@@ -42,6 +42,9 @@ enum marker_kind {
 	MARKER_COUNT,
 };
 
+/* The MARKER_TASK of every task that the program gave no name. */
+#define DEFAULT_TASK "[task]"
+
 struct marker_info {
 	const char *text;        /* Where each marker has a text of its own, how that starts. */
 	bool is_cut;             /* It stands for frames that are not known. */

@@ -182,6 +182,12 @@ u16 profile_add_scheduler(struct profile *profile)
 	return profile_add_stream(profile, (struct profile_stream){0, UNIT_TIME, SHAPE_SPANS, "scheduler"});
 }
 
+u16 profile_add_awaits(struct profile *profile)
+{
+	return profile_add_stream(profile,
+	                          (struct profile_stream){0, UNIT_TIME, SHAPE_POINTS, STREAM_AWAITS});
+}
+
 void profile_unfold(const struct profile *profile, u32 stack, id_vec *frames)
 {
 	size_t depth = 0;

@@ -54,6 +54,12 @@ enum stream_shape {
 	SHAPE_GAUGE,  /* It has no stack, and its weight is a level, such as a process's memory. */
 };
 
+enum stack_owner {
+	OWNER_THREAD,
+	OWNER_TASK,
+	OWNER_GREENLET,
+};
+
 /* What a second stack is to the sample's own. */
 enum related_role {
 	ROLE_NONE,
@@ -221,6 +227,9 @@ u16 profile_add_stream(struct profile *profile, struct profile_stream stream);
 /* The two streams of time: the timer's ticks, and what the scheduler reports. */
 u16 profile_add_timer(struct profile *profile, u64 period, enum profile_mode mode);
 u16 profile_add_scheduler(struct profile *profile);
+/* That of suspended tasks and greenlets, whose time overlaps and is no thread's. */
+u16 profile_add_awaits(struct profile *profile);
+#define STREAM_AWAITS "awaits"
 
 static inline const struct mode *profile_mode(const struct profile *profile)
 {

@@ -1,5 +1,7 @@
 #include "python/code_cache.h"
 
+#include "base/text.h"
+
 #include "base/cursor.h"
 
 struct part {
@@ -189,4 +191,14 @@ bool code_is_compiled(const struct py_code *code)
 		return false;
 	return !size || (size <= 20 && memmem(code->lines, size, message, sizeof(message)) &&
 	                 memcmp(code->lines + size - sizeof(statement), statement, sizeof(statement)) == 0);
+}
+
+bool code_is(const struct py_code *code, const char *file, const char *function)
+{
+	if (!code || !code->name || !code->file || !text_ends_with(code->file, file))
+		return false;
+
+	const char *dot = strrchr(code->name, '.');
+
+	return !function || strcmp(dot ? dot + 1 : code->name, function) == 0;
 }

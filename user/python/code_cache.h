@@ -49,3 +49,5 @@ struct py_code *code_cache_find(const struct code_cache *cache, u64 tag);
 u32 code_line(const struct py_code *code, s32 offset);
 /* Whether it only stands for a function that Nuitka has compiled, and has no lines. Known from 3.10. */
 bool code_is_compiled(const struct py_code *code);
+/* Whether its file's path ends so, and it is that function or method; NULL is any. Accepts no code. */
+bool code_is(const struct py_code *code, const char *file, const char *function);

@@ -178,8 +178,10 @@ struct py_layout runtime_layout(const struct runtime *runtime)
 		layout.task_name = (u16)asyncio->task_name;
 		layout.task_coro = (u16)asyncio->task_coro;
 		layout.task_awaited_by = (u16)asyncio->task_awaited_by;
-		layout.task_is_task = (u16)asyncio->task_is_task;
 		layout.task_awaited_by_is_set = (u16)asyncio->task_awaited_by_is_set;
+	} else if (runtime->tasks.all) {
+		layout.task_coro = runtime->tasks.coroutine;
+		layout.task_name = runtime->tasks.coroutine + 8;
 	}
 	return layout;
 }

@@ -10,12 +10,22 @@ enum runtime_check {
 	RUNTIME_DIFFERS,
 };
 
+/* What is known of its asyncio. See asyncio.h and await_routes.h. */
+struct runtime_tasks {
+	struct py_asyncio walk;
+	u64 all;          /* Before 3.14: a set of weak references to them, once it has been found. */
+	u64 modules_seen; /* The length of sys.modules when asyncio was last missed there. */
+	s32 coroutine;    /* The offset of task_coro, with `all`. */
+	bool lacks_route; /* Some sample has asked for one. */
+};
+
 struct runtime {
 	struct interpreter *interpreter;
 	u64 bias;
 	enum runtime_check check;
 	struct py_runtime walk; /* All but the layout's id. */
 	const struct asyncio_offsets *asyncio;
+	struct runtime_tasks tasks;
 	u64 active_threads; /* The dict threading._active, once it has been found. */
 	u64 next_search;    /* For that dict: not before this time. */
 	u64 search_pause;

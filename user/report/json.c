@@ -3,6 +3,7 @@
 
 #include "analysis/reading.h"
 #include "base/text.h"
+#include "report/awaits.h"
 #include "report/report.h"
 
 static void put_text_or_null(yajl_gen json, const char *key, const char *text)
@@ -226,6 +227,7 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 		put_functions(json, "waiters", &waiters, NULL);
 	}
 	report_stalls_json(json, &options->causes->stalls, &options->view);
+	report_awaits_json(json, dataset, &options->view);
 	if (!only)
 		put_mine(json, dataset, options);
 	yajl_gen_map_close(json);

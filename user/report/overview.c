@@ -1,3 +1,4 @@
+#include "report/awaits.h"
 #include "report/hints.h"
 #include "report/report.h"
 
@@ -27,6 +28,10 @@ static void add_warnings(struct sheet *sheet, const struct dataset *dataset)
 
 static const char *why_empty(const struct dataset *dataset)
 {
+	if (dataset->lens.awaiting == AWAITING_ONLY && !dataset->filtered_out)
+		return "No task or greenlet was seen to wait. Record with --async --mode wall.";
+	if (dataset->awaited.len)
+		return "The threads themselves were idle; --show-idle shows them.";
 	if (dataset->idle.count)
 		return "Every thread was waiting for work. Record under load, or add --show-idle.";
 	if (dataset->filtered_out)
@@ -148,6 +153,7 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 
 	owner_totals_init(&owners, dataset);
 	add_summary(sheet, dataset, &owners);
+	report_awaits(sheet, dataset, &options->view, options->limit - options->limit / 3 * 2);
 	if (!dataset->count) {
 		add_warnings(sheet, dataset);
 		sheet_heading(sheet, why_empty(dataset));

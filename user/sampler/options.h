@@ -18,6 +18,8 @@ struct sampler_options {
 	struct py_version python_version;
 	verifier_log_vec *verifier_logs; /* Filled as the programs load, unless NULL. */
 	bool async;
+	bool lists_tasks; /* Afterwards, each by its own name, such as Task-812. Their waiting is not sampled.
+	                   */
 	bool every_switch; /* For a short look, which can afford to walk them all. */
 	bool wakers;
 	bool is_read_later; /* A wait's time may be held back until its waker is known. */

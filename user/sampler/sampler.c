@@ -49,6 +49,7 @@ struct sampler {
 	struct pipeline pipeline;
 	byte_vec records;
 	struct sleepers sleepers;
+	struct tasks tasks;
 	int epoll;
 	s64 clock_lead;
 	u64 next_tick;
@@ -168,6 +169,7 @@ static void work(struct sampler *s)
 	pipeline_take_all(&s->pipeline, &s->records);
 	backlog_retry(&s->pipeline.backlog, false);
 	sleepers_read(&s->sleepers);
+	tasks_step(&s->tasks, kernel_time(s));
 	if (s->tracker.now >= s->next_sweep)
 		sweep(s);
 	tracker_update(&s->tracker);
@@ -179,7 +181,7 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 {
 	struct epoll_event ready[64];
 	u64 now = kernel_time(s);
-	u64 until = MIN(deadline, MIN(s->next_tick, s->next_sweep));
+	u64 until = MIN(MIN(deadline, s->tasks.due), MIN(s->next_tick, s->next_sweep));
 
 	if (s->pace.rest_until)
 		until = MIN(until, s->pace.rest_until);
@@ -297,6 +299,8 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	                                user_walker_new(&s->modules),
 	                                &s->pipeline,
 	                                options->async};
+	s->pipeline.resolver.keeps_task_numbers = options->lists_tasks;
+	tasks_init(&s->tasks, &s->pipeline, options->async, visit, context);
 	return find_processes(s, error);
 }
 
@@ -307,6 +311,7 @@ void sampler_close(struct sampler *s)
 	timers_close(&s->timers);
 	process_events_close(&s->events);
 	sleepers_free(&s->sleepers);
+	tasks_free(&s->tasks);
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
 	modules_free(&s->modules);
@@ -337,6 +342,8 @@ int sampler_start(struct sampler *s, struct error *error)
 	s->profile.info.started = s->profile.info.ended = now + s->profile.info.clock_offset;
 	s->next_sweep = is_timed(s) ? now + SLEEPERS_INTERVAL : UINT64_MAX;
 	s->running = true;
+	tasks_start(&s->tasks, now,
+	            mode_has(mode_info(s->options->mode), STATE_SLEEPING) && !s->options->lists_tasks);
 	programs_run(s->programs, now);
 	return is_timed(s) ? sleepers_start(&s->sleepers, now, error) : 0;
 }
@@ -372,6 +379,7 @@ u64 sampler_stop(struct sampler *s)
 {
 	u64 deadline = kernel_time(s) + WAIT_AT_END;
 
+	tasks_stop(&s->tasks, kernel_time(s));
 	/* Once BPF has stopped, nothing tells whether a thread has run since it was listed. */
 	if (is_timed(s))
 		sweep(s);
@@ -421,9 +429,7 @@ bool sampler_saw_python(const struct sampler *s)
 	return s->tracker.pythons_found;
 }
 
-void sampler_list_tasks(struct sampler *s, sample_fn *visit, void *context)
+struct tasks *sampler_tasks(struct sampler *s)
 {
-	tracker_for(target, &s->tracker)
-		tasks_list(target, s->sleepers.walker, &s->pipeline.resolver, &s->pipeline.owners,
-		           s->tracker.now, visit, context);
+	return &s->tasks;
 }

@@ -41,5 +41,5 @@ bool sampler_saw_python(const struct sampler *sampler);
 /* A sentence if no process in view passes the selection, or NULL. The caller frees it. */
 char *sampler_why_none_selected(const struct sampler *sampler);
 
-/* Passes on a stack for each asyncio task, with its process's main thread. Call it after stop. */
-void sampler_list_tasks(struct sampler *sampler, sample_fn *visit, void *context);
+/* For inventory.h, after stop. */
+struct tasks *sampler_tasks(struct sampler *sampler);

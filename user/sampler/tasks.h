@@ -1,12 +1,59 @@
-/* The asyncio tasks that exist now, from 3.14 on. Of one that runs, only the outermost coroutine is known. */
+/*
+ * Suspended asyncio tasks and parked greenlets. No thread runs them, so BPF never meets them, and they are
+ * read from here. In the modes that show waiting, each process has rounds at random times. In a round, each
+ * task that awaits no other is charged the time since the last one; of very many, some are drawn to stand for
+ * all.
+ *
+ * In any mode, this also finds what BPF needs in order to follow a running task to its awaiters.
+ */
 #pragma once
 
-#include "stacks/owners.h"
-#include "stacks/resolve.h"
+#include "base/budget.h"
+#include "python/greenlets.h"
+#include "sampler/pipeline.h"
+#include "stacks/suspended.h"
 
-/* In one process. */
-#define TASKS_MAX 10000
+/* What is kept of one process between rounds. */
+struct task_watch {
+	u64 last_round;
+	u64 next_round;
+	u64 pause; /* Grows while it has neither tasks nor greenlets. */
+	bool has_work;
+	bool has_warned;
+	bool is_listed;
+	address_vec likely; /* The blocks of memory that the next round will probably read. */
+	struct greenlet_census census;
+};
 
-/* Each task's stack starts with those of the tasks that await it. */
-void tasks_list(struct target *target, struct user_walker *walker, struct resolver *resolver,
-                struct owners *owners, u64 now, sample_fn *visit, void *context);
+struct tasks {
+	struct pipeline *pipeline;
+	struct suspended reader;
+	struct hashmap watches; /* By their target's serial. */
+	address_vec listed;
+	struct budget budget;
+	u64 due; /* When tasks_step() next has something to do. */
+	unsigned short random[3];
+	bool charges; /* The mode shows waiting, and sampling has begun. */
+	sample_fn *visit;
+	void *context;
+};
+
+/* Without `enabled`, nothing is ever due. */
+void tasks_init(struct tasks *tasks, struct pipeline *pipeline, bool enabled, sample_fn *visit,
+                void *context);
+/* Accepts a zeroed struct. */
+void tasks_free(struct tasks *tasks);
+
+/* Times are the tracker's. With `charges`, waiting counts from now. */
+void tasks_start(struct tasks *tasks, u64 now, bool charges);
+/* Does the rounds that are due. */
+void tasks_step(struct tasks *tasks, u64 now);
+/* Charges the time since the last rounds. */
+void tasks_stop(struct tasks *tasks, u64 now);
+
+/* Opens the reader on a process whose Python can be read, and looks for asyncio. Otherwise returns NULL. */
+struct task_watch *tasks_open(struct tasks *tasks, struct target *target);
+void tasks_close(struct tasks *tasks);
+/* Both fill tasks->listed, for the open process. Unless `is_thorough`, the newest greenlets may be missed. */
+void tasks_list_asyncio(struct tasks *tasks, struct task_watch *watch);
+void tasks_list_greenlets(struct tasks *tasks, struct task_watch *watch, bool is_thorough);

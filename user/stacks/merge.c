@@ -120,12 +120,15 @@ static void place_by_count(struct merger *merger, const struct merge_input *inpu
 {
 	id_vec *activations = &merger->activations;
 	bool exact = !input->native_cut && !chain->cut && !chain->may_be_nested;
+	size_t count = 0;
 	size_t frames = 0;
 	size_t running = 0;
 
 	list_activations(activations, input, chain);
-	while (frames < chain->count && !chain->entries[frames].pin)
-		running += !chain->entries[frames++].idle;
+	for (; count < chain->count && !chain->entries[count].pin; count++) {
+		frames += !chain->entries[count].is_awaiter;
+		running += !chain->entries[count].idle;
+	}
 	if (activations->len < frames && chain->entries[0].idle)
 		add_unpinned_activation(activations, input, chain);
 
@@ -136,8 +139,9 @@ static void place_by_count(struct merger *merger, const struct merge_input *inpu
 	size_t next =
 	        exact && frames && !all_run && !chain->entries[0].idle && activations->len == running + 1;
 
-	for (size_t i = 0; i < frames; i++) {
-		bool runs = i == 0 ? top_runs : all_run || !chain->entries[i].idle;
+	for (size_t i = 0; i < count; i++) {
+		bool runs = !chain->entries[i].is_awaiter &&
+		            (i == 0 ? top_runs : all_run || !chain->entries[i].idle);
 		/* An idle frame goes with the frame that it delegates to. */
 		size_t index = runs ? next++ : next - (next > 0);
 
@@ -163,7 +167,7 @@ bool merge_pairs_up(const struct merge_input *input, const struct merge_chain *c
 
 	for (const struct merge_python *entry = chain->entries; entry < chain->entries + chain->count;
 	     entry++) {
-		frames += !entry->pin;
+		frames += !entry->pin && !entry->is_awaiter;
 		running += !entry->pin && !entry->idle;
 		activations += entry->pin != 0;
 		if (entry->pin && next <= input->native_count)

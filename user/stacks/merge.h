@@ -31,6 +31,7 @@ struct merge_python {
 	u64 pin; /* If not 0, this is no frame, but an address inside an activation's native frame. */
 	u32 frame;
 	bool idle;        /* No activation runs it. */
+	bool is_awaiter;  /* Nor is it part of the thread's stack: it goes with the frame before it. */
 	bool is_compiled; /* Native code runs it, and has put it in the chain: Nuitka's. */
 };
 

@@ -23,7 +23,8 @@ struct known_thread {
 	u64 last_seen;
 	u64 next_name_check;
 	u64 name_interval;
-	u64 name_tag; /* That of python_name, if BPF read it. */
+	u64 name_tag;              /* That of python_name, if BPF read it. */
+	struct python_chain chain; /* Of its last sample that had one. */
 	char *python_name;
 	char comm[16];
 	char process_comm[16];
@@ -159,6 +160,8 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 	/* A place may also be that of an ended thread which had this id. */
 	bool is_new = !thread->next_name_check;
 
+	if (sample->chain_count)
+		thread->chain = sample->chains[0];
 	if (sample->cgroup != target->cgroup_id)
 		follow_cgroup(owners, target, sample->cgroup);
 	if (sample->chain_count && (is_new || (!sample->name_tag && sample->time >= thread->next_name_check)))
@@ -218,6 +221,11 @@ u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u
 	thread->epoch = profile->epoch;
 	thread->revision = target->revision;
 	return thread->entry = profile_add_thread(profile, entry);
+}
+
+struct python_chain owners_last_chain(struct owners *owners, const struct target *target, u32 tid)
+{
+	return thread_of(owners, target, tid, 0)->chain;
 }
 
 static void set_comm(struct known_thread *thread, char *field, const char *comm)

@@ -25,5 +25,7 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 u32 owners_of_sample(struct owners *owners, const struct target *target, const struct sample_event *sample);
 /* With the names of its last sample. */
 u32 owners_thread(struct owners *owners, const struct target *target, u32 tid, u64 time);
+/* For the way to a thread's frames. Zeroed if no sample has shown any. */
+struct python_chain owners_last_chain(struct owners *owners, const struct target *target, u32 tid);
 /* Forgets the threads that have long had no sample. No record before `complete_to` may be waiting. */
 void owners_tidy(struct owners *owners, u64 complete_to);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "python/await_routes.h"
 #include "stacks/presumed.h"
 
 static const enum marker_kind native_reasons[END_COUNT] = {
@@ -137,6 +138,11 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 
 static u32 task_marker(struct resolver *r, const struct target *target, const union stack_entry *entry)
 {
+	if (entry->python.kind == PY_TASK_NUMBERED && !r->keeps_task_numbers) {
+		r->task = r->task ? r->task : profile_add_string(r->profile, "Task");
+		return profile_add_marker(r->profile, MARKER_TASK, DEFAULT_TASK);
+	}
+
 	const struct py_code *code = code_cache_find(&target->codes, entry->python.value);
 	SCOPED(mem_release)
 	char *name = entry->python.kind == PY_TASK_NUMBERED
@@ -148,6 +154,15 @@ static u32 task_marker(struct resolver *r, const struct target *target, const un
 	return profile_add_marker(r->profile, MARKER_TASK, text);
 }
 
+/* Most callbacks have nothing to do with awaiting. */
+static bool hides_awaiter(const struct target *target, const struct runtime *runtime, u64 tag)
+{
+	bool lacks_route = tag && await_route_is_known(code_cache_find(&target->codes, tag));
+
+	target_runtime(target, runtime->walk.code_type)->tasks.lacks_route |= lacks_route;
+	return lacks_route || !tag;
+}
+
 static void name_python(struct resolver *r, const struct target *target, const struct runtime *runtime,
                         const union stack_entry *entries, const struct python_chain *chain)
 {
@@ -155,7 +170,9 @@ static void name_python(struct resolver *r, const struct target *target, const s
 	size_t after_task = 0;
 
 	for (const union stack_entry *entry = entries; entry < entries + chain->entries; entry++) {
-		struct merge_python named = {.idle = entry->python.kind == PY_FRAME_IDLE};
+		bool is_awaiter = entry->python.kind > PY_PIN && entry->python.kind <= PY_AWAITER_UNREAD;
+		struct merge_python named = {.idle = is_awaiter || entry->python.kind == PY_FRAME_IDLE,
+		                             .is_awaiter = is_awaiter};
 		bool is_task = entry->python.kind == PY_TASK || entry->python.kind == PY_TASK_NUMBERED;
 
 		if (entry->python.kind == PY_CLASS)
@@ -164,7 +181,14 @@ static void name_python(struct resolver *r, const struct target *target, const s
 			                     entries + chain->entries, vec_last(&r->python).frame);
 		if (entry->python.kind == PY_CLASS || entry->python.kind == PY_CLASS_ADDRESS)
 			continue;
-		if (entry->python.kind == PY_PIN)
+		if (entry->python.kind == PY_AWAITER_UNREAD &&
+		    !hides_awaiter(target, runtime, entry->python.value))
+			continue;
+		if (entry->python.kind == PY_AWAITER_UNREAD)
+			named.frame = unknown(
+			        r, entry->python.value ? MARKER_AWAITER_UNREAD : MARKER_AWAITS_CHANGED,
+			        false);
+		else if (entry->python.kind == PY_PIN)
 			named.pin = entry->python.value | !entry->python.value;
 		else if (is_task)
 			named.frame = task_marker(r, target, entry);
@@ -183,7 +207,9 @@ static void name_python(struct resolver *r, const struct target *target, const s
 	if (chain->flags & CHAIN_MORE_WAITERS && after_task)
 		vec_insert(&r->python, after_task,
 		           (struct merge_python){
-		                   .frame = profile_add_marker(r->profile, MARKER_SEVERAL_WAITERS, NULL)});
+		                   .frame = profile_add_marker(r->profile, MARKER_SEVERAL_WAITERS, NULL),
+		                   .idle = true,
+		                   .is_awaiter = true});
 }
 
 static enum marker_kind chain_reason(const struct python_chain *chain)
@@ -461,4 +487,24 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 	result->task = r->task;
 	result->cut = first_cut_shown(r);
 	return true;
+}
+
+struct resolution resolve_chain(struct resolver *r, struct target *target, struct runtime *runtime,
+                                const struct chain_copy *chain, u32 base)
+{
+	struct python_chain head = {
+	        .entries = (u16)chain->links.len, .end = chain->end, .flags = chain->flags};
+	VEC(union stack_entry) entries = {0};
+
+	vec_for(link, &chain->links)
+		vec_push(&entries, link->entry);
+	frames_refresh(&r->frames);
+	r->python.len = r->cuts.len = r->task = r->doubted_at = 0;
+	name_python(r, target, runtime, entries.items, &head);
+	if (head.end)
+		base = profile_add_stack(r->profile, base, unknown(r, chain_reason(&head), false));
+	for (size_t i = r->python.len; i--;)
+		base = profile_add_stack(r->profile, base, r->python.items[i].frame);
+	vec_free(&entries);
+	return (struct resolution){.stack = base, .task = r->task};
 }

@@ -26,7 +26,9 @@ struct resolver {
 	u32 epoch;
 	u32 gc_marker;
 	u32 task;
-	u64 doubted_at; /* The time of this sample, if some name in it was presumed in vain. */
+	bool keeps_task_numbers; /* For the caller to set. Otherwise tasks with default names are one
+	                            "[task]". */
+	u64 doubted_at;          /* The time of this sample, if some name in it was presumed in vain. */
 	id_vec cuts; /* The markers of what went wrong with this sample, in the order in which it was found.
 	              */
 };
@@ -49,3 +51,6 @@ void resolver_free(struct resolver *resolver);
  * it does without. */
 bool resolve_stack(struct resolver *resolver, struct target *target, struct raw_sample sample, u64 now,
                    bool forced, struct resolution *result);
+/* The stack of Python frames that no thread is running, beneath `base`. */
+struct resolution resolve_chain(struct resolver *resolver, struct target *target, struct runtime *runtime,
+                                const struct chain_copy *chain, u32 base);

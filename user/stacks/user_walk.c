@@ -10,7 +10,9 @@ struct user_walker {
 	struct walk walk;
 	struct modules *modules;
 	struct target *target;
-	struct remote memory;
+	struct remote *memory; /* Its own, unless it has been lent another. */
+	struct remote own_memory;
+	struct parked_greenlet greenlet;
 	const struct stack_copy *stack; /* While a copy is being walked; else memory is read live. */
 	bool waits;
 };
@@ -20,11 +22,13 @@ WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from)
 	struct user_walker *walker = w->env;
 	const struct stack_copy *stack = walker->stack;
 
+	if (from - walker->greenlet.stack_start < walker->greenlet.stack_saved)
+		from += walker->greenlet.stack_copy - walker->greenlet.stack_start;
 	if (stack && stack_copy_read(stack, to, size, from))
 		return true;
 	/* The live stack has moved on since the sample. Code has not. */
 	return (!stack || space_find(&walker->target->space, from, w->sample.time)) &&
-	       remote_read(&walker->memory, from, to, size);
+	       remote_read(walker->memory, from, to, size);
 }
 
 WALK_INLINE enum rule_search env_find_rule(struct walk *w)
@@ -62,7 +66,7 @@ WALK_INLINE void env_send_code(struct walk *w, __u32 size)
 	const struct runtime *runtime = target_runtime(walker->target, w->code_event.code_type);
 
 	code_cache_add(&walker->target->codes, &w->code_event, size,
-	               &(struct py_reader){&walker->memory, &runtime->interpreter->table});
+	               &(struct py_reader){walker->memory, &runtime->interpreter->table});
 }
 
 struct user_walker *user_walker_new(struct modules *modules)
@@ -83,7 +87,8 @@ void user_walker_free(struct user_walker *walker)
 static void begin(struct user_walker *walker, struct target *target, const struct stack_copy *stack)
 {
 	walker->target = target;
-	walker->memory = REMOTE(target->died ? 0 : target->pid);
+	walker->own_memory = REMOTE(target->died ? 0 : target->pid);
+	walker->memory = &walker->own_memory;
 	walker->stack = stack;
 	walker->waits = false;
 	walker->walk.window.size = 0;
@@ -156,7 +161,7 @@ bool user_walk_finish(struct user_walker *walker, struct target *target, struct 
 	if (w->sample.native_end > END_NO_TABLE && !w->anchor.pc && anchor->searches < MAX_ANCHOR_SEARCHES &&
 	    next_pin(w))
 		search_anchor(walker, w->pin, anchor);
-	remote_close(&walker->memory);
+	remote_close(walker->memory);
 	if (walker->waits && !forced)
 		return false;
 	sample->native = w->entries + w->sample.python_entries;
@@ -173,6 +178,7 @@ static void select_runtime(struct walk *w, const struct target *target, const st
 {
 	w->py.runtime = runtime->walk;
 	w->py.layout = runtime_layout(runtime);
+	w->py.asyncio = runtime->tasks.walk;
 	w->py.salt = mix(target->salt, runtime->bias);
 }
 
@@ -254,32 +260,87 @@ void user_walk_thread(struct user_walker *walker, struct target *target, const s
 	                   : 0;
 
 	vec_reserve(stack, size + 1);
-	stack->len = remote_read_some(&walker->memory, *stack_start, stack->items,
-	                              size & ~(u64)(READ_GRANULE - 1));
-	remote_close(&walker->memory);
+	stack->len =
+	        remote_read_some(walker->memory, *stack_start, stack->items, size & ~(u64)(READ_GRANULE - 1));
+	remote_close(walker->memory);
 }
 
-void user_walk_task(struct user_walker *walker, struct target *target, const struct runtime *runtime,
-                    u64 interp, u64 task, byte_vec *record)
+void user_walk_aim(struct user_walker *walker, struct target *target, const struct runtime *runtime,
+                   struct remote *memory)
+{
+	begin(walker, target, NULL);
+	select_runtime(&walker->walk, target, runtime);
+	walker->memory = memory;
+	walker->walk.classes = false;
+	walker->walk.py.walk_number++;
+}
+
+static struct walk *begin_copy(struct user_walker *walker)
 {
 	struct walk *w = &walker->walk;
 
-	begin(walker, target, NULL);
-	select_runtime(w, target, runtime);
-	w->sample = (struct sample_event){.type = EVENT_SAMPLE, .pid = target->pid, .chain_count = 1};
-	w->py.chain = (struct python_chain){.code_type = runtime->walk.code_type};
-	w->py.salt = mix(w->py.salt, read_word(w, interp + (u64)w->py.layout.interp_id));
-	w->py.walk_number++;
-	w->py.await.task = task;
-	w->py.await.awaitable = read_word(w, task + (u64)w->py.layout.task_coro);
-	w->py.await.active = true;
-	w->py.cursor.frame = w->py.cursor.cframe = 0;
-	w->py.cursor.after_pin = true;
-	if (python_steps(w))
+	w->sample = (struct sample_event){.type = EVENT_SAMPLE, .pid = walker->target->pid};
+	w->window.size = 0;
+	w->py.chain = (struct python_chain){0};
+	w->py.cursor = (struct frame_cursor){.presume_from = ~0U, .after_pin = true};
+	w->py.frame = w->py.doubt.active = 0;
+	return w;
+}
+
+static void copy_chain(const struct walk *w, struct chain_copy *chain)
+{
+	chain->links.len = 0;
+	for (size_t i = 0; i < w->sample.python_entries; i++)
+		if (w->entries[i].python.kind != PY_PIN)
+			vec_push(&chain->links, (struct chain_link){w->entries[i], w->frame_addresses[i]});
+	chain->end = w->py.chain.end;
+	chain->flags = w->py.chain.flags & CHAIN_MORE_WAITERS;
+}
+
+void user_walk_task(struct user_walker *walker, u64 task, struct chain_copy *chain)
+{
+	struct walk *w = begin_copy(walker);
+	u64 coroutine = kind_of(w, task) == KIND_TASK ? read_word(w, task + (u64)w->py.layout.task_coro) : 0;
+
+	if (coroutine) {
+		begin_awaits(w, task, coroutine);
+		if (python_steps(w))
+			w->py.chain.end = END_TOO_DEEP;
+	}
+	copy_chain(w, chain);
+}
+
+void user_walk_greenlet(struct user_walker *walker, const struct parked_greenlet *greenlet,
+                        struct chain_copy *chain)
+{
+	struct walk *w = begin_copy(walker);
+
+	walker->greenlet = *greenlet;
+	w->py.cursor.frame = greenlet->frame;
+	for (int i = 0; i < MAX_PYTHON_ENTRIES && w->py.cursor.frame && w->py.chain.end == END_COMPLETE; i++)
+		push_frame(w);
+	if (w->py.cursor.frame && w->py.chain.end == END_COMPLETE)
 		w->py.chain.end = END_TOO_DEEP;
-	w->sample.chains[0] = w->py.chain;
-	take_record(w, record);
-	remote_close(&walker->memory);
+	walker->greenlet = (struct parked_greenlet){0};
+	copy_chain(w, chain);
+}
+
+void user_walk_python(struct user_walker *walker, const struct python_chain *earlier, bool async,
+                      struct chain_copy *chain)
+{
+	struct walk *w = begin_copy(walker);
+	u64 salt = w->py.salt;
+
+	w->py.chain.tstate = earlier->tstate;
+	w->thread_pointer = earlier->thread_id;
+	w->async = async;
+	if (RUN(load_tstate, w)) {
+		w->py.interp = FIELD64(w->tstate, w->py.layout.tstate_interp);
+		RUN(begin_chain, w);
+		python_steps(w);
+	}
+	w->py.salt = salt;
+	copy_chain(w, chain);
 }
 
 u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,
@@ -292,13 +353,10 @@ u64 user_walk_code(struct user_walker *walker, struct target *target, struct rem
 		return 0;
 	begin(walker, target, NULL);
 	select_runtime(w, target, runtime);
-	walker->memory = *memory;
+	walker->memory = memory;
 	w->py.salt = code->salt;
 	w->py.code.address = code->address;
 	w->py.walk_number++;
 
-	enum walk_end end = RUN(read_code, w);
-
-	*memory = walker->memory;
-	return end == END_COMPLETE ? w->py.code.tag : 0;
+	return RUN(read_code, w) == END_COMPLETE ? w->py.code.tag : 0;
 }

@@ -1,6 +1,7 @@
 /* The walkers of bpf/, run in user space. */
 #pragma once
 
+#include "python/greenlets.h"
 #include "stacks/raw_sample.h"
 #include "targets/target.h"
 
@@ -22,9 +23,29 @@ bool user_walk_finish(struct user_walker *walker, struct target *target, struct 
  */
 void user_walk_thread(struct user_walker *walker, struct target *target, const struct thread_snapshot *thread,
                       bool async, byte_vec *record, byte_vec *stack, u64 *stack_start);
-/* Makes a record of a suspended asyncio task's frames, and those of the tasks that await it. */
-void user_walk_task(struct user_walker *walker, struct target *target, const struct runtime *runtime,
-                    u64 interp, u64 task, byte_vec *record);
 /* The tag of whatever is at that code's address now, or 0. `code` is void afterwards. */
 u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,
                    const struct py_code *code);
+
+struct chain_link {
+	union stack_entry entry;
+	u64 frame; /* Its address; of a PY_AWAITER_UNREAD, the callback's. */
+};
+
+/* Python frames alone, without pins. */
+struct chain_copy {
+	VEC(struct chain_link) links;
+	u8 end;
+	u8 flags;
+};
+
+/* Prepares for any number of the walks below. They take code objects to stay the same meanwhile. */
+void user_walk_aim(struct user_walker *walker, struct target *target, const struct runtime *runtime,
+                   struct remote *memory);
+/* A suspended asyncio task's frames, and those of the tasks that await it. */
+void user_walk_task(struct user_walker *walker, u64 task, struct chain_copy *chain);
+void user_walk_greenlet(struct user_walker *walker, const struct parked_greenlet *greenlet,
+                        struct chain_copy *chain);
+/* Those that the thread of an earlier chain has now. It may be running. */
+void user_walk_python(struct user_walker *walker, const struct python_chain *earlier, bool async,
+                      struct chain_copy *chain);

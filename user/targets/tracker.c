@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "python/asyncio.h"
 #include "targets/walk_config.h"
 
 /* The loader has mapped libpython long before this. A later dlopen still counts, from then on. */
@@ -259,10 +260,9 @@ void tracker_check(struct tracker *tracker, struct target *target, const struct 
 		        mem_format("only native stacks are recorded, because %s", runtime_problem(runtime));
 
 		warn_once(tracker, target, text);
-	} else if (runtime && tracker->options.wants_tasks &&
-	           !runtime->interpreter->table.walk.has.task_waiters) {
+	} else if (runtime && tracker->options.wants_tasks && !asyncio_is_supported(runtime)) {
 		SCOPED(mem_release)
-		char *text = mem_format("--async needs Python 3.14 or later, not %s; stacks show the running "
+		char *text = mem_format("--async needs Python 3.8 or later, not %s; stacks show the running "
 		                        "coroutines, but not the tasks that await them",
 		                        runtime->interpreter->title);
 

@@ -76,6 +76,8 @@ bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, str
 	bool fits = add_runtimes(&config, maps, layouts, target, RUNTIME_MATCHES) &&
 	            add_runtimes(&config, maps, layouts, target, RUNTIME_UNCHECKED);
 
+	if (target_main_runtime(target))
+		config.asyncio = target_main_runtime(target)->tasks.walk;
 	add_mappings(&config, target);
 	target->config_outdated = false;
 	target->configured = true;

@@ -51,7 +51,7 @@ void window_add(struct window *window, const struct sample *recorded)
 
 	if (!lens_apply(&window->lens, window->source, &sample))
 		return;
-	if (!profile_mode(window->source)->is_timed) {
+	if (!profile_mode(window->source)->is_timed || window->lens.awaiting == AWAITING_ONLY) {
 		if (end / NS_PER_S >= window->first)
 			add_part(window, end / NS_PER_S, sample, sample.weight);
 		return;
