@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from agent.harness import plant, report, until
 from agent.receiver import pprof_stacks
-from support.capture import MS, STARTED, Capture, Mode, Process, State, Thread, kernel, native, py
+from support.capture import MS, STARTED, Capture, Mode, Process, State, Stream, Thread, kernel, native, py
 from support.product import PYEBPF
 
 CONTAINER = "0123456789abcdef" * 4
@@ -148,3 +148,20 @@ def test_a_large_capture_is_split_within_the_limits(agent, idle, receiver):
     uploads = send_planted(agent, idle, receiver, capture)
     assert len({upload.id for upload in uploads}) == len(uploads) > 2
     assert sum((upload.stacks for upload in uploads), Counter()) == wanted
+
+
+def test_processes_with_the_same_code_stay_within_a_burst(agent, idle, receiver):
+    """Pyroscope counts the names once for each, and takes at most 2 MB at once."""
+    capture = Capture()
+    for pid in range(1, 7):
+        capture.add([py(f"f{depth}" + "x" * 10_000) for depth in range(40)], 1, Thread(Process(pid), pid))
+    assert len(send_planted(agent, idle, receiver, capture)) == 6
+    assert len(receiver.requests) >= 3
+
+
+def test_streams_that_are_not_time_are_left_out(agent, idle, receiver):
+    capture = Capture().add([py("main")], 2)
+    for number, (unit, shape) in enumerate(((1, 0), (2, 0), (2, 2))):  # Counts, bytes, and a gauge of bytes.
+        capture.add([py("other")], weight=4096, stream=Stream(f"s{number}", unit, shape, 0))
+    [upload] = send_planted(agent, idle, receiver, capture)
+    assert upload.stacks == {("main",): 2}

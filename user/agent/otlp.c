@@ -262,7 +262,8 @@ static Otlp__Tables *encode_tables(struct encoder *e)
 	return tables;
 }
 
-static size_t encode(struct batch batch, byte_vec *body)
+/* Without a body, it only measures. */
+static size_t encode_request(struct batch batch, byte_vec *body)
 {
 	struct encoder e = {.dataset = batch.dataset,
 	                    .profile = &batch.dataset->profile,
@@ -279,10 +280,13 @@ static size_t encode(struct batch batch, byte_vec *body)
 		request.sources[request.n_sources++] = encode_source(&e, one);
 	request.tables = encode_tables(&e);
 
-	u8 *packed = ARRAY(&e, otlp__request__get_packed_size(&request), u8);
-	size_t size = otlp__request__pack(&request, packed);
+	size_t size = otlp__request__get_packed_size(&request);
 
-	gzip_append(body, packed, size);
+	if (body) {
+		u8 *packed = ARRAY(&e, size, u8);
+
+		gzip_append(body, packed, otlp__request__pack(&request, packed));
+	}
 	vec_for(block, &e.blocks)
 		free(*block);
 	for (size_t i = 0; i < COUNT(subsets); i++)
@@ -292,6 +296,18 @@ static size_t encode(struct batch batch, byte_vec *body)
 	hashmap_free(&e.attribute_numbers);
 	view_free(&e.view);
 	return size;
+}
+
+/* Pyroscope gives each series its own copy of the tables, and applies its limits to the sum. */
+static size_t encode(struct batch batch, byte_vec *body)
+{
+	size_t size = encode_request(batch, body);
+	size_t apart = 0;
+
+	for (struct batch rest = batch, one;
+	     batch_next_series(&rest, &one) && one.end - one.first < batch.end - batch.first;)
+		apart += encode_request(one, NULL);
+	return MAX(size, apart);
 }
 
 static char *rejection(const u8 *bytes, size_t size)

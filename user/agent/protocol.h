@@ -32,7 +32,7 @@ struct protocol {
 	bool (*is_passing)(u32 status);
 	/* The message in the body of an error, to be freed; NULL if it is not in the protocol's form. */
 	char *(*complaint)(const u8 *response, size_t size);
-	/* Appends the body, and returns its size before any compression. */
+	/* Appends the body, and returns the size that a backend holds against its limits. */
 	size_t (*encode)(struct batch batch, byte_vec *body);
 	/* May be NULL. Why a successful response rejects the data, to be freed; NULL if it does not. */
 	char *(*rejection)(const u8 *response, size_t size);
