@@ -5,7 +5,7 @@ TOOL = PATH="$$PATH:$(CACHE)/tools/bin"
 SCRIPTS = $(shell grep -rlIE '^.!.*\b(ba)?sh$$' tests packaging .ci --exclude-dir=node_modules) tests/env/lib.sh
 # offsets/probe.c needs CPython's headers, and the specimens are inputs, not programs.
 TIDIED := $(wildcard user/*/*.c bpf/*.c tests/unit/*.c tests/fuzz/*_fuzz.c tests/live/*.c tests/replay/*.c)
-LINTERS := $(addprefix lint-,format tidy layers python shell js offsets)
+LINTERS := $(addprefix lint-,format tidy layers python shell js go offsets)
 
 .PHONY: lint $(LINTERS)
 lint: $(LINTERS)
@@ -43,6 +43,10 @@ lint-shell:
 lint-js:
 	$(call say,LINT,js)
 	$(Q)tests/env/lint-js
+
+lint-go:
+	$(call say,LINT,gofmt)
+	$(Q)changes=$$($(TOOL) gofmt -d tests/agent/collector) && [ -z "$$changes" ] || { echo "$$changes"; exit 1; }
 
 lint-offsets:
 	$(call say,LINT,offsets)

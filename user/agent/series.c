@@ -10,12 +10,12 @@
 /* Pyroscope makes a series of each thread too, and by default allows 5,000 in all. */
 #define MAX_THREADS 32
 
-/* Fills `series` with the process that stands for each. */
-static void find_series(const struct profile *profile, const label_vec *given, id_vec *series)
+/* For each process, the one that stands for it. The caller frees it. */
+static u32 *find_series(const struct profile *profile, const label_vec *given)
 {
+	u32 *series = mem_alloc(profile->processes.len, sizeof(u32));
 	SCOPED(hashmap_free) struct hashmap firsts = HASHMAP(XXH128_hash_t, u32);
 
-	vec_push(series, 0);
 	for (u32 id = 1; id < profile->processes.len; id++) {
 		SCOPED(label_vec_free) label_vec labels = labels_of_process(profile, id, given);
 		SCOPED(mem_release) char *text = mem_string("");
@@ -27,29 +27,30 @@ static void find_series(const struct profile *profile, const label_vec *given, i
 		u32 *first = hashmap_put(&firsts, &hash);
 
 		*first = *first ? *first : id;
-		vec_push(series, *first);
+		series[id] = *first;
 	}
+	return series;
 }
 
-/* Fills `threads` with what each is sent as. */
-static void find_threads(struct profile *profile, const label_vec *given, bool keeps_threads, id_vec *threads)
+/* For each thread, what it is sent as. The caller frees it. */
+static u32 *find_threads(struct profile *profile, const label_vec *given, bool keeps_threads)
 {
 	SCOPED(mem_release) u32 *counts = mem_alloc(profile->processes.len, sizeof(u32));
 	size_t recorded = profile->threads.len;
-	id_vec series = {0};
+	SCOPED(mem_release) u32 *series = find_series(profile, given);
+	u32 *threads = mem_alloc(recorded, sizeof(u32));
 
-	find_series(profile, given, &series);
 	vec_for(thread, &profile->threads)
-		counts[series.items[thread->process]]++;
+		counts[series[thread->process]]++;
 	for (size_t id = 0; id < recorded; id++) {
 		struct profile_thread thread = profile->threads.items[id];
 
-		thread.process = series.items[thread.process];
+		thread.process = series[thread.process];
 		if (!keeps_threads || counts[thread.process] > MAX_THREADS)
 			thread = (struct profile_thread){.process = thread.process};
-		vec_push(threads, profile_add_thread(profile, thread));
+		threads[id] = profile_add_thread(profile, thread);
 	}
-	vec_free(&series);
+	return threads;
 }
 
 static u32 within_depth(struct view *view, u32 stack, id_vec *frames)
@@ -79,19 +80,19 @@ void series_gather(struct dataset *dataset, const label_vec *given, bool keeps_t
 {
 	SCOPED(view_free) struct view view;
 	size_t count = dataset->totals.len;
-	id_vec threads = {0};
+	/* Whoever takes the pid away wants fewer series, and a thread's id would bring them back. */
+	SCOPED(mem_release)
+	u32 *threads = find_threads(&dataset->profile, given, keeps_threads && !labels_has(given, "pid"));
 	id_vec frames = {0};
 
 	view_init(&view, &dataset->profile, (struct view_options){.granularity = BY_ADDRESS});
-	/* Whoever takes the pid away wants fewer series, and a thread's id would bring them back. */
-	find_threads(&dataset->profile, given, keeps_threads && !labels_has(given, "pid"), &threads);
 	/* The totals are added again in place: there can only be fewer. */
 	hashmap_free(&dataset->total_ids);
 	dataset->totals.len = dataset->count = dataset->weight = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct total total = dataset->totals.items[i];
 
-		dataset_add_total(dataset, (struct total){.thread = threads.items[total.thread],
+		dataset_add_total(dataset, (struct total){.thread = threads[total.thread],
 		                                          .stack = within_depth(&view, total.stack, &frames),
 		                                          .count = total.count,
 		                                          .weight = total.weight});
@@ -99,6 +100,5 @@ void series_gather(struct dataset *dataset, const label_vec *given, bool keeps_t
 	hashmap_free(&dataset->total_ids);
 	if (count)
 		qsort_r(dataset->totals.items, dataset->totals.len, sizeof(struct total), by_series, dataset);
-	vec_free(&threads);
 	vec_free(&frames);
 }
