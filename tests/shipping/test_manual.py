@@ -38,7 +38,7 @@ def test_bash_completion(options):
     assert bash_offers("") == {*options, "--help", "--version"}
     assert {command: bash_offers(command, "--") for command in options} == options
     assert bash_offers("record", "--mode", "=", "w") == {"wall"}
-    assert bash_offers("export", "-f", "p") == {"pprof", "perf-script"}
+    assert bash_offers("export", "-f", "p") == {"pprof", "perf-script", "perfetto"}
     assert not bash_offers("record", "--", "python3", "--")
 
 
