@@ -204,7 +204,7 @@ def test_the_command_that_a_refusal_prints_works(venv, as_nobody):
     activated = {"cwd": directory, "env": {"PATH": f"{venv}/bin:/usr/bin"}}
     code = "import pyebpf; print('in the venv')"
     refusal = run(*prefix, "pyebpf", "record", "--", "python", "-c", code, check=False, **activated).stderr
-    assert run(*prefix, "sh", "-c", refusal.split("that is: ")[1], **activated).stdout == "in the venv\n"
+    assert run(*prefix, "sh", "-c", refusal.split("The command: ")[1], **activated).stdout == "in the venv\n"
 
 
 @pytest.mark.statistical

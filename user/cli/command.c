@@ -16,7 +16,7 @@ int command_status(int result, const struct error *error)
 
 	SCOPED(mem_release) char *hint = strstr(error->text, "with sudo") ? sudo_hint() : NULL;
 
-	notice("%s%s%s", error->text, hint ? "; that is: " : "", hint ? hint : "");
+	notice("%s%s%s", error->text, hint ? ". The command: " : "", hint ? hint : "");
 	return EXIT_FAILED;
 }
 
