@@ -34,7 +34,7 @@ endif
 OTHER_ARCH := $(filter-out $(ARCH),x86_64 arm64)
 SOURCES := $(filter-out %_$(OTHER_ARCH).c,$(sort $(wildcard user/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/py_tables.inc
+GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/py_tables.inc $(BUILD)/generated/system_calls.inc
 
 .DELETE_ON_ERROR:
 .PHONY: all clean offsets static
@@ -69,6 +69,12 @@ $(BUILD)/generated/py_tables.inc: $(sort $(wildcard offsets/$(ARCH)/*.inc))
 	@mkdir -p $(@D)
 	$(Q)cat $^ >$@
 
+$(BUILD)/generated/system_calls.inc:
+	$(call say,LIST,$@)
+	@mkdir -p $(@D)
+	$(Q)echo | $(CC) -dM -E -include asm/unistd.h - | sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/CALL(\1)/p' | sort >$@
+
+$(BUILD)/user/kernel/event_names.o: $(BUILD)/generated/system_calls.inc
 $(BUILD)/user/kernel/programs.o: $(BUILD)/generated/sampler.skel.h
 $(BUILD)/user/python/tables.o: $(BUILD)/generated/py_tables.inc
 

@@ -23,6 +23,26 @@
 
 /* ---- Settings, fixed at load. ---- */
 
+#define MAX_EVENTS 8
+
+enum event_source {
+	SOURCE_NONE,
+	SOURCE_SOFTWARE,
+	SOURCE_FAULTS,
+	SOURCE_HARDWARE,
+	SOURCE_TRACEPOINT,
+	SOURCE_CALL, /* The entry to one system call, and the return from it. */
+	SOURCE_RETURN,
+};
+
+struct event_setting {
+	__u32 count; /* One occurrence in so many is walked; 0 adapts. */
+	__u32 call;
+	__u16 number; /* What its samples carry. */
+	__u8 kind;
+	__u8 may_hold_locks;
+};
+
 struct settings {
 	__u64 cgroup;        /* If not 0, only tasks in or below it. */
 	__u64 salt;          /* Random, so that a target cannot choose its hashes. */
@@ -43,8 +63,12 @@ struct settings {
 	__u8 every_switch; /* Walk them all, as far as the time for that allows. */
 	__u8 wakers;       /* Walk the thread that ends a wait, too. */
 	__u8 classes;
+	__u32 page_size;
+	__u32 event_count;
+	struct event_setting events[MAX_EVENTS + 1]; /* The last is that of first touches. */
+	__u32 unused;
 };
-ASSERT_SIZE(struct settings, 72);
+ASSERT_SIZE(struct settings, 192);
 
 /* The unit in which user space says what share of the timer's ticks to pass over. */
 #define WHOLE_TICK 65536
@@ -73,6 +97,7 @@ enum walk_context {
 	CONTEXT_TIMER,
 	CONTEXT_SWITCH,
 	CONTEXT_WAKE,
+	CONTEXT_EVENT,
 	CONTEXT_COUNT,
 };
 
@@ -130,9 +155,9 @@ struct unwind_row {
 
 /* Whom to sample. BPF adds to this map on fork and exec. */
 struct tracked {
-	__u64 since;       /* When BPF saw the fork or exec; 0 if user space made the entry. */
-	__u32 awaits_exec; /* Our own child, before it runs the command. */
-	__u32 unused;
+	__u64 since;          /* When BPF saw the fork or exec; 0 if user space made the entry. */
+	__u32 awaits_exec;    /* Our own child, before it runs the command. */
+	__u32 inherited_peak; /* In pages: ru_maxrss outlasts an exec. */
 };
 
 #define TABLE_PENDING 0         /* User space finishes walks that get here. */
@@ -309,9 +334,10 @@ struct file_question {
 
 enum pool_role {
 	POOL_NONE,
-	POOL_NATIVE, /* It has no Python frames. BPF sets this one, and user space the next two. */
-	POOL_WORKER, /* It runs only libraries' Python code. */
-	POOL_SELDOM, /* Likewise, but no caller has turned up lately. */
+	POOL_NATIVE, /* It has no Python frames. */
+	/* User space sets these on a main thread. */
+	POOL_WORKER, /* Some threads of its process run a library's Python code for a caller. */
+	POOL_SELDOM, /* They might, but none has lately. */
 };
 
 struct pool_note {
@@ -357,6 +383,7 @@ enum event_type {
 	EVENT_STRETCH, /* A resume_event: the thread polls again, long after times.polled_at. */
 	EVENT_WAIT,
 	EVENT_CENSUS,
+	EVENT_PEAK,
 };
 
 /* Why a walk ended. */
@@ -464,7 +491,8 @@ enum sample_flag {
  */
 struct sample_event {
 	__u32 type;
-	__u32 cpu;
+	__u16 cpu;
+	__u16 event; /* An event_setting's number, and then the weight is a count of it; or 0. */
 	__u64 time;
 	__u64 mappings_at;
 	__u64 exec_pages; /* Set with SAMPLE_HAS_REGISTERS. */
@@ -553,6 +581,14 @@ struct wait_event {
 	__u32 tid;
 	__u32 unused;
 	struct wait_cause cause;
+};
+
+/* A process has ended, and this was its highest RSS. */
+struct peak_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u64 pages;
 };
 
 /* The threads of a process that are still where their last bystander samples saw them. */

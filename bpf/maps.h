@@ -39,6 +39,23 @@ struct switch_pace {
 	__u32 walk_gap;
 };
 
+/* events.h: a run of one event's occurrences on one CPU. */
+struct event_run {
+	__u64 began;
+	__u32 jiffy;
+	__u32 size, seen, chosen;
+};
+
+struct event_pace {
+	__u64 paid_until;
+	__u32 usual_cost;
+	__u32 is_in_debt;
+	__u32 stranger, stranger_at;
+	__u32 faulting; /* The thread whose fault has yet to take a page. */
+	__u32 faults_in_user_mode;
+	struct event_run runs[MAX_EVENTS + 2]; /* The last two are of small and of huge pages. */
+};
+
 #define BYSTANDERS_A_LOOK 3
 
 /* bystanders.h: going through a process's threads. */
@@ -62,6 +79,7 @@ struct workspace {
 	__u64 since;
 	struct tick_pace ticks;
 	struct switch_pace switches;
+	struct event_pace events;
 	volatile __u64 in_use;
 	struct cached_rule rules[RULE_CACHE_SIZE];
 	volatile __u64 number;
@@ -140,7 +158,7 @@ static __always_inline void count(__u32 cpu, enum cpu_count which, __u64 amount)
 	struct cpu_counts *counts = bpf_map_lookup_elem(&counters, &cpu);
 
 	if (counts)
-		counts->of[which] += amount;
+		__sync_fetch_and_add(&counts->of[which], amount);
 }
 
 /* NULL if this CPU was interrupted during a walk of the same context. Nothing else can race with that. */

@@ -226,6 +226,13 @@ STEP(fetch_user_registers)
 	return 1;
 }
 
+/* A perf event's context may be read only a word at a time, at constant offsets. */
+static __always_inline void copy_context(struct walk *w, const struct saved_registers *context)
+{
+	UNROLLED for (__u64 i = 0; i < sizeof(*context) / sizeof(__u64);
+	              i++)((__u64 *)&workspace_of(w)->saved)[i] = ((const volatile __u64 *)context)[i];
+}
+
 /* With in_kernel unset, the workspace already holds the registers. */
 static __always_inline void walk_sample(void *context, struct walk *w, bool in_kernel)
 {

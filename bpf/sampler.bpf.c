@@ -13,6 +13,7 @@
 #include "registers_arm64.h"
 #endif
 #include "bystanders.h"
+#include "events.h"
 #include "ticks.h"
 #include "wakers.h"
 
@@ -21,6 +22,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 int on_timer(struct saved_registers *context);
 int on_fork(__u64 *arguments);
 int on_exec(__u64 *arguments);
+int on_process_exit(__u64 *arguments);
+int on_page(__u64 *arguments);
 int on_switch(__u64 *arguments);
 int on_wakeup(__u64 *arguments);
 int on_waking(__u64 *arguments);
@@ -50,9 +53,7 @@ int on_timer(struct saved_registers *context)
 		release_workspace(w);
 		return 0;
 	}
-	/* The context may be read only a word at a time, at constant offsets. */
-	UNROLLED for (__u64 i = 0; i < sizeof(*context) / sizeof(__u64);
-	              i++)((__u64 *)&workspace_of(w)->saved)[i] = ((const volatile __u64 *)context)[i];
+	copy_context(w, context);
 	begin_sample(w, task, cpu, pid, entry->since, bpf_ktime_get_ns());
 	walk_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
 	ticks += account_for_walk(w);
@@ -65,9 +66,24 @@ int on_timer(struct saved_registers *context)
 	return 0;
 }
 
-static __always_inline bool track(__u32 pid, __u64 now)
+EVENT_PROGRAMS(0)
+EVENT_PROGRAMS(1)
+EVENT_PROGRAMS(2)
+EVENT_PROGRAMS(3)
+EVENT_PROGRAMS(4)
+EVENT_PROGRAMS(5)
+EVENT_PROGRAMS(6)
+EVENT_PROGRAMS(7)
+
+SEC("raw_tp")
+int on_page(__u64 *arguments)
 {
-	struct tracked entry = {.since = now};
+	return on_page_taken(arguments);
+}
+
+static __always_inline bool track(const struct task_struct *task, __u32 pid, __u64 now)
+{
+	struct tracked entry = {.since = now, .inherited_peak = BPF_CORE_READ(task, signal, maxrss)};
 
 	if (bpf_map_update_elem(&tracked, &pid, &entry, BPF_ANY) == 0)
 		return true;
@@ -100,7 +116,7 @@ int on_fork(__u64 *arguments)
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &parent);
 	struct process_config *copy = bpf_map_lookup_elem(&fork_scratch, &zero);
 
-	if (!track(child, now) || !config || !copy || config->valid_at < entry->since)
+	if (!track(child_task, child, now) || !config || !copy || config->valid_at < entry->since)
 		return 0;
 	bpf_probe_read_kernel(copy, sizeof(*copy), config);
 	copy->valid_at = now;
@@ -118,10 +134,27 @@ int on_exec(__u64 *arguments)
 	__u32 old_id = arguments[1];
 
 	if (pid && (settings.follow_all_execs || bpf_map_lookup_elem(&tracked, &pid)))
-		track(pid, bpf_ktime_get_ns());
+		track(task, pid, bpf_ktime_get_ns());
 	/* A thread that calls exec takes the leader's id, so no switch will come under its old one. */
 	if (settings.timed && old_id != (__u32)task->pid)
 		end_running_thread(old_id);
+	return 0;
+}
+
+/* The kernel sets maxrss as the last thread ends. It is the process's own only if we saw what it began with.
+ */
+SEC("tp_btf/sched_process_exit")
+int on_process_exit(__u64 *arguments)
+{
+	const struct task_struct *task = (const struct task_struct *)arguments[0];
+	struct peak_event event = {EVENT_PEAK, process_id(task), 0, BPF_CORE_READ(task, signal, maxrss)};
+	const struct tracked *entry = bpf_map_lookup_elem(&tracked, &event.pid);
+
+	if (!running_since || !entry || !entry->since || event.pages <= entry->inherited_peak ||
+	    !bpf_map_lookup_elem(&configs, &event.pid))
+		return 0;
+	event.time = bpf_ktime_get_ns();
+	bpf_ringbuf_output(&ring, &event, sizeof(event), BPF_RB_NO_WAKEUP);
 	return 0;
 }
 

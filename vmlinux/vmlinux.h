@@ -135,6 +135,7 @@ struct unix_sock {
 
 struct signal_struct {
 	struct list_head thread_head;
+	unsigned long maxrss;
 };
 
 struct sched_entity {

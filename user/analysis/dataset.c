@@ -28,6 +28,7 @@ void dataset_free(struct dataset *dataset)
 	hashmap_free(&dataset->total_ids);
 	hashmap_free(&dataset->awaited);
 	time_bins_free(&dataset->bins);
+	levels_free(&dataset->levels);
 }
 
 static bool thread_matches(const struct profile *profile, const struct profile_thread *thread,
@@ -65,6 +66,7 @@ static u64 range_end(const struct dataset *dataset)
 static bool is_span(const struct dataset *dataset, const struct sample *sample)
 {
 	return dataset_is_timed(dataset) &&
+	       dataset->profile.streams.items[sample->stream].unit == UNIT_TIME &&
 	       !stream_is_awaits(&dataset->profile.streams.items[sample->stream]);
 }
 
@@ -168,17 +170,40 @@ void dataset_drop(struct dataset *dataset, const byte_vec *dropped)
 	vec_free(&positions);
 }
 
+/* Memory is a process's, so filters of threads do not apply to it. */
+static void add_level(struct dataset *dataset, const struct sample *sample)
+{
+	struct filter of_process = {dataset->filter.pids, .container = dataset->filter.container};
+
+	if (sample->time < range_end(dataset) && passes(&of_process, &dataset->profile, sample))
+		levels_add(&dataset->levels, &dataset->profile, sample, dataset_start(dataset));
+}
+
+static void show_watcher(struct dataset *dataset, struct sample sample)
+{
+	if (dataset->watcher && passes(&dataset->filter, &dataset->profile, &sample) &&
+	    clip(dataset, &sample))
+		dataset->watcher(dataset->watcher_context, &sample);
+}
+
 void dataset_add(void *context, const struct sample *whole)
 {
 	struct dataset *dataset = context;
 	struct sample sample = *whole;
+	const struct profile_stream *stream = &dataset->profile.streams.items[sample.stream];
 
-	if (stream_is_stretches(&dataset->profile.streams.items[sample.stream])) {
-		if (dataset->watcher && dataset->profile.info.mode == MODE_WALL &&
-		    passes(&dataset->filter, &dataset->profile, &sample) && clip(dataset, &sample))
-			dataset->watcher(dataset->watcher_context, &sample);
+	if (stream->shape == SHAPE_GAUGE) {
+		if (strcmp(stream->name, STREAM_RSS) == 0)
+			add_level(dataset, &sample);
 		return;
 	}
+	if (stream_is_stretches(stream)) {
+		if (dataset->profile.info.mode == MODE_WALL)
+			show_watcher(dataset, sample);
+		return;
+	}
+	if (stream->unit == UNIT_BYTES && strcmp(stream->name, STREAM_TOUCHES) == 0)
+		show_watcher(dataset, sample);
 	if (dataset->lens.awaiting == AWAITING_APART &&
 	    stream_is_awaits(&dataset->profile.streams.items[sample.stream]) &&
 	    mode_has(profile_mode(&dataset->profile), sample.state) &&
@@ -188,6 +213,8 @@ void dataset_add(void *context, const struct sample *whole)
 		dataset->in_other_modes++;
 		return;
 	}
+	if (*dataset->lens.shown.name)
+		dataset->profile.info.shown = dataset->lens.shown;
 	if (!passes(&dataset->filter, &dataset->profile, &sample) || !clip(dataset, &sample)) {
 		dataset->filtered_out++;
 		return;
@@ -195,7 +222,7 @@ void dataset_add(void *context, const struct sample *whole)
 	dataset_add_total(dataset, total_of(&sample));
 	if (dataset->keeps_samples)
 		vec_push(&dataset->samples, sample);
-	if (dataset->watcher) {
+	if (dataset->watcher && !dataset_counts(dataset)) {
 		struct sample own = sample;
 
 		own.stack = whole->stack;
@@ -203,7 +230,7 @@ void dataset_add(void *context, const struct sample *whole)
 	}
 	if (dataset->keeps_bins) {
 		time_bins_start(&dataset->bins, dataset_start(dataset), dataset->profile.info.period);
-		if (dataset_is_timed(dataset) && !is_span(dataset, &sample))
+		if (dataset_is_weighed(dataset) && !is_span(dataset, &sample))
 			time_bins_add_point(&dataset->bins, position_of(dataset, total_of(&sample)),
 			                    sample.time, sample.weight);
 		else

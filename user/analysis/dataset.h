@@ -1,6 +1,7 @@
 /* Captures read into memory, filtered and added up: what every export and report starts from. */
 #pragma once
 
+#include "analysis/levels.h"
 #include "analysis/time_bins.h"
 #include "profile/lens.h"
 
@@ -84,9 +85,11 @@ struct dataset {
 	        awaited; /* With AWAITING_APART: from a stack to its nanoseconds, which no total has. */
 	bool keeps_bins; /* Set it before the first sample. */
 	struct time_bins bins;
-	/* If set, it gets each sample that counts, with its own stack, and the stretches between polls. */
+	/* If set, it gets each sample that counts, with its own stack; and also stretches between polls, and
+	 * first touches. */
 	sample_fn *watcher;
 	void *watcher_context;
+	struct levels levels;
 	bool is_history;             /* It was read from an agent's directory. */
 	bool is_folded;              /* It was read from folded text, which has no times. */
 	VEC(struct time_span) spans; /* Of each capture, in the order of their starts. */
@@ -124,30 +127,49 @@ u64 dataset_duration(const struct dataset *dataset);
 /* That length, less the gaps between its captures. */
 u64 dataset_covered(const struct dataset *dataset);
 
-/* Outputs count samples in cpu mode, and time in the timed modes. */
+/* Whether the weights are occurrences of an event, or bytes. */
+static inline bool dataset_counts(const struct dataset *dataset)
+{
+	return *dataset->profile.info.shown.name;
+}
+
+/* Otherwise outputs count samples in cpu mode, and time in the timed modes. */
 static inline bool dataset_is_timed(const struct dataset *dataset)
 {
-	return profile_mode(&dataset->profile)->is_timed;
+	return profile_mode(&dataset->profile)->is_timed && !dataset_counts(dataset);
 }
 
 /* Counts from folded text have no rate, so people are shown no time for them. */
 static inline bool dataset_knows_time(const struct dataset *dataset)
 {
-	return !dataset->is_folded || dataset_is_timed(dataset);
+	return dataset_is_timed(dataset) || (!dataset->is_folded && !dataset_counts(dataset));
 }
 
-/* A "value" is samples in cpu mode, and nanoseconds in the timed modes. */
+static inline bool dataset_is_weighed(const struct dataset *dataset)
+{
+	return dataset_is_timed(dataset) || dataset_counts(dataset);
+}
+
+/* A "value" is samples of the timer in cpu mode, and otherwise a weight. */
 static inline u64 dataset_value(const struct dataset *dataset, const struct total *total)
 {
-	return dataset_is_timed(dataset) ? total->weight : total->count;
+	return dataset_is_weighed(dataset) ? total->weight : total->count;
 }
 
 static inline u64 dataset_whole(const struct dataset *dataset)
 {
-	return dataset_is_timed(dataset) ? dataset->weight : dataset->count;
+	return dataset_is_weighed(dataset) ? dataset->weight : dataset->count;
 }
 
-/* Nanoseconds. */
+/* Of a value, as JSON and pprof name it. */
+static inline const char *dataset_unit(const struct dataset *dataset)
+{
+	if (dataset_counts(dataset))
+		return dataset->profile.info.shown.unit == UNIT_BYTES ? "bytes" : "count";
+	return dataset_is_timed(dataset) ? "nanoseconds" : "samples";
+}
+
+/* In the unit of the weights. */
 static inline double dataset_time_of(const struct dataset *dataset, u64 value)
 {
 	return value ? (double)value * (double)dataset->weight / (double)dataset_whole(dataset) : 0;

@@ -21,13 +21,30 @@ char *describe_time(double nanoseconds)
 	                                 : "us");
 }
 
+char *describe_bytes(u64 bytes)
+{
+	int power = bytes >= 1000U << 20 ? 3 : bytes >= 1000U << 10 ? 2 : 1;
+	double number = (double)bytes / (double)(1U << 10 * power);
+
+	return mem_format("%.*f %ciB", (number < 99.95) + (number < 9.995), number, " KMG"[power]);
+}
+
+char *describe_count(const struct profile_stream *stream, u64 amount)
+{
+	return stream->unit == UNIT_BYTES ? describe_bytes(amount) : text_counted(amount, "event");
+}
+
 char *describe_value(const struct dataset *dataset, u64 value)
 {
+	if (dataset_counts(dataset))
+		return describe_count(&dataset->profile.info.shown, value);
 	return dataset_is_timed(dataset) ? describe_time((double)value) : text_counted(value, "sample");
 }
 
 char *describe_amount(const struct dataset *dataset, u64 value)
 {
+	if (dataset->profile.info.shown.unit == UNIT_BYTES)
+		return describe_bytes(value);
 	return dataset_knows_time(dataset) ? describe_time(dataset_time_of(dataset, value))
 	                                   : mem_format("%" PRIu64, value);
 }
@@ -158,6 +175,9 @@ char *describe_recording(const struct dataset *dataset)
 		                  dataset_is_timed(dataset) ? "microseconds" : "counts of samples");
 	if (localtime_r(&started, &local))
 		strftime(date, sizeof(date), "%F %T %Z", &local);
+	if (dataset_counts(dataset))
+		return mem_format("%s%s%s, %s of %s", date, *info->host ? " on " : "", info->host, duration,
+		                  info->shown.name);
 	if (describe_knows_gil(dataset))
 		snprintf(rate, sizeof(rate), " at %.0f Hz", 1e9 / (double)info->period);
 	return mem_format("%s%s%s, %s in %s mode%s", date, *info->host ? " on " : "", info->host, duration,
@@ -166,7 +186,8 @@ char *describe_recording(const struct dataset *dataset)
 
 bool describe_knows_gil(const struct dataset *dataset)
 {
-	return mode_has(profile_mode(&dataset->profile), STATE_RUNNING) && !dataset->is_folded;
+	return mode_has(profile_mode(&dataset->profile), STATE_RUNNING) && !dataset->is_folded &&
+	       !dataset_counts(dataset);
 }
 
 double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry)
@@ -188,6 +209,19 @@ static char *gil_clause(const struct dataset *dataset, const struct owner_totals
 	return mem_format("; GIL held %s%.0f%% of the time", interpreters > 1 ? "up to " : "", 100 * most);
 }
 
+static char *describe_events(const struct dataset *dataset)
+{
+	const struct profile_stream *stream = &dataset->profile.info.shown;
+	SCOPED(mem_release) char *amount = describe_count(stream, dataset->weight);
+	SCOPED(mem_release) char *samples = text_counted(dataset->count, "sample");
+
+	if (stream->unit == UNIT_BYTES)
+		return mem_format("%s of memory first touched, from %s", amount, samples);
+	if (dataset->count == dataset->weight)
+		return mem_format("%s of %s, each with its stack", amount, stream->name);
+	return mem_format("%s of %s, estimated from %s", amount, stream->name, samples);
+}
+
 char *describe_load(const struct dataset *dataset, const struct owner_totals *owners)
 {
 	const char *kind = profile_mode(&dataset->profile)->phrase;
@@ -196,6 +230,8 @@ char *describe_load(const struct dataset *dataset, const struct owner_totals *ow
 
 	if (dataset->is_folded)
 		return describe_value(dataset, dataset_whole(dataset));
+	if (dataset_counts(dataset))
+		return describe_events(dataset);
 	if (dataset->lens.awaiting == AWAITING_ONLY)
 		return mem_format("%s of awaiting, by %.1f tasks or greenlets at once", time,
 		                  (double)dataset->weight / (double)dataset_covered(dataset));

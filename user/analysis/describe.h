@@ -5,6 +5,10 @@
 
 /* "12.3 s", "450 ms", "80 us". */
 NEVER_NULL char *describe_time(double nanoseconds);
+/* "1.14 GiB". */
+NEVER_NULL char *describe_bytes(u64 bytes);
+/* "1,234 events", or bytes. */
+NEVER_NULL char *describe_count(const struct profile_stream *stream, u64 amount);
 /* "1,234 samples", or a time in the timed modes. */
 NEVER_NULL char *describe_value(const struct dataset *dataset, u64 value);
 /* The time that a value stands for, or the bare count if that is not known. */

@@ -27,10 +27,20 @@ char *diff_describe_overall(const struct diff *diff)
 		SCOPED(mem_release) char *from = describe_amount(before, dataset_whole(before));
 		SCOPED(mem_release) char *to = describe_amount(after, dataset_whole(after));
 
-		return mem_format(
-		        "%s: from %s to %s %s (%s)", words[diff->overall.verdict], from, to,
-		        dataset_knows_time(after) ? profile_mode(&after->profile)->phrase : "samples", ratio);
+		return mem_format("%s: from %s to %s %s (%s)", words[diff->overall.verdict], from, to,
+		                  dataset_knows_time(after) ? profile_mode(&after->profile)->phrase
+		                  : dataset_counts(after)   ? after->profile.info.shown.name
+		                                            : "samples",
+		                  ratio);
 	}
+	if (dataset_counts(after))
+		return mem_format("%s: from %.0f to %.0f %s a second (%s)", loads[diff->overall.verdict],
+		                  (double)before->weight * NS_PER_S / (double)dataset_covered(before),
+		                  (double)after->weight * NS_PER_S / (double)dataset_covered(after),
+		                  after->profile.info.shown.unit == UNIT_BYTES
+		                          ? "bytes"
+		                          : after->profile.info.shown.name,
+		                  ratio);
 	return mem_format("%s: from %.2f to %.2f %s (%s)", loads[diff->overall.verdict],
 	                  (double)before->weight / (double)dataset_covered(before),
 	                  (double)after->weight / (double)dataset_covered(after),

@@ -148,7 +148,7 @@ void leaders_add(struct leaders *leaders, const struct profile *source, const st
 	    (sample->role == ROLE_GIL_HOLDER && !profile_mode(source)->shows_holder))
 		copy.role = copy.related = 0;
 	copy.related = copier_stack(copier, copy.related);
-	leaders->batch.lens.keeps_pools_apart = leaders->view->pools == POOLS_OWN;
+	reading_aim(&leaders->batch.lens, leaders->view, true);
 	leaders->batch.lens.awaiting = leaders->awaiting;
 	copy.labels = 0;
 	vec_cover(&leaders->threads, sample->thread);

@@ -206,6 +206,26 @@ static int load_file(struct dataset *dataset, const char *path, struct error *er
 	return result;
 }
 
+static int settle_stream(struct dataset *dataset, const char *path, struct error *error)
+{
+	struct profile *profile = &dataset->profile;
+	bool is_there = lens_choose(&dataset->lens, profile);
+	SCOPED(mem_release)
+	char *names = mem_string(
+	        !profile->streams.len || profile->streams.items->unit == UNIT_TIME ? STREAM_TIMER : "");
+
+	profile->info.shown = dataset->lens.shown;
+	profile->info.mode = dataset_counts(dataset) ? MODE_CPU : profile->info.mode;
+	vec_for(stream, &profile->streams)
+		if (stream->unit != UNIT_TIME && stream->shape == SHAPE_POINTS)
+			text_append(&names, "%s%s", *names ? ", " : "", stream->name);
+	if (is_there)
+		return 0;
+	return FAIL(error, ENOENT,
+	            "%s has no event '%s', only %s; choose one of those, or record again with -e", path,
+	            dataset->lens.event, names);
+}
+
 int dataset_load(struct dataset *dataset, struct inputs inputs, struct error *error)
 {
 	int result = 0;
@@ -225,7 +245,8 @@ int dataset_load(struct dataset *dataset, struct inputs inputs, struct error *er
 		        is_directory ? load_directory(dataset, path, error) : load_file(dataset, path, error);
 	}
 	vec_sort(&dataset->samples, by_time);
-	return result;
+	levels_rank(&dataset->levels);
+	return result ? result : settle_stream(dataset, inputs.paths[0], error);
 }
 
 static int spare_input(const char *path, const struct output *output, struct error *error)

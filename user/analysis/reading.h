@@ -6,6 +6,13 @@
 
 #include "analysis/view.h"
 
+/* Before any sample: tells a lens what the options say of streams and pools. */
+static inline void reading_aim(struct lens *lens, const struct view_options *options, bool is_for_people)
+{
+	lens->event = options->event;
+	lens->keeps_pools_apart = options->pools ? options->pools == POOLS_OWN : !is_for_people;
+}
+
 /* Notes each frame's origin, and whether it is hidden, focused or a namesake. Changes no stack. */
 void reading_mark(struct profile *profile, const struct view_options *options);
 /* Only the last of those. */

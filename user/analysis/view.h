@@ -42,6 +42,7 @@ struct view_options {
 	const char *source_dir;
 	bool show_idle;
 	enum view_pools pools;
+	const char *event;
 	struct patterns mine, focus, hide;
 };
 

@@ -142,6 +142,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_END:
 		options->sampler.selection.host_wide |= !options->sampler.selection.pids.len;
 		sampler_args_finish(state, &options->sampler, false, DEFAULT_HZ);
+		options->sampler.follows_memory = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -264,7 +264,8 @@ int command_diff(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &args);
 	dataset_init(&before, &args.before_filter, false);
 	dataset_init(&after, &args.filter, false);
-	before.lens.keeps_pools_apart = after.lens.keeps_pools_apart = args.diff.view.pools == POOLS_OWN;
+	reading_aim(&before.lens, &args.diff.view, true);
+	reading_aim(&after.lens, &args.diff.view, true);
 
 	int result = output_open(&output, args.output, &error);
 
@@ -280,6 +281,10 @@ int command_diff(int argc, char **argv)
 		result = simplify(&before, args.sides[0], &args.diff.view, &error);
 	if (!result)
 		result = simplify(&after, args.sides[1], &args.diff.view, &error);
+	if (!result && strcmp(before.profile.info.shown.name, after.profile.info.shown.name) != 0)
+		result = FAIL(&error, EINVAL,
+		              "%s and %s show different events; choose one that both have with --event",
+		              args.sides[0].paths[0], args.sides[1].paths[0]);
 	if (!result && before.profile.info.mode != after.profile.info.mode)
 		result = FAIL(&error, EINVAL,
 		              "%s was recorded in %s mode and %s in %s mode; choose one with --mode if "

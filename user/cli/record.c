@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "capture/capture.h"
+#include "cli/event_args.h"
 #include "cli/output_name.h"
 #include "cli/sampler_args.h"
 #include "cli/summary.h"
@@ -57,7 +58,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &args->sampler;
+		state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[3] = &args->sampler;
 		state->child_inputs[2] = &args->view;
 		return 0;
 	case 'd':
@@ -92,7 +93,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, args->command, DEFAULT_HZ);
-		args->sampler.is_read_later = true;
+		event_args_finish(state, &args->sampler, &args->view);
+		args->sampler.is_read_later = args->sampler.follows_memory = true;
 		/* The sampler adds them, since only it can reach the target's files. */
 		args->sampler.native_lines = args->view.native_lines;
 		args->view.native_lines = false;
@@ -144,12 +146,14 @@ static const struct argp argp = {
                "Examples:\n"
                "  sudo pyebpf record -p 1234 -d 30\n"
                "  sudo pyebpf record -a -d 10 -o host.html\n"
+               "  sudo pyebpf record -p 1234 -e syscalls:sys_enter_connect -c 1\n"
                "  sudo pyebpf record --mode wall -- python3 app.py",
         .children =
                 (const struct argp_child[]){
                         {&target_argp, 0, "Targets:", 1},
                         {&rate_argp, 0, "Sampling:", 2},
-                        {&view_argp, 0, "Stacks (--native-lines is stored; the others need a format):", 3},
+                        {&view_argp, 0, "Stacks (--native-lines is stored; the others need a format):", 4},
+                        {&event_argp, 0, "Events:", 3},
                         {0}},
 };
 
@@ -157,7 +161,8 @@ static void take_sample(void *context, const struct sample *sample)
 {
 	struct recording *r = context;
 
-	if (r->args->gil_only && !sample->holds_gil)
+	if (r->args->gil_only && !sample->holds_gil &&
+	    sampler_profile(r->sampler)->streams.items[sample->stream].shape != SHAPE_GAUGE)
 		return;
 	/* The writer needs the start time, and in the timed modes samples may come before the start returns.
 	 */
@@ -242,6 +247,8 @@ static const char *why_empty(const struct recording *r)
 	if (options->selection.cgroup)
 		return "no process in that cgroup was in a state that these options record, or it has no "
 		       "Python; 'pyebpf ps' lists those in view";
+	if (!sampler_has_time(options))
+		return "the target had no such event while it was recorded";
 	if (options->mode == MODE_GIL_WAIT)
 		return "no thread waited for the GIL; --mode wall shows what they did wait for";
 	if (options->mode != MODE_CPU || r->args->gil_only)

@@ -201,7 +201,7 @@ int command_report(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	dataset_init(&dataset, &args.filter, false);
-	dataset.lens.keeps_pools_apart = args.report.view.pools == POOLS_OWN;
+	reading_aim(&dataset.lens, &args.report.view, true);
 	causes_watch(&causes, &dataset);
 	args.report.causes = &causes;
 

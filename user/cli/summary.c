@@ -23,19 +23,24 @@ void summary_init(struct summary *summary, const struct view_options *view)
 void summary_free(struct summary *summary)
 {
 	leaders_free(&summary->leaders);
+	vec_free(&summary->counts);
 	leaders_free(&summary->awaiters);
 }
 
 void summary_add(struct summary *summary, const struct profile *profile, const struct sample *sample)
 {
-	if (stream_is_stretches(&profile->streams.items[sample->stream]))
+	const struct profile_stream *stream = &profile->streams.items[sample->stream];
+
+	if (stream_is_stretches(stream) || stream->shape == SHAPE_GAUGE)
 		return;
 	if (stream_is_awaits(&profile->streams.items[sample->stream])) {
 		leaders_add(&summary->awaiters, profile, sample);
 		return;
 	}
 	summary->samples++;
-	summary->weight += sample->weight;
+	vec_cover(&summary->counts, sample->stream);
+	*(stream->unit == UNIT_TIME ? &summary->weight : &summary->counts.items[sample->stream]) +=
+	        sample->weight;
 	leaders_add(&summary->leaders, profile, sample);
 }
 
@@ -105,6 +110,18 @@ static void print_functions(struct leaders *leaders, const char *title)
 	vec_free(&rows);
 }
 
+static void print_events(struct summary *summary, const struct profile *profile)
+{
+	vec_cover(&summary->counts, profile->streams.len);
+	for (size_t i = 0; i < profile->streams.len; i++) {
+		const struct profile_stream *stream = &profile->streams.items[i];
+		SCOPED(mem_release) char *amount = describe_count(stream, summary->counts.items[i]);
+
+		if (stream->unit != UNIT_TIME && stream->shape == SHAPE_POINTS)
+			fprintf(stderr, "  %s: %s\n", stream->name, amount);
+	}
+}
+
 void summary_print(struct summary *summary, const struct profile *profile, const char *why_empty)
 {
 	const struct profile_info *info = &profile->info;
@@ -113,11 +130,14 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 	fprintf(stderr, "pyebpf: %" PRIu64 " samples, %" PRIu64 " lost, in %.1f s ", summary->samples,
 	        counters_get(&profile->counters, COUNTER_LOST),
 	        (double)(info->ended - info->started) / NS_PER_S);
-	if (info->mode == MODE_CPU)
+	if (profile->streams.items->unit != UNIT_TIME)
+		fputs("of events\n", stderr);
+	else if (info->mode == MODE_CPU)
 		fprintf(stderr, "at %" PRIu64 " Hz\n", (u64)(NS_PER_S / info->period));
 	else
 		fprintf(stderr, "(%s mode: %.3f s over all threads)\n", mode_info(info->mode)->name,
 		        (double)summary->weight / NS_PER_S);
+	print_events(summary, profile);
 	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);
 	print_counters(profile, summary->samples);

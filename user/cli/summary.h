@@ -8,6 +8,7 @@ struct summary {
 	struct leaders awaiters;
 	u64 samples;
 	u64 weight;
+	VEC(u64) counts; /* By stream, of those that are not time. */
 	bool status_shown;
 };
 

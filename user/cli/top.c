@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "analysis/reading.h"
 #include "base/signals.h"
+#include "cli/event_args.h"
 #include "cli/sampler_args.h"
 #include "cli/view_args.h"
 #include "sampler/sampler.h"
@@ -41,7 +43,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &args->sampler;
+		state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[3] = &args->sampler;
 		state->child_inputs[2] = &args->view;
 		return 0;
 	case KEY_WINDOW:
@@ -60,6 +62,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		usage_error(state, "top runs no command, and '%s' is not an option; use -p PID or -a", value);
 	case ARGP_KEY_END:
 		sampler_args_finish(state, &args->sampler, false, DEFAULT_HZ);
+		event_args_finish(state, &args->sampler, &args->view);
 		args->sampler.native_lines = args->view.native_lines;
 		return 0;
 	default:
@@ -84,7 +87,8 @@ static const struct argp argp = {
                "  sudo pyebpf top -a --mode wall",
         .children = (const struct argp_child[]){{&target_argp, 0, "Targets:", 1},
                                                 {&rate_argp, 0, "Sampling:", 2},
-                                                {&view_argp, 0, "Stacks:", 3},
+                                                {&view_argp, 0, "Stacks:", 4},
+                                                {&event_argp, 0, "Events:", 3},
                                                 {0}},
 };
 
@@ -134,7 +138,7 @@ static int run(struct top *top, struct error *error)
 	if (result)
 		return result;
 	top->window.source = sampler_profile(top->sampler);
-	top->window.lens.keeps_pools_apart = top->args->view.pools == POOLS_OWN;
+	reading_aim(&top->window.lens, &top->args->view, true);
 	top->view = top_view_open(top->args->view, error);
 	result = top->view ? sampler_start(top->sampler, error) : -ENOTTY;
 	if (!result)

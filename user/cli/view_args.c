@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "capture/capture.h"
 #include "cli/range_args.h"
+#include "kernel/event_names.h"
 
 enum {
 	KEY_FRAMES = 0x200,
@@ -22,6 +23,7 @@ enum {
 	KEY_AWAITING,
 	KEY_NO_AWAITING,
 	KEY_POOLS,
+	KEY_EVENT,
 };
 
 static void add_pattern(const struct argp_state *state, const char *option, const char *value,
@@ -72,6 +74,9 @@ static error_t parse_view(int key, char *value, struct argp_state *state)
 	case KEY_SHOW_IDLE:
 		options->show_idle = true;
 		return 0;
+	case KEY_EVENT:
+		options->event = event_proper_name(value);
+		return 0;
 	case KEY_POOLS:
 		options->pools =
 		        option_choice(state, "--pools", value, (const char *[]){"caller", "own", NULL})
@@ -98,6 +103,8 @@ const struct argp view_argp = {
                         {"hide", KEY_HIDE, "PATTERN", 0, "Leave such frames out; their callers get the time",
                          0},
                         {"show-idle", KEY_SHOW_IDLE, NULL, 0, "Count threads that wait for work, too", 0},
+                        {"event", KEY_EVENT, "NAME", 0,
+                         "Which of the recorded events to show (default: time, or else the first)", 0},
                         {"pools", KEY_POOLS, "WHERE", 0,
                          "A thread pool's work: caller (the default for people) or own (in machine formats)",
                          0},

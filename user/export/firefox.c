@@ -69,6 +69,8 @@ static void write_meta(struct writer *w, const struct owner_totals *owners)
 	json_put_map(json, "meta");
 	json_put_int(json, "version", GECKO_VERSION);
 	json_put_int(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+	if (dataset_counts(w->dataset))
+		text_append(&subject, ", %s", w->dataset->profile.info.shown.name);
 	json_put_string(json, "product", subject);
 	json_put_string(json, "importedFrom", "pyebpf " PYEBPF_VERSION);
 	json_put_real(json, "interval", (double)w->profile->info.period / NS_PER_MS, 6);
@@ -121,11 +123,14 @@ static void write_samples(struct writer *w, const track *samples)
 		json_real(json, (double)latest / NS_PER_MS, 3);
 	}
 	yajl_gen_array_close(json);
-	json_put_string(json, "weightType", timed ? "tracing-ms" : "samples");
-	if (timed) {
+	json_put_string(json, "weightType",
+	                timed                                               ? "tracing-ms"
+	                : w->dataset->profile.info.shown.unit == UNIT_BYTES ? "bytes"
+	                                                                    : "samples");
+	if (dataset_is_weighed(w->dataset)) {
 		json_put_array(json, "weight");
 		vec_for(sample, samples)
-			json_real(json, (double)sample->weight / NS_PER_MS, 6);
+			json_real(json, (double)sample->weight / (timed ? NS_PER_MS : 1), timed ? 6 : 0);
 		yajl_gen_array_close(json);
 	} else {
 		json_put_string(json, "weight", NULL);

@@ -45,7 +45,7 @@ static void write_folded(struct dataset *dataset, struct view_options options, F
 			        profile, line,
 			        labelled(profile, &labels, *frame, options.granularity == BY_FUNCTION));
 		vec_cover(&values, line);
-		values.items[line] += timed ? total->weight : total->count;
+		values.items[line] += dataset_value(dataset, total);
 	}
 	for (u32 line = 0; line < values.len; line++) {
 		u64 value = timed ? (values.items[line] + NS_PER_US / 2) / NS_PER_US : values.items[line];

@@ -45,7 +45,7 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 	SCOPED(dataset_free) struct dataset dataset;
 
 	dataset_init(&dataset, filter, format->needs_samples);
-	dataset.lens.keeps_pools_apart = options.pools ? options.pools == POOLS_OWN : !format->is_for_people;
+	reading_aim(&dataset.lens, &options, format->is_for_people);
 	/* A thread's timeline has no room for tasks that wait side by side. */
 	if (dataset.lens.awaiting == AWAITING_APART && !format->needs_samples)
 		dataset.lens.awaiting = AWAITING_TOO;
@@ -64,7 +64,12 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 		            "%s is folded text, which has no times, and %s needs them; choose html, svg, "
 		            "pprof or folded",
 		            inputs.paths[0], format->name);
-	if (!dataset_knows_time(&dataset) && format->is_binary)
+	if (dataset_counts(&dataset) && format == &format_perfetto)
+		return FAIL(error, EINVAL,
+		            "perfetto draws time, and %s is a count; choose firefox or speedscope, or "
+		            "--event cpu-clock",
+		            dataset.profile.info.shown.name);
+	if (dataset.is_folded && !dataset_knows_time(&dataset) && format->is_binary)
 		notice("warning: folded text has no rate, so the times in this %s assume 100 Hz",
 		       format->name);
 	if (dataset.awaited.len)

@@ -68,7 +68,9 @@ static char *thread_text(const struct profile *profile, u32 id, bool python_name
 static void write_perf_script(struct dataset *dataset, struct view_options options, FILE *out)
 {
 	struct profile *profile = &dataset->profile;
-	const char *event = dataset_is_timed(dataset) ? profile_mode(profile)->name : "cpu-clock";
+	const char *event = dataset_counts(dataset)     ? profile->info.shown.name
+	                    : dataset_is_timed(dataset) ? profile_mode(profile)->name
+	                                                : "cpu-clock";
 	bool python_names = options.thread_roots;
 	SCOPED(view_free) struct view view;
 	VEC(char *) frames = {0};

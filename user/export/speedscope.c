@@ -22,13 +22,15 @@ static void join_runs(track *samples)
 static void write_track(yajl_gen json, const struct profile *profile, const char *name, const track *samples,
                         struct subset *used)
 {
+	static const char *const units[] = {
+	        [UNIT_TIME] = "nanoseconds", [UNIT_COUNT] = "none", [UNIT_BYTES] = "bytes"};
 	id_vec frames = {0};
 	u64 end = 0;
 
 	yajl_gen_map_open(json);
 	json_put_string(json, "type", "sampled");
 	json_put_string(json, "name", name);
-	json_put_string(json, "unit", "nanoseconds");
+	json_put_string(json, "unit", units[profile->info.shown.unit % COUNT(units)]);
 	json_put_array(json, "samples");
 	vec_for(sample, samples) {
 		profile_unfold(profile, sample->stack, &frames);
@@ -88,8 +90,9 @@ static void write_speedscope(struct dataset *dataset, struct view_options option
 		SCOPED(mem_release) char *process = owner_process_name(profile, entry);
 		SCOPED(mem_release)
 		char *name = mem_format(
-		        "%s: %s (%u/%u)", process, profile_thread_name(profile, entry->thread),
-		        owner_process(profile, entry)->pid, profile->threads.items[entry->thread].tid);
+		        "%s: %s (%u/%u)%s%s", process, profile_thread_name(profile, entry->thread),
+		        owner_process(profile, entry)->pid, profile->threads.items[entry->thread].tid,
+		        dataset_counts(dataset) ? ", " : "", profile->info.shown.name);
 
 		join_runs(&tracks.threads.items[i]);
 		write_track(json, profile, name, &tracks.threads.items[i], &frames);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "kernel/preflight.h"
+#include "profile/counters.h"
 
 static size_t mapped_size(const struct perf_set *set)
 {
@@ -125,4 +126,10 @@ bool perf_set_reopen(struct perf_set *set, size_t cpu)
 		return false;
 	close_cpu(set, &set->cpus.items[cpu]);
 	return open_cpu(set, cpu) == 0;
+}
+
+void perf_set_count_throttling(void *counters, const struct perf_event_header *header, UNUSED const u8 *body,
+                               UNUSED size_t size)
+{
+	counters_add(counters, COUNTER_THROTTLED, header->type == PERF_RECORD_THROTTLE);
 }

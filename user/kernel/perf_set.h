@@ -31,6 +31,8 @@ void perf_set_close(struct perf_set *set);
 
 /* Empties one CPU's buffer, and returns how many records it had. `visit` may be NULL. */
 size_t perf_set_read(struct perf_set *set, struct cpu_event *event, perf_record_fn *visit, void *context);
+/* Its context is a counter_vec. */
+perf_record_fn perf_set_count_throttling;
 /* An event stays off for good once its CPU has been offline, however briefly. This says whether it has stood
  * still. */
 bool perf_set_has_stopped(struct cpu_event *event);

@@ -43,6 +43,7 @@ static struct settings complete_settings(const struct programs_options *options,
 	struct settings settings = options->settings;
 
 	settings.cpus = cpus;
+	settings.page_size = (u32)sysconf(_SC_PAGESIZE);
 	settings.pid_namespace = proc_pid_namespace();
 	settings.wake_bytes = MIN(options->ring_bytes / 8, 512U << 10);
 	settings.copy_bytes = options->ring_bytes / 2;
@@ -52,12 +53,47 @@ static struct settings complete_settings(const struct programs_options *options,
 	return settings;
 }
 
+static struct bpf_program *event_program(const struct programs *programs, u32 index)
+{
+	bool is_counter = programs->bpf->rodata->settings.events[index].kind < SOURCE_TRACEPOINT;
+	SCOPED(mem_release) char *name = mem_format("on_%s_%u", is_counter ? "counter" : "tracepoint", index);
+
+	return index == MAX_EVENTS ? programs->bpf->progs.on_page
+	                           : bpf_object__find_program_by_name(programs->bpf->obj, name);
+}
+
+static void choose_programs(struct programs *programs, const struct programs_options *options)
+{
+	struct sampler_bpf *bpf = programs->bpf;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, bpf->obj) {
+		bool is_for_events = strcmp(bpf_program__section_name(program), "raw_tp") == 0 ||
+		                     bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT;
+
+		bpf_program__set_autoload(program, !is_for_events);
+		bpf_program__set_autoattach(program, !is_for_events);
+	}
+	for (u32 i = 0; i <= MAX_EVENTS; i++)
+		bpf_program__set_autoload(event_program(programs, i), options->settings.events[i].kind);
+	bpf_program__set_autoload(bpf->progs.on_timer, options->has_timer);
+	bpf_program__set_autoload(bpf->progs.on_switch, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.list_threads, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.describe_files, options->settings.timed);
+	bpf_program__set_autoload(bpf->progs.on_waking, options->settings.wakers);
+	bpf_program__set_autoload(bpf->progs.on_call, options->follows_polls);
+}
+
 static void size_maps(struct programs *programs, const struct programs_options *options)
 {
 	struct sampler_bpf *bpf = programs->bpf;
 
 	bpf_map__set_max_entries(bpf->maps.workspaces,
-	                         programs->cpus * (1 + options->settings.timed + options->settings.wakers));
+	                         programs->cpus *
+	                                 (options->settings.event_count
+	                                          ? CONTEXT_COUNT
+	                                          : 1 + options->settings.timed + options->settings.wakers));
 	bpf_map__set_max_entries(bpf->maps.counters, programs->cpus);
 	bpf_map__set_map_flags(bpf->maps.counters, BPF_F_MMAPABLE);
 	bpf_map__set_max_entries(bpf->maps.tracked, options->tracked);
@@ -66,13 +102,6 @@ static void size_maps(struct programs *programs, const struct programs_options *
 	bpf_map__set_max_entries(bpf->maps.file_questions, MAX(options->threads, 1));
 	bpf_map__set_map_flags(bpf->maps.file_questions, BPF_F_NO_PREALLOC);
 	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
-	bpf_program__set_autoload(bpf->progs.on_switch, options->settings.timed);
-	bpf_program__set_autoload(bpf->progs.on_wakeup, options->settings.timed);
-	bpf_program__set_autoload(bpf->progs.list_threads, options->settings.timed);
-	bpf_program__set_autoload(bpf->progs.describe_files, options->settings.timed);
-	bpf_program__set_autoload(bpf->progs.on_waking, options->settings.wakers);
-	bpf_program__set_autoload(bpf->progs.on_call, options->follows_polls);
-	bpf_program__set_autoattach(bpf->progs.on_timer, false);
 }
 
 /* libbpf's messages have no context argument, so they gather here. Only a failed load reads them. */
@@ -153,6 +182,7 @@ int programs_open(struct programs **out, const struct programs_options *options,
 		            strerror(errno));
 	programs->bpf->rodata->settings = complete_settings(options, programs->cpus);
 	size_maps(programs, options);
+	choose_programs(programs, options);
 	if (options->verifier_logs)
 		verifier_log_request(options->verifier_logs, programs->bpf->obj);
 
@@ -218,6 +248,11 @@ struct pool_note *programs_pool_notes(struct programs *programs)
 int programs_timer_program(const struct programs *programs)
 {
 	return bpf_program__fd(programs->bpf->progs.on_timer);
+}
+
+int programs_event_program(const struct programs *programs, u32 index)
+{
+	return bpf_program__fd(event_program(programs, index));
 }
 
 int programs_tables(const struct programs *programs)

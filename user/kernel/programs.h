@@ -17,11 +17,13 @@ struct programs_options {
 	u32 configs;
 	u32 threads;
 	u32 ring_bytes;
+	bool has_timer;
 	bool follows_polls;              /* It slows every system call on the host by some nanoseconds. */
 	verifier_log_vec *verifier_logs; /* Filled as the programs load, unless NULL. */
 };
 
-/* Loads the programs and attaches all but the timer's. Nothing is sampled before programs_run(). */
+/* Loads the programs and attaches all but those of the timer and of -e. Nothing is sampled before
+ * programs_run(). */
 int programs_open(struct programs **programs, const struct programs_options *options, struct error *error);
 /* Accepts NULL. */
 void programs_close(struct programs *programs);
@@ -36,6 +38,7 @@ void programs_set_spare_ticks(struct programs *programs, double share);
 struct name_place *programs_name_places(struct programs *programs);
 struct pool_note *programs_pool_notes(struct programs *programs);
 int programs_timer_program(const struct programs *programs);
+int programs_event_program(const struct programs *programs, u32 index);
 struct process_maps *programs_process_maps(struct programs *programs);
 int programs_tables(const struct programs *programs);
 /* Becomes readable when BPF wants us to look. */

@@ -47,12 +47,6 @@ void timers_close(struct timers *timers)
 	perf_set_close(&timers->set);
 }
 
-static void count_throttling(void *counters, const struct perf_event_header *header, UNUSED const u8 *body,
-                             UNUSED size_t size)
-{
-	counters_add(counters, COUNTER_THROTTLED, header->type == PERF_RECORD_THROTTLE);
-}
-
 void timers_tend(struct timers *timers, u64 now, counter_vec *counters)
 {
 	bool redraws = timers->period && now >= timers->next_draw;
@@ -60,7 +54,7 @@ void timers_tend(struct timers *timers, u64 now, counter_vec *counters)
 	if (redraws)
 		draw_period(timers, now);
 	vec_for(event, &timers->set.cpus) {
-		perf_set_read(&timers->set, event, count_throttling, counters);
+		perf_set_read(&timers->set, event, perf_set_count_throttling, counters);
 		if (redraws && event->fd >= 0)
 			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &timers->set.attr.sample_period);
 	}

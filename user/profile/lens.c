@@ -70,11 +70,33 @@ static u32 with_related(struct lens *lens, struct profile *profile, const struct
 	                                                                               sample->related);
 }
 
+static bool wants_time(const struct lens *lens)
+{
+	return lens->event ? strcmp(lens->event, STREAM_TIMER) == 0 : !*lens->shown.name;
+}
+
+bool lens_choose(struct lens *lens, const struct profile *profile)
+{
+	bool has_time = !profile->streams.len || profile->streams.items->unit == UNIT_TIME;
+
+	lens->streams_seen = profile->streams.len;
+	vec_for(stream, &profile->streams)
+		if (stream->unit != UNIT_TIME && stream->shape == SHAPE_POINTS &&
+		    (lens->event ? strcmp(lens->event, stream->name) == 0 : stream == profile->streams.items))
+			lens->shown = *stream;
+	return *lens->shown.name || (wants_time(lens) && (has_time || !lens->event));
+}
+
 bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sample)
 {
 	const struct mode *mode = mode_info(profile->info.mode);
 	const struct profile_stream *stream = &profile->streams.items[sample->stream];
 
+	if (lens->streams_seen != profile->streams.len)
+		lens_choose(lens, profile);
+	if (!wants_time(lens))
+		return stream->shape == SHAPE_POINTS && stream->unit == lens->shown.unit &&
+		       strcmp(stream->name, lens->shown.name) == 0;
 	if (stream->unit != UNIT_TIME || stream_is_stretches(stream) || !mode_has(mode, sample->state) ||
 	    (!mode->is_timed && !stream->period))
 		return false;

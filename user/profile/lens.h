@@ -20,10 +20,15 @@ struct lens {
 	struct hashmap joined; /* From a waiter's stack and a holder's to the one that is shown. */
 	u32 epoch;
 	enum awaiting awaiting;
+	const char *event;           /* The name of the stream to show; NULL for the first. */
+	struct profile_stream shown; /* That stream, once it has turned up, unless it is time. */
+	size_t streams_seen;
 	bool keeps_pools_apart; /* Otherwise a pool's work goes under its caller. */
 };
 
 void lens_free(struct lens *lens);
+/* Looks for the stream to show. Returns whether the profile has it. */
+bool lens_choose(struct lens *lens, const struct profile *profile);
 /* Returns false if the mode leaves the sample out. It may add stacks to the profile. */
 bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sample);
 

@@ -161,6 +161,9 @@ struct sample {
 #define LABEL_PEER "peer"
 /* Its spans have no stack. Each is the long time that a thread took to get back to epoll. */
 #define STREAM_STRETCHES "between-polls"
+#define STREAM_TIMER "cpu-clock"
+#define STREAM_TOUCHES "first-touch"
+#define STREAM_RSS "rss"
 
 typedef void sample_fn(void *context, const struct sample *sample);
 
@@ -172,6 +175,8 @@ struct profile_info {
 	u32 mode;
 	u32 format; /* The oldest capture format among its sources; 0 while it is being recorded. */
 	char host[65];
+	struct profile_stream
+	        shown; /* Of a dataset: the event that its weights count. No name if they are time. */
 };
 
 #define PROFILE_TABLE(type)                                                                                  \

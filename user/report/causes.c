@@ -14,6 +14,10 @@ static void watch(void *context, const struct sample *sample)
 {
 	struct causes *causes = context;
 
+	if (causes->touches.dataset->profile.streams.items[sample->stream].unit == UNIT_BYTES) {
+		touches_add(&causes->touches, sample);
+		return;
+	}
 	stalls_add(&causes->stalls, sample);
 	cores_add(&causes->cores, sample);
 }
@@ -21,6 +25,7 @@ static void watch(void *context, const struct sample *sample)
 void causes_watch(struct causes *causes, struct dataset *dataset)
 {
 	stalls_init(&causes->stalls, dataset);
+	touches_init(&causes->touches, dataset);
 	cores_init(&causes->cores, dataset);
 	dataset->watcher = watch;
 	dataset->watcher_context = causes;
@@ -29,12 +34,14 @@ void causes_watch(struct causes *causes, struct dataset *dataset)
 void causes_finish(struct causes *causes, const struct view_options *options)
 {
 	stalls_finish(&causes->stalls, options);
+	touches_finish(&causes->touches, options);
 	cores_finish(&causes->cores, options);
 }
 
 void causes_free(struct causes *causes)
 {
 	stalls_free(&causes->stalls);
+	touches_free(&causes->touches);
 	cores_free(&causes->cores);
 }
 
@@ -45,7 +52,7 @@ char *causes_describe_wait(const struct profile *profile, u32 kind, u32 peer)
 	            : NULL;
 }
 
-static void add_line(struct table *table, const struct profile *profile, u32 line)
+void causes_add_line(struct table *table, const struct profile *profile, u32 line)
 {
 	if (line)
 		section_name(table, profile, line);
@@ -82,7 +89,7 @@ static void add_waits(struct sheet *sheet, const struct stats *stats, size_t lim
 			           row->count ? describe_time((double)row->time / (double)row->count)
 			                      : mem_string("-"));
 			table_cell(&table, STYLE_PLAIN, wait ? wait : mem_string("unknown"));
-			add_line(&table, profile, row->line);
+			causes_add_line(&table, profile, row->line);
 		}
 		table_finish(&table, sheet);
 	}
@@ -172,7 +179,7 @@ static void add_wakers(struct sheet *sheet, const struct stats *stats, size_t li
 			table_percent(&table, STYLE_STRONG, row->time, stats->whole);
 			table_cell(&table, STYLE_PLAIN, describe_time((double)row->time));
 			table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, row->count));
-			add_line(&table, profile, row->line);
+			causes_add_line(&table, profile, row->line);
 			section_name(&table, profile, row->waiter);
 		}
 		table_finish(&table, sheet);
@@ -205,7 +212,7 @@ static void add_pools(struct sheet *sheet, const struct dataset *dataset, const 
 		table_cell(&table, STYLE_STRONG, mem_format("%.1f", cores_of(row)));
 		table_cell(&table, STYLE_PLAIN, describe_time((double)row->time));
 		table_percent(&table, STYLE_PLAIN, row->in_pools, row->time);
-		add_line(&table, &dataset->profile, row->line);
+		causes_add_line(&table, &dataset->profile, row->line);
 		limit--;
 	}
 	if (table.columns.len)
@@ -238,6 +245,7 @@ void causes_add_tables(struct sheet *sheet, const struct stats *stats, const str
 	add_waits(sheet, stats, limit);
 	add_pools(sheet, stats->dataset, &causes->cores, limit);
 	mention_stalls(sheet, &causes->stalls);
+	report_memory(sheet, &causes->touches, limit);
 }
 
 void causes_put_json(yajl_gen json, const struct stats *stats, const struct causes *causes)

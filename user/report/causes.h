@@ -1,8 +1,9 @@
-/* What report says of why threads waited, and of work that others did for them. */
+/* What report says of why threads waited, of work that others did for them, and of memory. */
 #pragma once
 
 #include "analysis/cores.h"
 #include "analysis/stalls.h"
+#include "analysis/touches.h"
 #include "base/json.h"
 #include "report/sections.h"
 
@@ -10,6 +11,7 @@
 struct causes {
 	struct stalls stalls;
 	struct cores cores;
+	struct touches touches;
 };
 
 /* Call it before the dataset is read. */
@@ -18,12 +20,14 @@ void causes_watch(struct causes *causes, struct dataset *dataset);
 void causes_finish(struct causes *causes, const struct view_options *options);
 void causes_free(struct causes *causes);
 
-/* Those of the tables of waits, wakers and pools that have rows, and a word on stalls. */
+/* Those of the tables of waits, wakers and pools that have rows, a word on stalls, and memory. */
 void causes_add_tables(struct sheet *sheet, const struct stats *stats, const struct causes *causes,
                        size_t limit);
 /* Adds the keys "waits", "wakers" and "pools". */
 void causes_put_json(yajl_gen json, const struct stats *stats, const struct causes *causes);
 
+/* The two cells of a line, which may be 0. */
+void causes_add_line(struct table *table, const struct profile *profile, u32 line);
 /* "lock", "socket 10.0.0.1:5432", or NULL. The caller frees it. */
 char *causes_describe_wait(const struct profile *profile, u32 kind, u32 peer);
 NEVER_NULL char *causes_describe_stall(const struct profile *profile, const struct stall *stall);
@@ -32,3 +36,7 @@ void report_stalls(struct sheet *sheet, const struct stalls *stalls, const struc
                    size_t limit);
 /* Adds the key "stalls". */
 void report_stalls_json(yajl_gen json, const struct stalls *stalls, const struct view_options *options);
+/* RSS, and the lines that first touched memory. */
+void report_memory(struct sheet *sheet, const struct touches *touches, size_t limit);
+/* Adds the keys "memory" and "first_touch". */
+void report_memory_json(yajl_gen json, const struct touches *touches);

@@ -45,6 +45,8 @@ static char *relative_change(const struct entry *entry)
 
 static char *amount_of(const struct diff *diff, double time)
 {
+	if (dataset_counts(diff->before))
+		return describe_amount(diff->before, (u64)time);
 	return dataset_knows_time(diff->before)
 	               ? describe_time(time)
 	               : mem_format("%.0f", time / (double)diff->before->profile.info.period);

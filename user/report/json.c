@@ -52,10 +52,11 @@ static void put_recording(yajl_gen json, const struct dataset *dataset)
 	const struct profile *profile = &dataset->profile;
 
 	json_put_string(json, "mode", profile_mode(profile)->name);
+	put_text_or_null(json, "event", profile->info.shown.name);
 	json_put_string(json, "host", profile->info.host);
 	put_known(json, "start_ns", !dataset->is_folded, dataset_start(dataset));
 	put_known(json, "duration_ns", !dataset->is_folded, dataset_duration(dataset));
-	put_known(json, "period_ns", !dataset->is_folded, profile->info.period);
+	put_known(json, "period_ns", !dataset->is_folded && !dataset_counts(dataset), profile->info.period);
 	json_put_int(json, "samples", (s64)dataset->count);
 	put_known(json, "time_ns", dataset_knows_time(dataset), dataset->weight);
 	counters_put_json(json, &profile->counters, dataset_stacks(dataset));
@@ -213,7 +214,7 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 	owner_totals_init(&owners, dataset);
 	yajl_gen_map_open(json);
 	put_recording(json, dataset);
-	json_put_string(json, "unit", dataset_is_timed(dataset) ? "nanoseconds" : "samples");
+	json_put_string(json, "unit", dataset_unit(dataset));
 	json_put_int(json, "total", (s64)stats->whole);
 	put_costs(json, stats->costs);
 	put_owners(json, dataset, &owners.processes, false);
@@ -226,6 +227,7 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 		           (struct stats_options){.frames = stats->options.frames, .side = BLAME_WAITER});
 		put_functions(json, "waiters", &waiters, NULL);
 	}
+	report_memory_json(json, &options->causes->touches);
 	report_stalls_json(json, &options->causes->stalls, &options->view);
 	report_awaits_json(json, dataset, &options->view);
 	if (!only)

@@ -18,7 +18,7 @@ static void add_warnings(struct sheet *sheet, const struct dataset *dataset)
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
 	describe_warnings(dataset, &warnings);
-	if (dataset->count && dataset->count < FEW_SAMPLES && !dataset_is_timed(dataset))
+	if (dataset->count && dataset->count < FEW_SAMPLES && !dataset_is_weighed(dataset))
 		vec_push(&warnings,
 		         mem_string(
 		                 "So few samples give rough shares; record for longer, or with a higher -F"));
@@ -36,6 +36,8 @@ static const char *why_empty(const struct dataset *dataset)
 		return "Every thread was waiting for work. Record under load, or add --show-idle.";
 	if (dataset->filtered_out)
 		return "No sample passes the filters.";
+	if (dataset_counts(dataset))
+		return "The target had no such event.";
 	if (profile_mode(&dataset->profile)->shows_holder)
 		return "No thread waited for the GIL.";
 	if (dataset->profile.info.mode == MODE_CPU)
@@ -157,6 +159,7 @@ void report_overview(struct sheet *sheet, const struct stats *stats, const struc
 	if (!dataset->count) {
 		add_warnings(sheet, dataset);
 		sheet_heading(sheet, why_empty(dataset));
+		report_memory(sheet, &options->causes->touches, options->limit);
 		return;
 	}
 	add_whose_time(sheet, stats, options);

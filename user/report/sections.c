@@ -63,6 +63,8 @@ char *section_costs(const struct stats *stats)
 
 const char *section_amount_title(const struct dataset *dataset)
 {
+	if (dataset_counts(dataset))
+		return dataset->profile.info.shown.unit == UNIT_BYTES ? "BYTES" : "EVENTS";
 	return dataset_knows_time(dataset) ? "TIME" : "SAMPLES";
 }
 

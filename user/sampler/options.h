@@ -1,6 +1,7 @@
 /* What to sample, and how. */
 #pragma once
 
+#include "kernel/event_names.h"
 #include "kernel/verifier_log.h"
 #include "profile/profile.h"
 #include "python/tables.h"
@@ -12,6 +13,7 @@
 struct sampler_options {
 	struct selection selection;
 	enum profile_mode mode;
+	struct event_list events;
 	u32 hz;
 	u32 ring_bytes;   /* 0 chooses by the rate and the number of CPUs. */
 	u64 memory_limit; /* For tables and names; 0 is SAMPLER_MEMORY_LIMIT. */
@@ -25,7 +27,14 @@ struct sampler_options {
 	bool is_read_later; /* A wait's time may be held back until its waker is known. */
 	bool classes;
 	bool keeps_source;
+	bool follows_memory;
 	bool native_lines;
 	bool python_only; /* Native and kernel frames will not be shown, so they go without names. */
 	bool ignore_kernel_bug;
 };
+
+/* Events take the place of the timer, unless it is among them or the mode asks for time. */
+static inline bool sampler_has_time(const struct sampler_options *options)
+{
+	return !options->events.len || options->events.has_timer || options->mode != MODE_CPU;
+}

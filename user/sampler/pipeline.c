@@ -9,7 +9,7 @@ static u64 copies_of(const struct pipeline *p, const struct sample_event *record
 {
 	if (record->type != EVENT_SAMPLE || record->flags & (SAMPLE_WAKES | SAMPLE_BYSTANDER))
 		return 0;
-	return profile_mode(p->profile)->is_timed ? 1 : record->weight;
+	return profile_mode(p->profile)->is_timed || record->event ? 1 : record->weight;
 }
 
 static void count_tick(struct pipeline *p, const struct sample_event *sample, u32 owner, u32 stack)
@@ -31,11 +31,26 @@ static void release_ticks(struct pipeline *p, u32 tid, u64 time)
 	p->held.len = kept;
 }
 
+static void count_event(struct pipeline *p, const struct sample_event *event, u32 owner, u32 stack)
+{
+	p->timesheet.visit(p->timesheet.context,
+	                   &(struct sample){.time = event->time + p->profile->info.clock_offset,
+	                                    .weight = event->weight,
+	                                    .thread = owner,
+	                                    .stack = stack,
+	                                    .stream = p->event_streams[event->event - 1],
+	                                    .cpu = event->cpu,
+	                                    .holds_gil = event->chain_count &&
+	                                                 event->chains[0].flags & CHAIN_HOLDS_GIL});
+}
+
 static void account(struct pipeline *p, struct target *target, const struct sample_event *sample, u32 stack)
 {
 	u32 owner = owners_of_sample(&p->owners, target, sample);
 
-	if (sample->flags & SAMPLE_WAKES)
+	if (sample->event)
+		count_event(p, sample, owner, stack);
+	else if (sample->flags & SAMPLE_WAKES)
 		timesheet_waker(&p->timesheet, sample, owner, stack);
 	else if (sample->flags & SAMPLE_BYSTANDER)
 		pools_sight(&p->pools, sample, stack);
@@ -100,6 +115,8 @@ static bool deliver(void *context, struct target *target, const void *record, st
 		discard(p, record, COUNTER_NOT_PYTHON);
 	} else if (type == EVENT_WAIT) {
 		timesheet_wait(&p->timesheet, record);
+	} else if (type == EVENT_PEAK) {
+		gauges_take_peak(&p->gauges, target, record);
 	} else if (type == EVENT_CENSUS) {
 		pools_census(&p->pools, record);
 		release_ticks(p, ((const struct census_event *)record)->tid, 0);
@@ -126,6 +143,7 @@ void pipeline_free(struct pipeline *pipeline)
 	backlog_free(&pipeline->backlog);
 	resolver_free(&pipeline->resolver);
 	owners_free(&pipeline->owners);
+	gauges_free(&pipeline->gauges);
 	pools_free(&pipeline->pools);
 	vec_free(&pipeline->held);
 	timesheet_free(&pipeline->timesheet);
@@ -225,10 +243,9 @@ void pipeline_take_all(struct pipeline *p, const byte_vec *records)
 			take_page(p, record);
 			break;
 		case EVENT_WAIT:
-			take_of_process(p, ((const struct wait_event *)record)->pid, record, *size);
-			break;
 		case EVENT_CENSUS:
-			take_of_process(p, ((const struct census_event *)record)->pid, record, *size);
+		case EVENT_PEAK: /* All three start alike. */
+			take_of_process(p, ((const struct wait_event *)record)->pid, record, *size);
 			break;
 		default:
 			take_of_process(p, ((const struct resume_event *)record)->times.pid, record, *size);

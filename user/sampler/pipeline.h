@@ -5,7 +5,7 @@
 #include "accounting/pools.h"
 #include "accounting/timesheet.h"
 #include "sampler/backlog.h"
-#include "stacks/owners.h"
+#include "sampler/gauges.h"
 #include "stacks/resolve.h"
 #include "targets/tracker.h"
 
@@ -30,7 +30,9 @@ struct pipeline {
 	struct timesheet timesheet;
 	struct pools pools; /* Whoever has BPF sets its notes. */
 	VEC(struct held_tick) held;
-	VEC(struct stack_pages) pages; /* By CPU. */
+	struct gauges gauges;
+	u16 event_streams[MAX_EVENTS + 1]; /* As settings.events. */
+	VEC(struct stack_pages) pages;     /* By CPU. */
 	struct backlog backlog;
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
+#include "kernel/event_sources.h"
 #include "kernel/preflight.h"
 #include "kernel/process_events.h"
 #include "kernel/timers.h"
@@ -44,6 +45,7 @@ struct sampler {
 	struct programs *programs;
 	struct process_events events;
 	struct timers timers;
+	struct event_sources sources;
 	struct modules modules;
 	struct tracker tracker;
 	struct pipeline pipeline;
@@ -106,6 +108,7 @@ static void tick(struct sampler *s, u64 now)
 	                     s->options->memory_limit ? s->options->memory_limit : SAMPLER_MEMORY_LIMIT);
 	process_events_follow_cpus(&s->events, &s->timers.set);
 	timers_tend(&s->timers, kernel_time(s), &s->profile.counters);
+	event_sources_tend(&s->sources, &s->profile.counters);
 	programs_count(s->programs, &s->profile.counters);
 	if (s->running && (profile_size(&s->profile) > s->kept_bytes + MAX_NEW_BYTES ||
 	                   names_in(&s->profile) > s->kept_names + MAX_NEW_NAMES))
@@ -173,6 +176,8 @@ static void work(struct sampler *s)
 	if (s->tracker.now >= s->next_sweep)
 		sweep(s);
 	tracker_update(&s->tracker);
+	if (s->running)
+		gauges_read(&s->pipeline.gauges, &s->tracker, s->tracker.now, false);
 	if (s->tracker.now >= s->next_tick)
 		tick(s, s->tracker.now);
 }
@@ -183,6 +188,8 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	u64 now = kernel_time(s);
 	u64 until = MIN(MIN(deadline, s->tasks.due), MIN(s->next_tick, s->next_sweep));
 
+	if (s->running && s->pipeline.gauges.interval)
+		until = MIN(until, s->pipeline.gauges.next_reading);
 	if (s->pace.rest_until)
 		until = MIN(until, s->pace.rest_until);
 	if (s->tracker.queue.len)
@@ -251,9 +258,25 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
 	result = process_events_open(&s->events, s->epoll, error);
-	return result || !mode_info(options->mode)->sees_running
+	result = result ? result
+	                : event_sources_open(&s->sources, &options->events, s->programs, options->hz, error);
+	return result || !wanted.has_timer
 	               ? result
 	               : timers_open(&s->timers, s->programs, s->profile.info.period, kernel_time(s), error);
+}
+
+static void add_event_streams(struct profile *profile, const struct event_list *events, u16 *streams)
+{
+	for (u32 i = 0; i < events->len; i++) {
+		struct profile_stream stream = {events->count > 1 ? events->count : 0, UNIT_COUNT,
+		                                SHAPE_POINTS, ""};
+
+		snprintf(stream.name, sizeof(stream.name), "%s", events->items[i].name);
+		streams[i] = profile_add_stream(profile, stream);
+	}
+	if (event_list_has_faults(events))
+		streams[MAX_EVENTS] = profile_add_stream(
+		        profile, (struct profile_stream){0, UNIT_BYTES, SHAPE_POINTS, STREAM_TOUCHES});
 }
 
 int sampler_open(struct sampler **out, const struct sampler_options *options, sample_fn *visit, void *context,
@@ -289,8 +312,15 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	             (struct tracker_options){&options->selection, options->async,
 	                                      options->mode == MODE_GIL_WAIT, s->clock_lead},
 	             programs_process_maps(s->programs), &s->modules, &s->profile.counters);
+	/* Views show the first stream unless they are told otherwise. */
+	if (!sampler_has_time(options))
+		add_event_streams(&s->profile, &options->events, s->pipeline.event_streams);
 	pipeline_init(&s->pipeline, &s->profile, &s->tracker, programs_name_places(s->programs), visit,
 	              context);
+	add_event_streams(&s->profile, &options->events, s->pipeline.event_streams);
+	if (options->follows_memory)
+		gauges_start(&s->pipeline.gauges, &s->pipeline.owners, options->selection.host_wide, visit,
+		             context);
 	s->pipeline.pools.notes = programs_pool_notes(s->programs);
 	s->pipeline.timesheet.follows_polls = setup_follows_polls(options);
 	s->pipeline.timesheet.awaits_wakers = options->wakers && options->is_read_later;
@@ -308,6 +338,7 @@ void sampler_close(struct sampler *s)
 {
 	if (!s)
 		return;
+	event_sources_close(&s->sources);
 	timers_close(&s->timers);
 	process_events_close(&s->events);
 	sleepers_free(&s->sleepers);
@@ -388,6 +419,7 @@ u64 sampler_stop(struct sampler *s)
 	while (s->sleepers.listed.len && may_wait(s, &deadline))
 		pause_and_work(s);
 	vec_free(&s->sleepers.listed);
+	gauges_read(&s->pipeline.gauges, &s->tracker, kernel_time(s), true);
 	programs_run(s->programs, 0);
 	s->running = false;
 
@@ -405,6 +437,7 @@ u64 sampler_stop(struct sampler *s)
 	backlog_retry(&s->pipeline.backlog, true);
 	pipeline_flush(&s->pipeline, stopped + WAIT_AT_END);
 	timers_tend(&s->timers, 0, &s->profile.counters);
+	event_sources_tend(&s->sources, &s->profile.counters);
 	programs_count(s->programs, &s->profile.counters);
 	return s->profile.info.ended = stopped + s->profile.info.clock_offset;
 }

@@ -3,11 +3,30 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "kernel/event_sources.h"
 #include "kernel/preflight.h"
 #include "kernel/usercopy_bug.h"
 
 #define FIXED_DESCRIPTORS 32
 #define DESCRIPTORS_PER_CPU 3
+
+/* Every occurrence of an event may come in a burst. */
+#define EVENT_RING_BYTES (8U << 20)
+#define COUNTED_RING_BYTES (64U << 20)
+
+static void set_events(struct settings *settings, const struct event_list *events)
+{
+	settings->event_count = events->len + event_list_has_faults(events);
+	for (u32 i = 0; i < events->len; i++) {
+		settings->events[i] = events->items[i].setting;
+		settings->events[i].number = (u16)(i + 1);
+		/* A hardware counter does the counting itself. */
+		settings->events[i].count = settings->events[i].kind == SOURCE_HARDWARE ? 0 : events->count;
+	}
+	if (event_list_has_faults(events))
+		settings->events[MAX_EVENTS] =
+		        (struct event_setting){events->count, .number = MAX_EVENTS + 1, SOURCE_TRACEPOINT};
+}
 
 struct programs_options setup_programs(const struct sampler_options *options)
 {
@@ -30,6 +49,10 @@ struct programs_options setup_programs(const struct sampler_options *options)
 	                                  .ring_bytes = (u32)sysconf(_SC_PAGESIZE)};
 	id_vec pids = {0};
 
+	limits.has_timer = sampler_has_time(options) && mode_info(options->mode)->sees_running;
+	set_events(&limits.settings, &options->events);
+	if (options->events.len && !options->ring_bytes)
+		wanted = MAX(wanted, options->events.count ? COUNTED_RING_BYTES : EVENT_RING_BYTES);
 	selection_expand(&options->selection, &pids);
 	limits.configs = host_wide ? 4096 : (u32)MIN(MAX(2 * pids.len, 1024), 8192);
 	vec_free(&pids);
@@ -54,6 +77,7 @@ int setup_check_host(const struct sampler_options *options, struct error *error)
 {
 	int result = preflight_privileges(error);
 
+	result = result ? result : event_sources_check(&options->events, error);
 	result = result ? result : check_descriptors(error);
 	result = result ? result : preflight_btf(error);
 	result = result ? result : preflight_lockdown(error);

@@ -328,7 +328,7 @@ static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
 	return r->last_stacks.items[depth];
 }
 
-/* At a context switch, the innermost kernel frames are our own program's and the tracepoint's. */
+/* At a tracepoint, the innermost kernel frames are our own program's and the tracepoint's. */
 static bool is_tracing(struct resolver *r, u32 frame)
 {
 	static const char *const names[] = {"bpf_prog_*",
@@ -359,7 +359,7 @@ static u32 intern(struct resolver *r, const struct raw_sample *sample, u32 base)
 	r->last_base = base;
 	for (size_t i = r->merger.frames.len; i--;)
 		stack = push_frame(r, depth++, r->merger.frames.items[i]);
-	while (head->flags & SAMPLE_BLOCKS && innermost + 1 < head->kernel_frames &&
+	while ((head->flags & SAMPLE_BLOCKS || head->event) && innermost + 1 < head->kernel_frames &&
 	       is_tracing(r, frames_kernel(&r->frames, sample->kernel[innermost] - 1)))
 		innermost++;
 	for (size_t i = head->kernel_frames; i-- > innermost;)

@@ -208,13 +208,15 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 		SCOPED(mem_release) char *duration = describe_time((double)dataset_duration(window));
 
 		sheet_add(sheet, STYLE_PLAIN,
-		          mem_format(", the last %s in %s mode", duration,
-		                     profile_mode(&window->profile)->name));
+		          dataset_counts(window) ? mem_format(", the last %s of %s", duration,
+		                                              window->profile.info.shown.name)
+		                                 : mem_format(", the last %s in %s mode", duration,
+		                                              profile_mode(&window->profile)->name));
 	}
 	sheet_new_line(sheet);
 	if (window->count)
 		sheet_add(sheet, STYLE_PLAIN, describe_load(window, &state->owners));
-	else if (state->has_window && !dataset_is_timed(window))
+	else if (state->has_window && !dataset_is_weighed(window))
 		sheet_add(sheet, STYLE_PLAIN, mem_string("Nothing is using the CPU."));
 	sheet_new_line(sheet);
 	if (state->pid)

@@ -27,6 +27,9 @@ static struct window_slice *slice_at(struct window *window, u64 second)
 
 	dataset_init(&slice->dataset, NULL, false);
 	*info = window->source->info;
+	lens_choose(&window->lens, window->source);
+	info->shown = window->lens.shown;
+	info->mode = *info->shown.name ? MODE_CPU : info->mode;
 	info->started += second * NS_PER_S;
 	info->ended = info->started + NS_PER_S;
 	slice->second = second;
@@ -51,7 +54,8 @@ void window_add(struct window *window, const struct sample *recorded)
 
 	if (!lens_apply(&window->lens, window->source, &sample))
 		return;
-	if (!profile_mode(window->source)->is_timed || window->lens.awaiting == AWAITING_ONLY) {
+	if (!profile_mode(window->source)->is_timed || *window->lens.shown.name ||
+	    window->lens.awaiting == AWAITING_ONLY) {
 		if (end / NS_PER_S >= window->first)
 			add_part(window, end / NS_PER_S, sample, sample.weight);
 		return;

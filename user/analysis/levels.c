@@ -1,0 +1,104 @@
+#include "analysis/levels.h"
+
+#define MOST_POINTS 2048
+
+void levels_free(struct levels *levels)
+{
+	vec_for(series, &levels->series)
+		vec_free(&series->points);
+	vec_free(&levels->series);
+	hashmap_free(&levels->positions);
+}
+
+static struct level_series *series_of(struct levels *levels, const struct profile *profile, u32 thread)
+{
+	const struct profile_process *process =
+	        &profile->processes.items[profile->threads.items[thread].process];
+
+	if (!levels->positions.key_size)
+		levels->positions = HASHMAP(u64[2], u32);
+
+	u32 *position = hashmap_put(&levels->positions, (u64[]){process->pid, process->started});
+
+	if (!*position) {
+		vec_push(&levels->series, (struct level_series){0});
+		*position = (u32)levels->series.len;
+	}
+	levels->series.items[*position - 1].thread = thread;
+	return &levels->series.items[*position - 1];
+}
+
+/* Points are merged by time and not by number, so that old ones do not get ever coarser than new ones. */
+static void thin_out(struct level_series *series)
+{
+	u64 first = series->points.items->time;
+	u64 width = (vec_last(&series->points).time - first) / (MOST_POINTS / 2) + 1;
+	size_t kept = 1;
+
+	for (size_t i = 1; i < series->points.len; i++) {
+		struct level_point point = series->points.items[i];
+		struct level_point *last = &series->points.items[kept - 1];
+
+		if (kept == 1 || (point.time - first) / width != (last->time - first) / width)
+			series->points.items[kept++] = point;
+		else if (point.bytes > last->bytes)
+			*last = point;
+	}
+	series->points.len = kept;
+}
+
+void levels_add(struct levels *levels, const struct profile *profile, const struct sample *sample, u64 from)
+{
+	struct level_point point = {MAX(sample->time, from), sample->weight};
+	bool is_early = sample->time < from;
+
+	if (is_early && !sample->is_measured)
+		return;
+
+	struct level_series *series = series_of(levels, profile, sample->thread);
+
+	if (is_early && series->end.time > from)
+		return;
+	if (is_early) {
+		series->points.len = 0;
+		series->start = series->peak = (struct level_point){0};
+	}
+	if (sample->is_measured && (!series->start.time || point.time < series->start.time))
+		series->start = point;
+	if (sample->is_measured && point.time >= series->end.time)
+		series->end = point;
+	if (point.bytes > series->peak.bytes)
+		series->peak = point;
+	vec_insert(&series->points, vec_count_up_to(&series->points, time, point.time), point);
+	if (series->points.len > MOST_POINTS)
+		thin_out(series);
+}
+
+static int by_peak(const void *left, const void *right)
+{
+	const struct level_series *a = left;
+	const struct level_series *b = right;
+
+	return a->peak.bytes != b->peak.bytes ? COMPARE(b->peak.bytes, a->peak.bytes)
+	                                      : COMPARE(a->thread, b->thread);
+}
+
+void levels_rank(struct levels *levels)
+{
+	vec_sort(&levels->series, by_peak);
+	hashmap_free(&levels->positions);
+}
+
+u64 levels_climb_start(const struct level_series *series)
+{
+	u64 lowest = series->peak.bytes;
+	u64 began = 0;
+
+	vec_for(point, &series->points)
+		lowest = point->time < series->peak.time ? MIN(lowest, point->bytes) : lowest;
+	vec_for(point, &series->points)
+		if (point->time < series->peak.time &&
+		    point->bytes <= lowest + (series->peak.bytes - lowest) / 10)
+			began = point->time;
+	return began;
+}

@@ -1,0 +1,32 @@
+/* Which lines first touched memory, in all and in the climb to a process's peak. It watches a dataset being
+ * read. */
+#pragma once
+
+#include "analysis/view.h"
+
+struct touch_row {
+	u32 line;
+	u64 bytes;
+	u64 in_climb;
+};
+
+struct touch_place {
+	u32 pid;
+	u32 stack;
+};
+
+struct touches {
+	struct dataset *dataset;
+	struct hashmap ids; /* By PID and Python stack, plus one. */
+	VEC(struct touch_place) places;
+	struct time_bins bins;
+	VEC(struct touch_row) rows; /* After touches_finish(): most in the climb first. */
+};
+
+void touches_init(struct touches *touches, struct dataset *dataset);
+void touches_free(struct touches *touches);
+
+/* Takes a sample of STREAM_TOUCHES. */
+void touches_add(struct touches *touches, const struct sample *sample);
+/* Call it after reading_select(). The climb is that of the process with the highest peak. */
+void touches_finish(struct touches *touches, const struct view_options *options);
