@@ -94,7 +94,8 @@ def test_a_released_history_goes_on_in_the_new_format(tmp_path: Path) -> None:
 
 
 def test_what_a_later_release_adds_is_passed_over(tmp_path: Path) -> None:
-    capture = Capture(more_fields=uleb(300, 1)).add([py("work")], 2)
+    # The zeroes stand for the optional fields that the planted records leave off.
+    capture = Capture(more_fields=bytes(16) + uleb(300, 1)).add([py("work")], 2)
     capture.add([py("faults")], stream=Stream("page-faults", Unit.COUNT, Shape.POINTS, 100))
     capture.add([], weight=2**30, stream=Stream("rss", Unit.BYTES, Shape.GAUGE, 0))
     capture.add([py("odd")], stream=Stream("joules", 77, 77, 1))

@@ -1,7 +1,9 @@
 """What a wait is for, how many there were, and who ended it."""
 
 import json
+import re
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -51,6 +53,23 @@ def test_waits_that_begin_during_the_recording(name, capture, tmp_path):
     command = (require(name).executable, CAUSES, "kinds", path)
     done = record(capture, *command, hz=99, flags=WALL, stdin=subprocess.DEVNULL)
     assert longest_waits(capture) == expected_waits(json.loads(done.stdout)["port"], path)
+
+
+def test_dump_says_what_each_thread_waits_for_and_since_when(tmp_path):
+    path = tmp_path / "db.sock"
+    with started(require("debian").executable, CAUSES, "kinds", path) as child:
+        own = json.loads(child.greeting)
+        time.sleep(1)
+        least = time.time() - own["since"]
+        (process,) = json.loads(run("dump", "-p", child.pid, "--no-children", "--json").stdout)["processes"]
+        most = time.time() - own["began"]
+        text = run("dump", "-p", child.pid).stdout
+    threads = [thread for thread in process["threads"] if thread["name"].startswith("on_")]
+    found = {thread["name"]: (thread["wait"], thread["peer"]) for thread in threads}
+    assert found == expected_waits(own["port"], path)
+    for thread in threads:
+        assert least - 0.1 <= thread["waited_ns"] / 1e9 <= most + 0.1, thread["name"]
+    assert re.search(r'"on_lock": sleeping for [\d.]+ s \(lock\)', text)
 
 
 def test_a_wait_for_the_disk(capture):

@@ -83,6 +83,7 @@ class Job:
             link = "-Wl,-rpath,/opt/conda-3.13/lib,--allow-shlib-undefined"
             self._run(*cc, HERE / "workload/embed.c", library, link, "-o", "embed")
         self._run(*cc, "-shared", "-fPIC", HERE / "workload/chain.c", "-o", "chain.so")
+        self._run(*cc, "-shared", "-fPIC", "-pthread", product.WORKLOADS / "pool.c", "-o", "pool.so")
 
     def _run(self, *command: str | Path) -> None:
         subprocess.run(command, cwd=self.directory, check=True)

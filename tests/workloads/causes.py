@@ -77,6 +77,7 @@ def kinds(path):
     tcp, local = listen(socket.AF_INET, ("127.0.0.1", 0)), listen(socket.AF_UNIX, path)
     silent, lock = connect(tcp), threading.Lock()
     lock.acquire()
+    began = time.time()
     start(on_client, tcp.accept()[0])
     start(on_lock, lock)
     start(on_sleep)
@@ -87,7 +88,7 @@ def kinds(path):
     for function in (on_socket, on_timeout, on_select):
         start(function, connect(tcp))
     time.sleep(0.3)
-    print(json.dumps({"port": tcp.getsockname()[1], "since": time.time()}), flush=True)
+    print(json.dumps({"port": tcp.getsockname()[1], "began": began, "since": time.time()}), flush=True)
     sys.stdin.read()
     silent.close()
 

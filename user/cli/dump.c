@@ -130,12 +130,14 @@ static u32 *running_in(struct dump *dump, const struct sample *sample)
 
 static void add_threads(struct dump *dump)
 {
-	instant_choose(&dump->profile, sampler_profile(dump->sampler)->info.started + DUMP_INSTANT,
-	               (u32)sysconf(_SC_NPROCESSORS_ONLN), &dump->samples);
+	u64 instant = sampler_profile(dump->sampler)->info.started + DUMP_INSTANT;
+
+	instant_choose(&dump->profile, instant, (u32)sysconf(_SC_NPROCESSORS_ONLN), &dump->samples);
 	vec_for(sample, &dump->samples) {
 		*running_in(dump, sample) += task_in(&dump->profile, sample->stack) != 0;
 		vec_push(&dump->stacks,
-		         (struct dumped_stack){*sample, OWNER_THREAD, state_of(&dump->profile, sample), {0}});
+		         (struct dumped_stack){*sample, OWNER_THREAD, state_of(&dump->profile, sample),
+		                               .seen_at = MIN(sample->time, instant)});
 	}
 }
 
@@ -156,7 +158,7 @@ static void take_listed(void *context, enum stack_owner owner, const struct samp
 	} else {
 		vec_push(&dump->stacks,
 		         (struct dumped_stack){sample, owner, owner == OWNER_TASK ? "suspended" : "parked",
-		                               values});
+		                               .values = values});
 	}
 }
 

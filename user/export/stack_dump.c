@@ -1,5 +1,8 @@
 #include "export/stack_dump.h"
 
+#include <math.h>
+
+#include "analysis/describe.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -107,10 +110,37 @@ static void write_frames(struct view *view, const struct dumped_stack *stacks, c
 	vec_free(&others);
 }
 
+static const char *label_of(const struct profile *profile, const struct dumped_stack *dumped, const char *key)
+{
+	u32 value = profile_label(profile, dumped->sample.labels, key);
+
+	return value ? profile_string(profile, value) : NULL;
+}
+
+/* 0 if it is not known when the wait began. */
+static u64 waited(const struct dumped_stack *dumped)
+{
+	return dumped->sample.since ? dumped->seen_at - MIN(dumped->sample.since, dumped->seen_at) : 0;
+}
+
+static char *wait_text(const struct profile *profile, const struct dumped_stack *dumped)
+{
+	const char *kind = label_of(profile, dumped, LABEL_WAIT);
+	const char *peer = label_of(profile, dumped, LABEL_PEER);
+	SCOPED(mem_release) char *time = describe_time((double)waited(dumped));
+	char *text = waited(dumped) ? mem_format(" for %s", time) : mem_string("");
+
+	if (kind)
+		text_append(&text, " (%s%s%s)", kind, peer ? " " : "", peer ? peer : "");
+	return text;
+}
+
 static void write_thread(const struct profile *profile, const struct dumped_stack *dumped, FILE *out)
 {
-	fprintf(out, "Thread %u \"%s\": %s%s\n", profile->threads.items[dumped->sample.thread].tid,
-	        profile_thread_name(profile, dumped->sample.thread), dumped->state,
+	SCOPED(mem_release) char *wait = wait_text(profile, dumped);
+
+	fprintf(out, "Thread %u \"%s\": %s%s%s\n", profile->threads.items[dumped->sample.thread].tid,
+	        profile_thread_name(profile, dumped->sample.thread), dumped->state, wait,
 	        dumped->sample.holds_gil                 ? ", holds the GIL"
 	        : dumped->sample.state == STATE_GIL_WAIT ? ", waits for the GIL"
 	                                                 : "");
@@ -224,6 +254,9 @@ static void put_stack(yajl_gen json, struct view *view, const struct dumped_stac
 		json_put_string(json, "state", dumped->state);
 		json_put_bool(json, "holds_gil", dumped->sample.holds_gil);
 		json_put_bool(json, "waits_for_gil", dumped->sample.state == STATE_GIL_WAIT);
+		json_put_string(json, "wait", label_of(profile, dumped, LABEL_WAIT));
+		json_put_string(json, "peer", label_of(profile, dumped, LABEL_PEER));
+		json_put_real(json, "waited_ns", waited(dumped) ? (double)waited(dumped) : NAN, 0);
 	} else if (dumped->owner == OWNER_TASK) {
 		json_put_string(json, "name", task_name(profile, dumped));
 	}

@@ -9,6 +9,7 @@ struct dumped_stack {
 	enum stack_owner owner;
 	const char *state;
 	stack_values values;
+	u64 seen_at; /* Of a thread, in Unix time. */
 };
 
 struct dump_style {
