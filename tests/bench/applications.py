@@ -1,4 +1,4 @@
-"""Real work for the benchmark, in a loop: `django` requests, or `torch` training steps."""
+"""Real work for the benchmark, in a loop: `django` requests, `torch` training steps, or `polars` sorts."""
 
 import io
 import runpy
@@ -44,6 +44,16 @@ def torch() -> None:
         optimizer.zero_grad()
         if step == 3:
             print(flush=True)
+
+
+def polars() -> None:
+    """Its own threads do the work, so most ticks also look for the caller."""
+    import polars as pl
+
+    table = pl.select(key=pl.int_range(300_000).shuffle(1).cast(str))
+    print(flush=True)
+    while True:
+        table.sort("key")
 
 
 globals()[sys.argv[1]]()

@@ -18,6 +18,7 @@ bench: all $(BUILD)/tests/bench/floor
 	$(AS_ROOT) $(PYTHON) -B tests/bench/scale.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/storms.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/tasks.py
+	$(AS_ROOT) $(PYTHON) -B tests/bench/triggers.py
 	$(AS_ROOT) $(PYTHON) -B tests/bench/agent.py cpu
 
 bench-cost: all $(BUILD)/tests/bench/floor

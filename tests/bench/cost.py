@@ -216,7 +216,11 @@ def main() -> None:
         ("debian", "standard", DEFAULT_HZ, []),
         ("conda-3.13", "standard", DEFAULT_HZ, []),
     ]
-    applications = {"django": require("debian").executable, "torch": CACHE / "python/torch/bin/python3"}
+    applications = {
+        "django": require("debian").executable,
+        "torch": CACHE / "python/torch/bin/python3",
+        "polars": CACHE / "python/wheels/bin/python",
+    }
 
     def is_wanted(*names: str) -> bool:
         return not args.only or bool(set(names) & set(args.only))

@@ -35,7 +35,14 @@ const struct argp event_argp = {
 void event_args_finish(const struct argp_state *state, struct sampler_options *options,
                        const struct view_options *view)
 {
-	const struct event_list *events = &options->events;
+	struct event_list *events = &options->events;
+	struct error error;
+
+	/* That is perf's long name for -e. */
+	if (view->event && !events->len && !events->has_timer && strcmp(view->event, STREAM_TOUCHES) != 0 &&
+	    event_list_add(events, view->event, &error))
+		usage_error(state, "%s", error.text);
+
 	bool is_known = !view->event ||
 	                (strcmp(view->event, STREAM_TIMER) == 0 && sampler_has_time(options)) ||
 	                (strcmp(view->event, STREAM_TOUCHES) == 0 && event_list_has_faults(events));
