@@ -32,6 +32,9 @@
 #define ARCH_KNOWN_CODE(KNOWN)                                                                               \
 	/* mov $15, %rax; syscall: musl's return from a signal. */                                           \
 	KNOWN(0x0f0000000fc0c748, ~0ULL, RULE_SIGNAL, 0, RA_ON_STACK, SAVED_SAME)                            \
+	/* mov %eax, %edi; xor %eax, %eax; mov $60, %al; syscall: where musl's threads return to, and exit.  \
+	 */                                                                                                  \
+	KNOWN(0x050f3cb0c031c789, ~0ULL, RULE_OUTERMOST, 0, RA_ON_STACK, SAVED_SAME)                         \
 	/* ret */                                                                                            \
 	KNOWN(0xc3, 0xff, RULE_FRAME, 8, RA_ON_STACK, SAVED_SAME)                                            \
 	/* The trampolines of -X perf: endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret */               \

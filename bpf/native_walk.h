@@ -331,8 +331,6 @@ STEP(native_step)
 
 	if (pop_plain_frame(w))
 		return 1;
-	if (w->rule.kind == RULE_OUTERMOST)
-		return end_native(w, END_COMPLETE);
 	if (w->rule.kind == RULE_NONE && !RUN(recognize_code, w)) {
 		int guess = RUN(guess_frame, w);
 
@@ -345,6 +343,8 @@ STEP(native_step)
 		}
 		entry->native.flags |= NATIVE_GUESSED;
 	}
+	if (w->rule.kind == RULE_OUTERMOST)
+		return end_native(w, END_COMPLETE);
 	if (w->rule.kind == RULE_UNUSABLE)
 		return fail_native(w, END_NO_CFI);
 

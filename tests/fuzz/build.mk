@@ -7,6 +7,9 @@ FUZZ_RUNS_capture := 5000
 FUZZ_RUNS_cfi := 50000
 FUZZ_RUNS_dwarf := 4000
 FUZZ_RUNS_elf := 4000
+FUZZ_RUNS_gdb_jit := 10000
+FUZZ_RUNS_method_tables := 5000
+FUZZ_RUNS_zip := 10000
 FUZZ_RUNS_lines := 50000
 FUZZ_RUNS_python_walk := 20000
 FUZZ_LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS_$*))
@@ -21,7 +24,7 @@ $(FUZZERS:%=$(FUZZ)/%_fuzz): $(FUZZ)/%: $(SANITIZED)/tests/fuzz/%.o $(SANITIZED)
 
 $(FUZZ)/python_walk_fuzz: $(SANITIZED)/tests/replay/snapshot.o
 
-$(FUZZ)/seeds.stamp: tests/fuzz/seeds.py tests/fuzz/specimen.c tests/support/capture.py $(REPLAY) \
+$(FUZZ)/seeds.stamp: tests/fuzz/seeds.py tests/fuzz/specimen.c tests/fuzz/extension.c tests/support/capture.py $(REPLAY) \
 		tests/replay/program.py
 	$(call say,SEEDS,$(FUZZ)/seeds)
 	$(Q)rm -rf $(FUZZ)/seeds && PYTHONPATH=tests $(PYTHON) -B $< $(FUZZ)/seeds $(REPLAY) && touch $@

@@ -4,18 +4,6 @@
 #include "binary/demangle.h"
 #include "modules/module.h"
 
-/* BPF searches the cells by halves, and follows rule_cell. */
-static void check_table(const struct unwind_table *table)
-{
-	assert(table->row_count && table->cells[0].offset == 0);
-	for (u32 i = 0; i < table->row_count; i++) {
-		assert(!i || table->cells[i - 1].offset < table->cells[i].offset);
-		assert(table->cells[i].rule_cell >= table->row_count);
-		assert(table->cells[i].rule_cell + RULE_CELLS <= table->cell_count);
-		assert(unwind_table_rule(table, table->base + table->cells[i].offset).kind <= RULE_UNUSABLE);
-	}
-}
-
 static void check_symbols(const struct symbols *symbols)
 {
 	vec_for(symbol, &symbols->list) {
@@ -39,7 +27,7 @@ static void read_in_parts(struct symbol_source *source, u64 boundary)
 		SCOPED(symbols_free) struct symbols symbols;
 
 		unwind_table_build_part(&table, source->image, ranges[i]);
-		check_table(&table);
+		check_unwind_table(&table);
 		table_array_add(&array, i, &table);
 		symbols_load(&symbols, source, &table, ranges[i]);
 		check_symbols(&symbols);
@@ -65,7 +53,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	image_load_bias(&image, 1ULL << 40, size, 0, &bias);
 	python_file_detect(&python, &image, (struct py_version){size % 2 ? 3 : 0, 12, false});
 	unwind_table_build(&table, &image);
-	check_table(&table);
+	check_unwind_table(&table);
 	symbol_source_open(&source, &image, -1, "/lib/specimen.so");
 	symbols_load(&symbols, &source, &table, ALL_ADDRESSES);
 	check_symbols(&symbols);

@@ -5,7 +5,9 @@ import os
 import struct
 import subprocess
 import sys
+import sysconfig
 import types
+import zipfile
 from pathlib import Path
 
 from support import capture as c
@@ -47,6 +49,34 @@ def dwarf_files(dwarf: Path) -> None:
         run("gcc", *SMALL.split(), *flags.split(), "-o", dwarf / flags[-1], SPECIMEN)
 
 
+def extensions(directory: Path) -> None:
+    source, headers = SPECIMEN.with_name("extension.c"), sysconfig.get_path("include")
+    run("gcc", *SMALL.split(), "-s", f"-I{headers}", "-o", directory / "extension", source)
+
+
+def jit_lists(directory: Path, elf: Path) -> None:
+    """Memory at 0x10000000: a descriptor, two entries, and the one object that both describe."""
+    base, start = 0x10000000, 0x100
+    for name in ("old", "realigns"):
+        image = bytearray((elf / name).read_bytes())
+        (headers,), (count,) = struct.unpack_from("<Q", image, 0x28), struct.unpack_from("<H", image, 0x3C)
+        for header in range(headers, headers + 64 * count, 64):
+            address, offset = struct.unpack_from("<QQ", image, header + 16)
+            struct.pack_into("<Q", image, header + 16, address and base + start + offset)
+        lists = struct.pack("<IIQQ", 1, 1, 0, base + 24)
+        lists += struct.pack(
+            "<8Q", base + 56, 0, base + start, len(image), 0, base + 24, base + start, len(image)
+        )
+        (directory / name).write_bytes(lists.ljust(start, b"\0") + image)
+
+
+def archives(directory: Path) -> None:
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(directory / str(method), "w", method) as archive:
+            for name in ("__main__.py", "pkg/job.py"):
+                archive.writestr(zipfile.ZipInfo(name), "print(1)\n" * 20, method)
+
+
 def line_tables(lines: Path) -> None:
     for code in compile(Path(__file__).read_text(), "seeds", "exec").co_consts:
         if isinstance(code, types.CodeType):
@@ -82,10 +112,23 @@ def snapshots(directory: Path, replay: str) -> None:
 
 def main() -> None:
     root = Path(sys.argv[1])
-    for target in ("elf", "dwarf", "cfi", "lines", "capture", "python_walk"):
+    for target in (
+        "elf",
+        "dwarf",
+        "cfi",
+        "lines",
+        "capture",
+        "python_walk",
+        "method_tables",
+        "gdb_jit",
+        "zip",
+    ):
         (root / target).mkdir(parents=True)
     elf_files(root / "elf", root / "cfi")
     dwarf_files(root / "dwarf")
+    extensions(root / "method_tables")
+    jit_lists(root / "gdb_jit", root / "elf")
+    archives(root / "zip")
     line_tables(root / "lines")
     captures(root / "capture")
     snapshots(root / "python_walk", sys.argv[2])

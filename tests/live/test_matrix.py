@@ -37,7 +37,7 @@ def test_known_place(name, words, environment, capture):
             and not any("_EvalFrame" in frame for frame in names(stack))
         ),
         at_least=300,
-        # This musl is built without CFI, so its frames end the native walk.
+        # This musl is built without CFI, and not every function's prologue makes up for that.
         despite=(NO_UNWIND_INFO,) if name.startswith("musl") else (),
     )
 

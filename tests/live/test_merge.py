@@ -137,18 +137,19 @@ def test_missing_or_wrong_cfi_costs_no_python_frame(name, environment, capture):
     python = require(name)
     record(capture, python.executable, SHAPES, "assembly", env=environment(python))
     profile = folded(capture)
-    for leaf in ("asm_bare", "asm_lying"):
-        cut = profile.through(leaf)
-        expect = partial(cut.expect_exact, despite=(NO_UNWIND_INFO,))
-        expect(lambda stack: len(python_frames(stack)) == 3 and "c_leaf" not in names(stack))
-        # At a function's first and last instruction, the return address is on top after all.
-        expect(lambda stack, leaf=leaf: caller(stack, leaf) in (NO_UNWIND_INFO, "c_assembly"))
-        if python.version >= (3, 10):
-            expect(lambda stack: "c_outer" in names(stack))
-        cut.expect_share(lambda stack: NO_UNWIND_INFO in stack, 0.99)
-    profile.through("asm_framed").expect_exact(
-        lambda stack: caller(stack, "asm_framed") == "c_assembly", marked=0.01
-    )
+    cut = profile.through("asm_opaque")
+    expect = partial(cut.expect_exact, despite=(NO_UNWIND_INFO,))
+    expect(lambda stack: len(python_frames(stack)) == 3 and "c_leaf" not in names(stack))
+    # At a function's last instruction, the return address is on top after all.
+    expect(lambda stack: caller(stack, "asm_opaque") in (NO_UNWIND_INFO, "c_assembly"))
+    if python.version >= (3, 10):
+        expect(lambda stack: "c_outer" in names(stack))
+    cut.expect_share(lambda stack: NO_UNWIND_INFO in stack, 0.99)
+    for leaf in ("asm_bare", "asm_lying", "asm_framed", "asm_aligned"):
+        profile.through(leaf).expect_exact(
+            lambda stack, leaf=leaf: caller(stack, leaf) == "c_assembly" and "c_outer" in names(stack),
+            marked=0.01,
+        )
 
 
 @pytest.mark.parametrize("name", ["conda-3.9", *MAIN])

@@ -22,6 +22,9 @@ TEST(names_read_as_their_authors_wrote_them)
 	        {"CPyDef___init___3_Box_obj_____call__", "__init___Box_obj.__call__"},
 	        {"CPyDef_util_____top_level__", "util.<module>"},
 	        {"CPyDef_fib", "fib"},
+	        {"_ZN4shop5totalB2v1B8c8tJTIeFE5ArrayIdLi1EE", "shop.total"},
+	        {"_ZN7cpython4shop1f12_3clocals_3e1gB3v12B8c8tJTIeFEd", "shop.f.<locals>.g"},
+	        {"_ZN2ns4swapB6v15006Ev", "ns::swap[abi:v15006]"},
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++)

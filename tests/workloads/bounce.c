@@ -123,15 +123,24 @@ FUNCTION(asm_framed, "push %rbp\nmov %rsp, %rbp\npush $0\n" COUNT_DOWN "leave\nr
 /* Its CFI claims that the return address is on top, where it keeps a stale one. */
 FUNCTION(asm_lying, ".cfi_startproc\nsub $8, %rsp\nlea c_leaf+20(%rip), %rax\nmov %rax, (%rsp)\n" COUNT_DOWN
                     "add $8, %rsp\nret\n.cfi_endproc");
+/* As OpenBLAS's kernels do, it keeps the stack pointer in another register while it aligns the stack. */
+FUNCTION(asm_aligned, "sub $24, %rsp\nmov %rbx, (%rsp)\nmov %rbp, 8(%rsp)\nxor %ebp, %ebp\nmov %rsp, %rbx\n"
+                      "and $-4096, %rsp\n" COUNT_DOWN
+                      "mov %rbx, %rsp\nmov (%rsp), %rbx\nmov 8(%rsp), %rbp\nadd $24, %rsp\nret");
+/* Nothing but running it tells the size of its frame. */
+FUNCTION(asm_opaque, "push %rbp\nxor %ebp, %ebp\nmov $64, %edx\nsub %rdx, %rsp\n" COUNT_DOWN
+                     "add %rdx, %rsp\npop %rbp\nret");
 
 static PyObject *c_assembly(PyObject *module, PyObject *args)
 {
 	(void)module;
 	(void)args;
-	for (double end = cpu_time() + 0.3; cpu_time() < end;) {
+	for (double end = cpu_time() + 0.5; cpu_time() < end;) {
 		asm_bare();
 		asm_framed();
 		asm_lying();
+		asm_aligned();
+		asm_opaque();
 	}
 	Py_RETURN_NONE;
 }

@@ -1,11 +1,24 @@
 #include "analysis/native_names.h"
 
 #include "analysis/origin.h"
+#include "base/text.h"
 
 void native_names_free(struct native_names *names)
 {
 	call_glue_free(&names->glue);
 	vec_free(&names->known);
+}
+
+/* Generated code has no file. numba compiles its own versions of NumPy's functions along with the user's. */
+static u32 file_of_compiled(struct profile *profile, const struct profile_frame *frame)
+{
+	u32 path = profile->objects.items[frame->object].path;
+
+	if (*profile_string(profile, path) != '[')
+		return path;
+	return profile_add_string(profile, text_starts_with(profile_string(profile, frame->name), "numba.")
+	                                           ? "<numba>"
+	                                           : "[numba]");
 }
 
 static u32 known_as(struct profile *profile, u32 id)
@@ -21,7 +34,7 @@ static u32 known_as(struct profile *profile, u32 id)
 		frame.flags |= NOTE_RENAMED;
 	} else if (frame.flags & FRAME_COMPILED && !frame.file) {
 		frame.kind = FRAME_PYTHON;
-		frame.file = profile->objects.items[frame.object].path;
+		frame.file = file_of_compiled(profile, &frame);
 		frame.flags |= (u32)origin_of_path(profile_string(profile, frame.file)) << NOTE_ORIGIN_SHIFT;
 	}
 	return profile_add_frame(profile, frame);
@@ -89,12 +102,15 @@ static void lend(const struct profile *from, struct profile *to)
 		if (!(frame->flags & FRAME_BUILTIN) || frame->name == frame->alias)
 			continue;
 
-		u32 key[] = {profile_add_string(to, profile_string(from, frame->name)), from->objects.items[frame->object].role};
+		u32 key[] = {profile_add_string(to, profile_string(from, frame->name)),
+		             from->objects.items[frame->object].role};
 
-		*(u32 *)hashmap_put(&aliases, key) = profile_add_string(to, profile_string(from, frame->alias));
+		*(u32 *)hashmap_put(&aliases, key) =
+		        profile_add_string(to, profile_string(from, frame->alias));
 	}
 	vec_for(frame, &to->frames) {
-		const u32 *alias = hashmap_find(&aliases, (u32[]){frame->name, to->objects.items[frame->object].role});
+		const u32 *alias =
+		        hashmap_find(&aliases, (u32[]){frame->name, to->objects.items[frame->object].role});
 
 		if (alias && frame->kind == FRAME_NATIVE && !frame->alias) {
 			frame->alias = *alias;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "binary/cython.h"
 #include "binary/mypyc.h"
+#include "binary/numba.h"
 
 /* Back-references let a short symbol expand exponentially, so the output must be limited. */
 #define MAX_DEMANGLED 4096
@@ -124,6 +125,7 @@ char *demangle_noting_python(const char *symbol, bool *is_python)
 	char *python = cython_name(plain);
 
 	python = python ? python : mypyc_name(plain);
+	python = python ? python : numba_name(symbol);
 	*is_python = python && !text_ends_with(symbol, "@plt");
 	if (!python)
 		return plain;

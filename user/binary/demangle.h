@@ -4,8 +4,8 @@
 #include "base/memory.h"
 
 /*
- * Demangles C++, Rust, Cython and mypyc, without parameter lists, and drops what the compiler appends to the pieces
- * and clones of a function (".cold", ".isra.0"). The caller frees the result.
+ * Demangles C++, Rust, Cython, mypyc and numba, without parameter lists, and drops what the compiler appends
+ * to the pieces and clones of a function (".cold", ".isra.0"). The caller frees the result.
  */
 NEVER_NULL char *demangle(const char *symbol);
 /* Also says whether the function was written in Python, or in Cython. */

@@ -73,5 +73,7 @@ bool instruction_ends_in_pointer_call(const u8 code[8]);
  * Otherwise 0. It is far quicker than decoding, and cannot tell whether an instruction starts there.
  */
 size_t instruction_may_jump(const u8 *code, size_t size, s64 *distance);
+/* From Capstone's number. REGISTER_ZERO unless it is a general one. */
+u8 instruction_register(unsigned id);
 bool instruction_open_capstone(size_t *capstone);
 void instruction_translate(size_t capstone, const struct cs_insn *decoded, struct instruction *instruction);

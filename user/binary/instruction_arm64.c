@@ -69,7 +69,7 @@ bool instruction_open_capstone(size_t *capstone)
 	return cs_open(CS_ARCH_ARM64, CS_MODE_ARM, capstone) == CS_ERR_OK;
 }
 
-static u8 register_number(unsigned id)
+u8 instruction_register(unsigned id)
 {
 	if (id >= ARM64_REG_X0 && id <= ARM64_REG_X28)
 		return (u8)(id - ARM64_REG_X0);
@@ -89,7 +89,7 @@ static void add_term(const cs_arm64_op *operand, u64 sign, struct instruction *o
 	if (operand->type == ARM64_OP_IMM) {
 		out->constant = sign * shifted(operand, (u64)operand->imm);
 	} else {
-		out->index = register_number(operand->reg);
+		out->index = instruction_register(operand->reg);
 		out->scale = sign * shifted(operand, 1);
 	}
 }
@@ -112,21 +112,21 @@ static void translate_data(const cs_insn *decoded, const cs_arm64_op *operands, 
 		break;
 	case ARM64_INS_ADD:
 	case ARM64_INS_SUB:
-		out->base = register_number(operands[1].reg);
+		out->base = instruction_register(operands[1].reg);
 		add_term(&operands[2], decoded->id == ARM64_INS_ADD ? 1 : ~0ULL, out);
 		break;
 	case ARM64_INS_LSL:
 	case ARM64_INS_UBFIZ:
 		out->kind = operands[2].type == ARM64_OP_IMM ? DO_SUM : DO_OTHER;
-		out->index = register_number(operands[1].reg);
+		out->index = instruction_register(operands[1].reg);
 		out->scale = 1ULL << (operands[2].imm & 63);
 		break;
 	case ARM64_INS_LDR:
 	case ARM64_INS_LDUR:
 	case ARM64_INS_LDRSW:
 		out->kind = operands[1].type == ARM64_OP_MEM ? DO_LOAD : DO_OTHER;
-		out->base = register_number(operands[1].mem.base);
-		out->index = register_number(operands[1].mem.index);
+		out->base = instruction_register(operands[1].mem.base);
+		out->index = instruction_register(operands[1].mem.index);
 		out->scale = shifted(&operands[1], 1);
 		out->constant = (u64)operands[1].mem.disp;
 		break;
@@ -157,9 +157,9 @@ void instruction_translate(size_t capstone, const struct cs_insn *decoded, struc
 		if (destination->type == ARM64_OP_IMM)
 			out->constant = (u64)destination->imm;
 		else
-			out->base = register_number(destination->reg);
+			out->base = instruction_register(destination->reg);
 	} else if (arm->op_count >= 2 && arm->operands[0].type == ARM64_OP_REG && !writes_nothing) {
-		out->target = register_number(arm->operands[0].reg);
+		out->target = instruction_register(arm->operands[0].reg);
 		translate_data(decoded, arm->operands, out);
 	}
 }

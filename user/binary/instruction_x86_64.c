@@ -63,7 +63,7 @@ bool instruction_open_capstone(size_t *capstone)
 	return cs_open(CS_ARCH_X86, CS_MODE_64, capstone) == CS_ERR_OK;
 }
 
-static u8 register_number(unsigned id)
+u8 instruction_register(unsigned id)
 {
 	static const x86_reg names[][2] = {
 	        {X86_REG_RAX, X86_REG_EAX},  {X86_REG_RDX, X86_REG_EDX},  {X86_REG_RCX, X86_REG_ECX},
@@ -86,11 +86,11 @@ static bool read_operand(const cs_x86_op *operand, struct instruction *out)
 	if (operand->type == X86_OP_IMM)
 		out->constant = (u64)operand->imm;
 	if (operand->type == X86_OP_REG)
-		out->base = register_number(operand->reg);
+		out->base = instruction_register(operand->reg);
 	if (operand->type != X86_OP_MEM)
 		return false;
-	out->base = register_number(operand->mem.base);
-	out->index = register_number(operand->mem.index);
+	out->base = instruction_register(operand->mem.base);
+	out->index = instruction_register(operand->mem.index);
 	out->scale = (u64)operand->mem.scale;
 	out->constant = (u64)operand->mem.disp + (operand->mem.base == X86_REG_RIP ? out->next : 0);
 	out->thread_relative = operand->mem.segment == X86_REG_FS;
@@ -158,7 +158,7 @@ void instruction_translate(size_t capstone, const struct cs_insn *decoded, struc
 		            : decoded->id == X86_INS_JMP ? DO_JUMP
 		                                         : DO_BRANCH;
 	} else if (x86->op_count && x86->operands[0].type == X86_OP_REG && decoded->id != X86_INS_PUSH) {
-		out->target = register_number(x86->operands[0].reg);
+		out->target = instruction_register(x86->operands[0].reg);
 		if (x86->op_count == 2)
 			translate_data(decoded, x86->operands, out);
 	}

@@ -167,7 +167,7 @@ static int by_address_then_name(const void *a, const void *b, void *names)
 	return order ? order : COMPARE(left->name, right->name);
 }
 
-static void sort(struct symbols *symbols)
+void symbols_sort(struct symbols *symbols)
 {
 	struct symbols unique = {0};
 
@@ -225,7 +225,7 @@ void symbols_load(struct symbols *symbols, const struct symbol_source *source,
 	if (stubs.len)
 		name_stubs(&g, source->image, &stubs);
 	vec_free(&stubs);
-	sort(symbols);
+	symbols_sort(symbols);
 }
 
 void symbols_load_kernel(struct symbols *symbols)
@@ -248,7 +248,7 @@ void symbols_load_kernel(struct symbols *symbols)
 	}
 	if (file)
 		fclose(file);
-	sort(symbols);
+	symbols_sort(symbols);
 }
 
 void symbols_free(struct symbols *symbols)

@@ -47,6 +47,8 @@ void symbols_load_kernel(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
 void symbols_add(struct symbols *symbols, u64 address, u64 size, const char *name, size_t length);
+/* Keeps the best name of each address. */
+void symbols_sort(struct symbols *symbols);
 /* NULL if no symbol covers the address. */
 const struct symbol *symbols_find(const struct symbols *symbols, u64 address);
 

@@ -3,11 +3,18 @@
 #include "base/hashmap.h"
 #include "binary/eh_frame_hdr.h"
 #include "binary/instruction.h"
+#include "binary/prologue.h"
 
 #define MAX_RULES 65536
 #define MAX_ENTRY_STUB 256
 #define MAX_VDSO_BYTES 16384
 #define NO_RULE 0
+/* Of code without CFI: the instructions followed for one table, which take about half a second. */
+#define MAX_INFERRED 400000
+/* How far a function may reach into a part, or out of it. */
+#define LONGEST_FUNCTION (128U << 10)
+/* Any less between two functions is padding. */
+#define LARGEST_PADDING 15
 
 /* The rule at a function's first instruction, and in any function that has no frame. */
 static const struct unwind_rule frameless = {
@@ -26,6 +33,7 @@ struct piece {
 	struct function_extent extent;
 	u32 first_row;
 	u32 row_count;
+	bool is_lying; /* Its FDE has no instructions, although the function has a frame. */
 };
 
 struct builder {
@@ -40,6 +48,7 @@ struct builder {
 	bool skipping;
 	bool lying;
 	bool cut;
+	u32 budget; /* Of instructions to follow. */
 };
 
 static u32 rule_id(struct builder *b, const struct unwind_rule *rule)
@@ -66,7 +75,8 @@ static void begin_function(void *context, u64 start, u64 end, bool is_bare)
 	b->lying =
 	        is_bare && instruction_opens_frame(code, image_read_at(b->image, start, code, sizeof(code)));
 	vec_push(&b->pieces, (struct piece){.extent = {(u32)(start - b->base), (u32)(end - b->base), 0},
-	                                    .first_row = (u32)b->rows.len});
+	                                    .first_row = (u32)b->rows.len,
+	                                    .is_lying = b->lying});
 }
 
 static bool add_row(void *context, u64 address, const struct unwind_rule *rule)
@@ -203,6 +213,77 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const struct piece *)a)->extent.start, ((const struct piece *)b)->extent.start);
 }
 
+/* Compilers pad with no-ops and traps, so this is all that most gaps need. */
+static bool is_padding(const struct image *image, struct address_range gap)
+{
+	static const u8 padding[] = {0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc};
+	u8 code[64];
+	size_t size = gap.end - gap.start <= sizeof(code)
+	                      ? image_read_at(image, gap.start, code, gap.end - gap.start)
+	                      : 0;
+
+	for (size_t i = 0; i < size; i++)
+		if (!memchr(padding, code[i], sizeof(padding)))
+			return false;
+	return size;
+}
+
+static void infer_gap(struct builder *b, struct address_range gap, bool starts_function)
+{
+	if (gap.start < gap.end && gap.end - gap.start > LARGEST_PADDING && gap.start < b->range.end &&
+	    gap.end > b->range.start && b->budget && !is_padding(b->image, gap))
+		prologue_infer(b->image,
+		               (struct prologue_search){gap, MIN(gap.end, b->range.end), starts_function},
+		               &b->budget, &(struct cfi_visitor){begin_function, add_row, b});
+}
+
+static void join_function(UNUSED void *context, UNUSED u64 start, UNUSED u64 end, UNUSED bool is_bare)
+{
+}
+
+/* The function keeps its extent, and gets new rows if its prologue gives any. */
+static void infer_lying(struct builder *b, size_t index)
+{
+	struct piece old = b->pieces.items[index];
+	struct address_range code = {b->base + old.extent.start, b->base + old.extent.end};
+
+	begin_function(b, code.start, code.end, false);
+	prologue_infer(b->image, (struct prologue_search){code, code.start + 1, true}, &b->budget,
+	               &(struct cfi_visitor){join_function, add_row, b});
+	if (vec_last(&b->pieces).row_count)
+		b->pieces.items[index] = vec_last(&b->pieces);
+	b->pieces.len--;
+}
+
+/* Fills the gaps between the pieces, and replaces those that lie. */
+static void infer_missing(struct builder *b, const Elf64_Shdr *text)
+{
+	size_t count = b->pieces.len;
+
+	if (!text || text->sh_addr < b->base || text->sh_size > UINT32_MAX)
+		return;
+
+	u64 at = MAX(text->sh_addr, b->range.start - MIN(b->range.start, LONGEST_FUNCTION));
+	u64 end = MIN(text->sh_addr + text->sh_size,
+	              b->range.end + MIN(UINT64_MAX - b->range.end, LONGEST_FUNCTION));
+	bool starts_function = at == text->sh_addr;
+
+	b->in_file_order = false;
+	vec_sort(&b->pieces, by_start);
+	for (size_t i = 0; i < count && !b->cut; i++) {
+		struct piece piece = b->pieces.items[i];
+
+		if (piece.is_lying && b->base + piece.extent.start < b->range.end &&
+		    b->base + piece.extent.end > b->range.start)
+			infer_lying(b, i);
+		infer_gap(b, (struct address_range){at, MIN(b->base + piece.extent.start, end)},
+		          starts_function);
+		starts_function |= b->base + piece.extent.end >= at;
+		at = MAX(at, b->base + piece.extent.end);
+	}
+	infer_gap(b, (struct address_range){at, end}, starts_function);
+}
+
 static void append_row(struct unwind_table *table, struct address_range range, u32 offset, u32 rule)
 {
 	if (table->row_count && table->base + offset >= range.end)
@@ -245,6 +326,7 @@ static struct builder begin_table(const struct image *image, struct address_rang
 	struct builder b = {.image = image,
 	                    .base = image_code_start(image),
 	                    .range = range,
+	                    .budget = MAX_INFERRED,
 	                    .rule_ids = HASHMAP(struct unwind_rule, u32)};
 
 	rule_id(&b, &(struct unwind_rule){.kind = RULE_NONE});
@@ -260,6 +342,7 @@ static void finish_table(struct unwind_table *table, struct builder *b)
 		add_plt(b, plts[i]);
 	add_entry_stub(b);
 	add_signal_return(b);
+	infer_missing(b, image_section(b->image, ".text"));
 	assemble(table, b);
 	vec_free(&b->pieces);
 	vec_free(&b->rows);
@@ -287,6 +370,21 @@ void unwind_table_build_part(struct unwind_table *table, const struct image *ima
 	eh_frame_hdr_parse(&header, range.start - MIN(range.start, MAX_ENTRY_STUB),
 	                   range.end + MIN(UINT64_MAX - range.end, MAX_ENTRY_STUB),
 	                   &(struct cfi_visitor){begin_function, add_row, &b});
+	finish_table(table, &b);
+}
+
+void unwind_table_build_loaded(struct unwind_table *table, const struct image *memory,
+                               const frame_section_vec *sections, struct address_range range)
+{
+	struct builder b = begin_table(memory, range);
+
+	b.base = range.start;
+	vec_for(section, sections)
+		cfi_parse(section->bytes.items, section->bytes.len, section->address,
+		          &(struct cfi_visitor){begin_function, add_row, &b});
+	/* LLVM gives no CFI to a function that cannot throw. */
+	vec_for(code, &memory->sections)
+		infer_missing(&b, code);
 	finish_table(table, &b);
 }
 

@@ -29,6 +29,19 @@ void unwind_table_build(struct unwind_table *table, const struct image *image);
  * next_in_file. */
 void unwind_table_build_part(struct unwind_table *table, const struct image *image,
                              struct address_range range);
+
+/* A copy of a .eh_frame that is loaded at `address`. */
+struct frame_section {
+	u64 address;
+	byte_vec bytes;
+};
+
+typedef VEC(struct frame_section) frame_section_vec;
+
+/* For generated code, which has no file. `memory` has its sections of code. The range's start becomes the
+ * base. */
+void unwind_table_build_loaded(struct unwind_table *table, const struct image *memory,
+                               const frame_section_vec *sections, struct address_range range);
 /* Frees `cells` too, unless the caller has set it to NULL. */
 void unwind_table_free(struct unwind_table *table);
 

@@ -153,6 +153,8 @@ static void write_html(struct dataset *dataset, struct view_options options, FIL
 		views[i] = (struct view_options){
 		        .frames = choices[i], .granularity = BY_LINE, .thread_roots = options.thread_roots};
 	page_add_totals(&page, &owners, &idle, views, COUNT(views));
+	if (options.source)
+		page_put_sources(&page, options.source_dir);
 	add_timeline(&page);
 	put_summary(&page, &owners, &idle, options.show_idle);
 	page_finish(&page, out);

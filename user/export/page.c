@@ -227,11 +227,14 @@ static void put_functions(struct page *page)
 		SCOPED(mem_release) char *call = describe_call(profile, *id);
 		enum look look = look_of_frame(&profile->frames.items[*id]);
 		u32 package = package_of(profile, profile->frames.items[*id]);
+		const struct profile_frame *frame = &profile->frames.items[*id];
 
 		yajl_gen_map_open(json);
 		json_put_string(json, "name", name);
 		json_put_string(json, "place", place);
 		json_put_string(json, "call", call);
+		if (frame->kind == FRAME_PYTHON && frame->alias)
+			json_put_string(json, "definedAs", profile_string(profile, frame->alias));
 		json_put_int(json, "look", look);
 		json_put_int(json, "package",
 		             package ? (s64)subset_add(&packages, package * looks + look) : -1);

@@ -34,6 +34,8 @@ void page_describe_patterns(const struct view_options *options, text_vec *texts)
  */
 void page_add_totals(struct page *page, const struct owner_totals *owners, const byte_vec *idle,
                      const struct view_options *views, size_t view_count);
+/* After the totals: adds the text of their files, which is sought as source_text.h says. */
+void page_put_sources(struct page *page, const char *directory);
 /* Says how much of a total falls in a bin of the timeline. Totals must not decrease from call to call. */
 void page_add_cell(struct page *page, size_t total, u32 bin, u64 value);
 /* Writes the page, and frees it. */

@@ -214,12 +214,24 @@ struct module *modules_presume(struct modules *modules, const struct code_region
 	return module;
 }
 
+struct module *modules_add_generated(struct modules *modules, struct generated_code code)
+{
+	struct module *module = new_module(modules, ANONYMOUS_CODE);
+
+	module->is_elf = true;
+	module->generated = code;
+	/* No file has this key. */
+	module->key = (struct module_key){.modified = module->id};
+	return *(struct module **)hashmap_put(&modules->by_key, &module->key) = module;
+}
+
 bool modules_require(struct modules *modules, struct module *module, u32 pid)
 {
 	if (module->state == MODULE_PROBED && modules->is_full) {
 		counters_add(modules->counters, COUNTER_FULL_MEMORY, 1);
 	} else if (module->state == MODULE_PROBED) {
 		module->state = MODULE_LOADING;
+		module->generated.pid = pid;
 		module->root = module->is_kernel ? -1 : proc_open_root(pid);
 		start_job(modules, module->is_kernel ? modules->kernel_jobs : modules->jobs,
 		          (struct job){.run = module_load, module, PRIORITY_LOAD});

@@ -43,6 +43,8 @@ struct module *modules_get(struct modules *modules, u32 pid, const struct code_r
  * there is none.
  */
 struct module *modules_presume(struct modules *modules, const struct code_region *region, u64 now);
+/* A new module for an anonymous mapping of a process that has such lists. */
+struct module *modules_add_generated(struct modules *modules, struct generated_code code);
 /* Starts to load it unless that has begun. Returns whether it is loaded. */
 bool modules_require(struct modules *modules, struct module *module, u32 pid);
 /* The same for the tables of one virtual address of an ELF file. Returns them, or NULL until they are ready.

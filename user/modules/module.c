@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/eh_frame_hdr.h"
 #include "binary/method_tables.h"
+#include "process/gdb_jit.h"
 
 /* A file with more bytes of CFI and symbols than this is read in parts. */
 #define MAX_WHOLE (1U << 20)
@@ -32,6 +33,8 @@ void module_probe(void *subject)
 	struct module *module = subject;
 
 	python_file_detect(&module->python, &module->image, module->options.forced_version);
+	/* The walkers get past CPython's own JIT code without help. */
+	module->jit_descriptor = module->python.interpreter ? 0 : gdb_jit_descriptor(&module->image);
 }
 
 bool module_is_greenlet(const struct module *module)
@@ -113,9 +116,11 @@ static void complete_builtins(struct module *module, const struct module_part *p
 	/* The part of a function that the compiler has moved away as seldom run has an FDE of its own. */
 	vec_for(function, &part->table.functions)
 		if (function->next_in_file)
-			builtins_add_piece(&module->builtins, part->table.base + function->start, part->table.base + function->next_in_file);
+			builtins_add_piece(&module->builtins, part->table.base + function->start,
+			                   part->table.base + function->next_in_file);
 	if (is_stripped)
-		tail_calls_find(&module->tail_calls, &module->image, &part->table, &part->symbols, &module->builtins);
+		tail_calls_find(&module->tail_calls, &module->image, &part->table, &part->symbols,
+		                &module->builtins);
 }
 
 static void load_whole(struct module *module)
@@ -131,6 +136,23 @@ static void load_whole(struct module *module)
 		               &part->symbols);
 }
 
+static void load_generated(struct module *module)
+{
+	const struct generated_code *code = &module->generated;
+	SCOPED(remote_close) struct remote memory = REMOTE(code->pid);
+
+	module->layout = (struct code_parts){code->range.start, 1};
+	module->array = table_array_empty(1, module->options.tables >= 0);
+	vec_cover(&module->parts, 0);
+
+	struct module_part *part = module_part_new(module, 0);
+
+	gdb_jit_read(&memory, code->descriptors, code->descriptor_count, code->range, &part->symbols,
+	             &part->table);
+	module_part_finish(module, part);
+	fd_release(&module->root);
+}
+
 void module_load(void *subject)
 {
 	struct module *module = subject;
@@ -139,9 +161,14 @@ void module_load(void *subject)
 		symbols_load_kernel(&module->symbols);
 		return;
 	}
+	if (module->generated.range.end) {
+		load_generated(module);
+		return;
+	}
 	if (!module->options.python_only || module->python.interpreter || module_is_greenlet(module))
 		symbol_source_open(&module->names, &module->image, module->root, module->path);
-	if (!module->options.python_only && (module->python.interpreter || method_tables_expected(&module->image))) {
+	if (!module->options.python_only &&
+	    (module->python.interpreter || method_tables_expected(&module->image))) {
 		method_tables_read(&module->builtins, &module->image);
 		module->searches_left = module->python.interpreter ? 0 : MAX_SEARCHES;
 	}
@@ -197,7 +224,8 @@ size_t module_bytes(const struct module *module)
 	if (module->state != MODULE_LOADED)
 		return 0;
 	return table_array_bytes(&module->array) + module->parts.cap * vec_item_size(&module->parts) +
-	       module->part_bytes + symbol_source_bytes(&module->names) + symbols_bytes(&module->symbols) + builtins_bytes(&module->builtins);
+	       module->part_bytes + symbol_source_bytes(&module->names) + symbols_bytes(&module->symbols) +
+	       builtins_bytes(&module->builtins);
 }
 
 #define MOVE(field)                                                                                          \

@@ -50,6 +50,17 @@ struct module_part {
 	struct symbols symbols;
 };
 
+/* The path of code that no file holds. */
+#define ANONYMOUS_CODE "[anon]"
+
+/* Code that a process has generated, and where its compilers keep their lists. See process/gdb_jit.h. */
+struct generated_code {
+	struct address_range range; /* Empty for a file. */
+	u64 descriptors[4];
+	u32 descriptor_count;
+	u32 pid; /* While it loads. */
+};
+
 struct module {
 	struct module_options options;
 	struct module_key key;
@@ -58,7 +69,7 @@ struct module {
 	char *path;
 	u32 id; /* Never used twice. Also its table's id in the kernel. */
 	enum module_state state;
-	bool is_elf;
+	bool is_elf; /* Or generated code, which ELF objects in memory may describe. */
 	bool is_kernel;
 	bool has_stalled; /* Its file system did not answer. It is worth another try. */
 	u64 last_mapped;
@@ -67,6 +78,8 @@ struct module {
 
 	struct image image; /* Closed while no process maps it, so that its file system can be unmounted. */
 	struct python_file python;
+	u64 jit_descriptor; /* Valid with `python`. */
+	struct generated_code generated;
 	struct code_parts layout;
 	VEC(struct module_part *) parts; /* NULL for those that no sample has touched. */
 	size_t part_bytes;

@@ -176,10 +176,10 @@ static struct native_frame name_generated(struct frames *frames, struct target *
 {
 	const struct symbol *symbol = perf_map_find(&target->perf_map, &frames->modules->guard, target->pid,
 	                                            pc, target->died || frames->modules->is_full ? 0 : now);
-	const char *name = symbol                        ? symbols_name(&target->perf_map.symbols, symbol)
-	                   : module && !module->key.size ? "[unknown]"
-	                                                 : "[jit]";
-	struct native_frame native = {.follows_call = true};
+	const char *name = symbol ? symbols_name(&target->perf_map.symbols, symbol)
+	                   : module && !module->key.size && !module->is_elf ? "[unknown]"
+	                                                                    : "[jit]";
+	struct native_frame native = {.follows_call = true, .has_frame_pointer = module && module->is_elf};
 
 	native.frame = add_native(frames->profile, module, symbol ? pc : 0, symbol ? symbol->address : 0,
 	                          name, NULL, symbol ? 0 : FRAME_UNNAMED);
@@ -203,13 +203,20 @@ static void search_builtins(struct module *module, const struct target *target, 
 	                                : module->searches_left - 1;
 }
 
+static bool is_published(const struct module *generated, u64 address)
+{
+	const struct module_part *part = module_part_at(generated, address);
+
+	return part && symbols_find(&part->symbols, address);
+}
+
 struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
                                   u64 pc, u64 now)
 {
 	struct module *module = mapping->module;
 	u64 address = pc - mapping->bias;
 
-	if (!module || !module->is_elf)
+	if (!module || !module->is_elf || (module->generated.range.end && !is_published(module, address)))
 		return name_generated(frames, target, module, pc, now);
 
 	bool is_searching = module->state == MODULE_LOADED && module->searches_left;

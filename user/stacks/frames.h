@@ -7,9 +7,6 @@
 #include "stacks/merge.h"
 #include "targets/target.h"
 
-/* The path of code that no file holds. */
-#define ANONYMOUS_CODE "[anon]"
-
 /* Set in a frame's id, it makes the rest an index into `pairs`. */
 #define FRAMES_PAIR (1U << 31)
 

@@ -75,7 +75,6 @@ struct user_walker *user_walker_new(struct modules *modules)
 
 	walker->modules = modules;
 	walker->walk.env = walker;
-	walker->walk.classes = modules->options.classes;
 	return walker;
 }
 
@@ -91,6 +90,7 @@ static void begin(struct user_walker *walker, struct target *target, const struc
 	walker->memory = &walker->own_memory;
 	walker->stack = stack;
 	walker->waits = false;
+	walker->walk.classes = walker->modules->options.classes;
 	walker->walk.window.size = 0;
 	walker->walk.pin_index = 0;
 }

@@ -8,6 +8,8 @@
 
 /* Candidates, of which BPF is given MAX_RUNTIMES. */
 #define MAX_KNOWN_RUNTIMES 16
+/* A process with more goes without the names of its newer generated code. */
+#define MAX_ADOPTING_MAPPINGS 8192
 
 struct target *target_new(u32 pid, u64 serial, u64 born)
 {
@@ -188,6 +190,31 @@ bool target_review(struct target *target)
 	vec_append(&target->runtimes, found, count);
 	target->stale = !complete;
 	return complete;
+}
+
+void target_adopt_generated(struct target *target, struct modules *modules)
+{
+	struct generated_code code = {0};
+
+	vec_for(mapping, &target->space.live) {
+		u64 descriptor = file_of(mapping) && mapping->module->jit_descriptor
+		                         ? mapping->module->jit_descriptor + mapping->bias
+		                         : 0;
+
+		if (descriptor && code.descriptor_count < COUNT(code.descriptors) &&
+		    (!code.descriptor_count || code.descriptors[code.descriptor_count - 1] != descriptor))
+			code.descriptors[code.descriptor_count++] = descriptor;
+	}
+	if (!code.descriptor_count || target->space.live.len > MAX_ADOPTING_MAPPINGS)
+		return;
+	vec_for(mapping, &target->space.live) {
+		if (mapping->module)
+			continue;
+		code.range = (struct address_range){mapping->start, mapping->end};
+		mapping->module = modules_add_generated(modules, code);
+		mapping->bias = 0;
+		target->config_outdated = true;
+	}
 }
 
 void target_describe(struct target *target)

@@ -80,6 +80,8 @@ bool target_map(struct target *target, struct modules *modules, const struct cod
 int target_scan(struct target *target, struct modules *modules, u64 time, u64 now);
 /* Finds the interpreters among the mappings. Returns false while some file is still being probed. */
 bool target_review(struct target *target);
+/* Gives modules to its anonymous mappings, if it has a compiler that may describe them. */
+void target_adopt_generated(struct target *target, struct modules *modules);
 /* Reads its script's name, its cgroup and how it sees files, while it is still there. */
 void target_describe(struct target *target);
 void target_rename(struct target *target, const char *comm, u64 time);

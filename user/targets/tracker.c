@@ -342,6 +342,7 @@ static void update_target(struct tracker *tracker, struct target *target)
 		tracker->pythons_found += !target->is_python;
 		target->is_python = true;
 		target->verdict = TARGET_WANTED;
+		target_adopt_generated(target, tracker->modules);
 		preload(tracker, target);
 	}
 	if (!target->died && target->may_have_ended && proc_has_ended(target->pid))

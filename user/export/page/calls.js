@@ -101,18 +101,20 @@ export class CallsTab {
     const { header } = model;
     if (this.subject < 0) return [model.matches ? "No function matches the search." : "No samples."];
     const { name, place, look } = model.describe(this.subject, false);
+    const { definedAs } = header.functions[this.subject];
     const value = sumOf(within(model.values, counted));
     const role = header.sides.length > 1 ? [" holding the GIL", " waiting for the GIL"][side] : "";
     const share = `${percentText(value, model.whole)} of the time${role} (${valueText(header, value)})`;
     return [
       make("strong", "", swatch(lookColour(look)), name),
       pathElement(place),
+      definedAs ? make("span", "", `defined as ${definedAs}`) : "",
       make(
         "span",
         "figures",
         !value ? "has no samples with these frames and filters" : header.diff ? "" : share,
       ),
-    ];
+    ].filter(Boolean);
   }
 
   focus() {

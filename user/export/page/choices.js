@@ -23,7 +23,7 @@ function defaultChoices(header) {
     /** See zoom.js. */
     zoom: "",
     search: "",
-    /** The one whose callers and callees are shown. */
+    /** The one whose callers and callees, or whose source, are shown. */
     function: "",
     /** Which table, if not the first. */
     ranking: "",
@@ -44,7 +44,7 @@ export class Address {
     this.defaults = defaultChoices(header);
     /** @type {Record<string, string[] | undefined>} Anyone can write a fragment. */
     this.allowed = {
-      tab: ["down", "up", "table", "calls"],
+      tab: ["down", "up", "table", "calls", ...(header.sources ? ["source"] : [])],
       frames: header.views,
       lines: flag,
       idle: flag,

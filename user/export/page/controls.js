@@ -41,6 +41,7 @@ export class Controls {
       frames: header.views.length > 1,
       side: header.sides.length > 1,
 
+      "source-button": header.sources,
       timeline: header.timeline?.isKnown,
       "idle-label": payload.totals.idle.includes(1),
     };

@@ -8,6 +8,7 @@ import { GraphTab } from "./graph.js";
 import { renderHeadline } from "./headline.js";
 import { Model } from "./model.js";
 import { readPayload } from "./payload.js";
+import { SourceTab } from "./source.js";
 import { renderStatus } from "./status.js";
 import { TableTab } from "./table.js";
 import { Timeline } from "./timeline.js";
@@ -26,12 +27,13 @@ class Page {
     this.controls = new Controls(this.model, this.choose);
     this.timeline = this.model.span && new Timeline(this.model, this.model.span, this.choose);
     const graph = new GraphTab(this.model, this.choose);
-    /** @type {Record<string, GraphTab | TableTab | CallsTab>} */
+    /** @type {Record<string, GraphTab | TableTab | CallsTab | SourceTab>} */
     this.tabs = {
       down: graph,
       up: graph,
       table: new TableTab(this.model, this.choose),
       calls: new CallsTab(this.model, this.choose),
+      ...(header.sources && { source: new SourceTab(this.model, header.sources, this.choose) }),
     };
     this.darkScreen = matchMedia("(prefers-color-scheme: dark)");
     this.pending = 0;
@@ -90,10 +92,12 @@ class Page {
     this.tab.focus();
   }
 
-  showCalls() {
+  /** @param {string} tab One that is about a single function. */
+  showFunction(tab) {
+    if (!this.tabs[tab]) return;
     this.catchUp();
     const chosen = this.model.functionIds[this.tab.chosenFunction];
-    this.choose(chosen ? { tab: "calls", function: chosen } : { tab: "calls" });
+    this.choose(chosen ? { tab, function: chosen } : { tab });
   }
 
   /** @param {KeyboardEvent} event */
@@ -111,7 +115,8 @@ class Page {
       ...Object.fromEntries(
         Object.keys(this.tabs).map((tab, index) => [index + 1, () => this.choose({ tab })]),
       ),
-      c: () => this.showCalls(),
+      c: () => this.showFunction("calls"),
+      s: () => this.showFunction("source"),
       n: () => this.moveToMatch(1),
       N: () => this.moveToMatch(-1),
       f: () =>

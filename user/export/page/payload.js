@@ -5,6 +5,7 @@
  * @property {string} name
  * @property {string} place
  * @property {string} call How it is named as what my code calls.
+ * @property {string} [definedAs] Of a method that is named for the class of `self`.
  * @property {number} look A position in LOOKS.
  * @property {number} package A position in `packages`, or -1 if it is neither Python nor stands for that.
  *
@@ -12,6 +13,12 @@
  * @property {number} owner Its function.
  * @property {string} label Its number, "?" if that is not known, or empty if such code has none.
  * @property {string} place
+ *
+ * @typedef {object} SourceInfo
+ * @property {string} path
+ * @property {string[]} text Empty if no text is known to be the one that ran.
+ * @property {string} remark Why not, or a doubt about it.
+ * @property {number[]} lines Positions in the header's `lines`.
  *
  * @typedef {object} SpanInfo Times are nanoseconds.
  * @property {number} from How far into the recording the timeline starts.
@@ -49,6 +56,7 @@
  * @property {{name: string, look: number}[]} packages
  * @property {FunctionInfo[]} functions
  * @property {LineInfo[]} lines Stacks are made of these.
+ * @property {SourceInfo[]} [sources] Only with --source.
  * @property {number} stackCount
  * @property {number} totalCount
  * @property {SpanInfo} [timeline]

@@ -101,7 +101,7 @@ export function rankingOf(model, id = model.choices.ranking) {
  * @param {Int32Array} keys Each line's row, or -1.
  * @param {{side: number, ranking?: Ranking, selfOnly?: boolean}} options
  */
-function addUp(model, values, keys, { side, ranking, selfOnly }) {
+export function addUp(model, values, keys, { side, ranking, selfOnly }) {
   const shape = { ...model.shape, side, direction: "down" };
   const charges = model.chargesOf(shape);
   const { start, lines } = model.pathsOf(shape);
