@@ -195,7 +195,7 @@ def test_my_function_leads_although_its_time_is_in_a_library(tmp_path: Path) -> 
         "view (/srv/app.py) got slower: it adds 17.6% to the whole time, most on line 12, in get (django)"
     )
     by_total = run("diff", tmp_path / "a", tmp_path / "b", "--sort", "total").stdout
-    assert " main " in by_total.split("Python functions, by total time")[1]
+    assert " main " in by_total.split("Python functions, by total")[1]
 
 
 @pytest.mark.parametrize("shift", [0, 3, 20])

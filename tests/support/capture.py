@@ -166,8 +166,10 @@ class Capture:
         stream: Stream | None = None,
         holder: Iterable[Frame] | None = None,
         labels: dict[str, str] | None = None,
+        takes: int | None = None,
     ) -> "Capture":
-        tag = 0x80 | state | gil << 2
+        """A sample moves the clock on by its weight, or by `takes` if that is no time."""
+        tag = 0x80 | state | gil << 2 | (stream is not None and stream.shape == Shape.GAUGE) << 4
         fields = uleb(self._thread(thread), stack, 0)
         if self.version == 1:
             tag |= (weight is not None) << 3
@@ -175,10 +177,10 @@ class Capture:
         else:
             is_tick = tick and state == State.RUNNING
             stream = stream or (self._timer if is_tick else Stream("scheduler", Unit.TIME, Shape.SPANS, 0))
-            fields += uleb((self.period if weight is None else weight) ^ stream.period, self._stream(stream))
+            fields += uleb((self.period if weight is None else weight) ^ stream.period, self.stream(stream))
             fields += uleb(holder is not None, self._stack_of(holder or ()), self._labels(labels or {}))
         for _ in range(count):
-            self.now += self.period if weight is None else weight
+            self.now += takes if takes is not None else self.period if weight is None else weight
             step = (self.now - (self.period // 2 if weight is None else 0)) // 1000 - self._last_us
             self._last_us += step
             body = uleb(2 * step if step >= 0 else -2 * step - 1) + fields
@@ -236,7 +238,7 @@ class Capture:
     def _text(self, text: Text) -> bytes:
         return self._newer(len(_encode(text))) + _encode(text)
 
-    def _stream(self, stream: Stream) -> int:
+    def stream(self, stream: Stream) -> int:
         if stream not in self._streams:
             self._streams.append(stream)
             self.record(Tag.STREAM, uleb(stream.unit, stream.shape, stream.period) + self._text(stream.name))

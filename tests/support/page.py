@@ -126,11 +126,11 @@ class Page:
     def legend(self) -> Any:
         return self.call(LEGEND)
 
-    def drag(self, start: float, end: float) -> None:
-        self.browser("mouse.move", *self._point("#timeline", start, 20))
+    def drag(self, start: float, end: float, canvas: str = "#timeline") -> None:
+        self.browser("mouse.move", *self._point(canvas, start, 20))
         self.browser("mouse.down")
         for fraction in ((start + end) / 2, end):
-            self.do("mouse.move", *self._point("#timeline", fraction, 20))
+            self.do("mouse.move", *self._point(canvas, fraction, 20))
         self.do("mouse.up")
 
     def search(self, query: str) -> Any:

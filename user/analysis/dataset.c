@@ -220,6 +220,8 @@ void dataset_add(void *context, const struct sample *whole)
 		return;
 	}
 	dataset_add_total(dataset, total_of(&sample));
+	dataset->drawn += (double)sample.weight;
+	dataset->drawn_squares += (double)sample.weight * (double)sample.weight;
 	if (dataset->keeps_samples)
 		vec_push(&dataset->samples, sample);
 	if (dataset->watcher && !dataset_counts(dataset)) {

@@ -81,6 +81,7 @@ struct dataset {
 	u64 weight;
 	u64 filtered_out;
 	u64 in_other_modes;
+	double drawn, drawn_squares; /* Sums over the weights of the samples that were added. */
 	struct hashmap
 	        awaited; /* With AWAITING_APART: from a stack to its nanoseconds, which no total has. */
 	bool keeps_bins; /* Set it before the first sample. */
@@ -159,6 +160,14 @@ static inline u64 dataset_value(const struct dataset *dataset, const struct tota
 static inline u64 dataset_whole(const struct dataset *dataset)
 {
 	return dataset_is_weighed(dataset) ? dataset->weight : dataset->count;
+}
+
+/* What one sample weighs, for the purpose of noise. Of events, those in long runs weigh more. */
+static inline double dataset_quantum(const struct dataset *dataset)
+{
+	if (!dataset_counts(dataset))
+		return (double)dataset->profile.info.period;
+	return dataset->drawn > 0 ? dataset->drawn_squares / dataset->drawn : 1;
 }
 
 /* Of a value, as JSON and pprof name it. */

@@ -34,6 +34,13 @@ char *describe_count(const struct profile_stream *stream, u64 amount)
 	return stream->unit == UNIT_BYTES ? describe_bytes(amount) : text_counted(amount, "event");
 }
 
+const char *describe_measure(const struct dataset *dataset)
+{
+	if (!dataset_counts(dataset))
+		return "time";
+	return dataset->profile.info.shown.unit == UNIT_BYTES ? "size" : "count";
+}
+
 char *describe_value(const struct dataset *dataset, u64 value)
 {
 	if (dataset_counts(dataset))

@@ -41,3 +41,5 @@ void describe_warnings(const struct dataset *dataset, text_vec *warnings);
 double describe_gil_share(const struct dataset *dataset, const struct owner_total *entry);
 /* Whether the mode sees running threads, without which there is no such share. */
 bool describe_knows_gil(const struct dataset *dataset);
+/* What the values measure: "time", "count" or "size". */
+const char *describe_measure(const struct dataset *dataset);

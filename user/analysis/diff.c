@@ -150,7 +150,7 @@ static double deviations_needed(const struct diff *diff, bool mine_only)
 	vec_for(row, &diff->rows)
 		tests += (row->is_mine || !mine_only) &&
 		         row->total.before / diff->noise.before +
-		                         row->total.after / (double)diff->after->profile.info.period >=
+		                         row->total.after / dataset_quantum(diff->after) >=
 		                 FEWEST_SAMPLES;
 	while (erfc(hundredths / 100.0 / M_SQRT2) * tests > FALSE_ALARM_RATE)
 		hundredths++;

@@ -13,11 +13,6 @@ struct times {
 	double after;
 };
 
-static double period_of(const struct dataset *dataset)
-{
-	return (double)dataset->profile.info.period;
-}
-
 /* Every process began after the recording did, as with `record -- COMMAND`. */
 static bool saw_the_start(const struct dataset *dataset)
 {
@@ -39,8 +34,8 @@ static bool ended_by_the_clock(const struct dataset *dataset)
 static void scale_by(struct diff *diff, double scale)
 {
 	diff->scale = scale;
-	diff->noise.before = period_of(diff->before);
-	diff->noise.after = period_of(diff->after) * scale;
+	diff->noise.before = dataset_quantum(diff->before);
+	diff->noise.after = dataset_quantum(diff->after) * scale;
 	diff->noise.relative = RUN_TO_RUN_DEVIATION * RUN_TO_RUN_DEVIATION;
 }
 
@@ -48,8 +43,8 @@ static void scale_by(struct diff *diff, double scale)
 static void scale_to(struct diff *diff, struct times reference)
 {
 	scale_by(diff, reference.before / reference.after);
-	diff->noise.relative +=
-	        period_of(diff->before) / reference.before + period_of(diff->after) / reference.after;
+	diff->noise.relative += dataset_quantum(diff->before) / reference.before +
+	                        dataset_quantum(diff->after) / reference.after;
 }
 
 static double natural_scale(const struct diff *diff)
@@ -187,8 +182,8 @@ void diff_scale_choose(struct diff *diff, diff_part_vec *parts)
 	if (diff->overall.verdict != VERDICT_NOISE && MAX(factor, 1 / factor) > DIFF_MACHINE_FACTOR &&
 	    !s.explains)
 		diff->basis = BASIS_ALL_CHANGED;
-	else if (MIN(s.reference.before / period_of(diff->before),
-	             s.reference.after / period_of(diff->after)) < FEWEST_FOR_SCALE)
+	else if (MIN(s.reference.before / dataset_quantum(diff->before),
+	             s.reference.after / dataset_quantum(diff->after)) < FEWEST_FOR_SCALE)
 		diff->basis = BASIS_TOO_FEW;
 	if (diff->basis == BASIS_UNCHANGED)
 		scale_to(diff, s.reference);

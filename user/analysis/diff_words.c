@@ -55,15 +55,17 @@ char *diff_describe_leader(const struct diff *diff, const struct diff_row *row,
 	bool slower = change->verdict == VERDICT_SLOWER;
 	const char *news = slower ? "got slower" : "got faster";
 
+	if (dataset_counts(diff->before))
+		news = slower ? "has more" : "has less";
 	if (row->total.before <= 0 || row->total.after <= 0)
 		news = slower ? "is new" : "is gone";
 
 	char *text = mem_format(
-	        slower ? "%s %s%s: it adds %.1f%% to the whole time"
-	               : "%s %s%s: it saves %.1f%% of the whole time",
+	        slower ? "%s %s%s: it adds %.1f%% to the whole %s"
+	               : "%s %s%s: it saves %.1f%% of the whole %s",
 	        label, news,
 	        change == &row->total && MIN(change->before, change->after) > 0 ? " in what it calls" : "",
-	        fabs(diff_impact(diff, change)));
+	        fabs(diff_impact(diff, change)), describe_measure(diff->before));
 
 	if (change == &row->charged && row->line != row->frame && profile->frames.items[row->line].line)
 		text_append(&text, ", most on line %u", profile->frames.items[row->line].line);
@@ -81,9 +83,9 @@ char *diff_describe_no_change(const struct diff *diff)
 
 	if (resolution > TOO_COARSE)
 		return mem_format(
-		        "Too few samples to judge: a change of %.0f%% of the whole time could pass for "
+		        "Too few samples to judge: a change of %.0f%% of the whole %s could pass for "
 		        "noise. Record for longer, or with a higher -F",
-		        resolution);
+		        resolution, describe_measure(diff->before));
 	if (diff->overall.verdict != VERDICT_NOISE ||
 	    diff_size(&diff->overall) > DIFF_LARGE_CHANGE * diff->overall.before)
 		return mem_format("No function stands out: all moved alike, as with another load or a busier "
@@ -91,8 +93,8 @@ char *diff_describe_no_change(const struct diff *diff)
 		                  diff->options.scaling == SCALE_NONE
 		                          ? ""
 		                          : " If both did the same work, add --normalize none");
-	return mem_format("Nothing changed beyond sampling noise, which could hide %.0f%% of the whole time",
-	                  MAX(resolution, 1));
+	return mem_format("Nothing changed beyond sampling noise, which could hide %.0f%% of the whole %s",
+	                  MAX(resolution, 1), describe_measure(diff->before));
 }
 
 void diff_describe_headline(const struct diff *diff, text_vec *sentences)
@@ -116,16 +118,16 @@ void diff_describe_headline(const struct diff *diff, text_vec *sentences)
 char *diff_describe_scale(const struct diff *diff)
 {
 	if (diff->options.scaling == SCALE_NONE)
-		return mem_string("Times are compared as they were recorded");
+		return mem_string("Figures are compared as they were recorded");
 	if (diff->basis == BASIS_UNCHANGED || diff->basis == BASIS_ASKED)
-		return mem_format("Times after are multiplied by %.3f, so that %s the same time", diff->scale,
-		                  diff->basis == BASIS_UNCHANGED ? "unchanged functions take"
-		                                                 : "both recordings take");
+		return mem_format("Figures after are multiplied by %.3f, so that %s the same", diff->scale,
+		                  diff->basis == BASIS_UNCHANGED ? "unchanged functions have"
+		                                                 : "both recordings have");
 
 	const char *reason = diff->basis == BASIS_TOO_FEW ? "Too few samples to find a scale"
 	                                                  : "Too little stayed the same to give a scale";
 
-	return mem_format("%s, so times are compared %s; --normalize total compares shares", reason,
+	return mem_format("%s, so figures are compared %s; --normalize total compares shares", reason,
 	                  diff->whole_runs ? "as they were recorded" : "for equal lengths of recording");
 }
 

@@ -43,7 +43,7 @@ static int choose_mode(void *context, const char *path, struct profile_info *inf
 		            path, recorded, mode_info(earlier->mode)->name);
 	/* Samples are counted, so those of the faster rate would weigh too much. */
 	if (earlier->period && earlier->period != info->period && !mode_info(wanted)->is_timed &&
-	    !dataset->is_history)
+	    !dataset->is_history && !dataset_counts(dataset))
 		return FAIL(error, EINVAL,
 		            "%s was sampled at %.0f Hz and the captures before it at %.0f Hz; read them "
 		            "apart, or record "

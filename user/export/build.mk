@@ -8,7 +8,7 @@ OBJECTS += $(ENCODERS:=.o)
 PAGE := user/export/page
 # Each after those that it imports.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom colours text payload choices paths search span zoom model tree rows \
-	verdict columns flame graph calls source table timeline headline status controls main)
+	verdict columns flame graph calls source table memory timeline headline status controls main)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/export/%.proto
 	$(call say,PROTO,$<)

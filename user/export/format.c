@@ -49,6 +49,7 @@ int format_export(const struct format *format, struct inputs inputs, const struc
 	/* A thread's timeline has no room for tasks that wait side by side. */
 	if (dataset.lens.awaiting == AWAITING_APART && !format->needs_samples)
 		dataset.lens.awaiting = AWAITING_TOO;
+	dataset.lens.prefers_bytes = format == &format_html;
 	dataset.keeps_bins = format->needs_bins;
 	if (format->is_binary && isatty(fileno(output->file)))
 		return FAIL(error, EINVAL, "%s is binary, and %s is a terminal; name a file with -o",

@@ -9,6 +9,7 @@
 
 /* A longer timeline reads better in times of day. */
 #define LONGEST_IN_SECONDS (600 * NS_PER_S)
+#define MOST_LEVELS 64
 
 /* The local time's offset from UTC, in each bin where it changes: a history may span a change of the clocks.
  */
@@ -93,6 +94,32 @@ static void put_owners(struct page *page, const struct owner_totals *owners)
 	yajl_gen_array_close(page->json);
 }
 
+/* The RSS of the processes with the highest peaks, as pairs of a time and bytes. */
+static void put_memory(struct page *page)
+{
+	const struct dataset *dataset = page->dataset;
+	const struct profile *profile = &dataset->profile;
+
+	json_put_array(page->json, "memory");
+	for (size_t i = 0; i < MIN(dataset->levels.series.len, MOST_LEVELS); i++) {
+		const struct level_series *series = &dataset->levels.series.items[i];
+
+		yajl_gen_map_open(page->json);
+		json_put_int(page->json, "id",
+		             profile->processes.items[profile->threads.items[series->thread].process].pid);
+		json_put_array(page->json, "points");
+		vec_for(point, &series->points) {
+			yajl_gen_array_open(page->json);
+			yajl_gen_integer(page->json, (s64)(point->time - dataset_start(dataset)));
+			yajl_gen_integer(page->json, (s64)point->bytes);
+			yajl_gen_array_close(page->json);
+		}
+		yajl_gen_array_close(page->json);
+		yajl_gen_map_close(page->json);
+	}
+	yajl_gen_array_close(page->json);
+}
+
 static void put_facts(struct page *page, const struct view_options *options)
 {
 	text_vec texts = {0};
@@ -143,6 +170,7 @@ static void write_html(struct dataset *dataset, struct view_options options, FIL
 	page_init(&page, dataset, &options);
 	put_facts(&page, &options);
 	json_put_bool(page.json, "knowsTime", dataset_knows_time(dataset));
+	json_put_string(page.json, "measure", describe_measure(dataset));
 	json_put_real(page.json, "unit",
 	              dataset_knows_time(dataset) ? dataset_time_of(dataset, dataset_whole(dataset) != 0) : 1,
 	              3);
@@ -156,6 +184,7 @@ static void write_html(struct dataset *dataset, struct view_options options, FIL
 	if (options.source)
 		page_put_sources(&page, options.source_dir);
 	add_timeline(&page);
+	put_memory(&page);
 	put_summary(&page, &owners, &idle, options.show_idle);
 	page_finish(&page, out);
 	vec_free(&idle);

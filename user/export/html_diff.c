@@ -24,8 +24,11 @@ static void put_header(struct page *page, const struct diff *diff)
 	page_put_texts(page, "processes", &texts);
 	page_put_texts(page, "threads", &texts);
 	json_put_bool(page->json, "knowsTime", dataset_knows_time(diff->before));
+	json_put_string(page->json, "measure", describe_measure(diff->before));
 	json_put_real(page->json, "unit",
-	              dataset_knows_time(diff->before) ? 1 : 1 / (double)diff->before->profile.info.period,
+	              dataset_knows_time(diff->before) || dataset_counts(diff->before)
+	                      ? 1
+	                      : 1 / (double)diff->before->profile.info.period,
 	              18);
 }
 

@@ -81,6 +81,10 @@ bool lens_choose(struct lens *lens, const struct profile *profile)
 
 	lens->streams_seen = profile->streams.len;
 	vec_for(stream, &profile->streams)
+		if (lens->prefers_bytes && !lens->event && strcmp(stream->name, STREAM_TOUCHES) == 0 &&
+		    strcmp(profile->streams.items->name, "page-faults") == 0)
+			lens->event = STREAM_TOUCHES;
+	vec_for(stream, &profile->streams)
 		if (stream->unit != UNIT_TIME && stream->shape == SHAPE_POINTS &&
 		    (lens->event ? strcmp(lens->event, stream->name) == 0 : stream == profile->streams.items))
 			lens->shown = *stream;

@@ -22,6 +22,7 @@ struct lens {
 	enum awaiting awaiting;
 	const char *event;           /* The name of the stream to show; NULL for the first. */
 	struct profile_stream shown; /* That stream, once it has turned up, unless it is time. */
+	bool prefers_bytes; /* Without `event`, first touches take the place of the faults that made them. */
 	size_t streams_seen;
 	bool keeps_pools_apart; /* Otherwise a pool's work goes under its caller. */
 };

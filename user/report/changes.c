@@ -145,25 +145,23 @@ void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, boo
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(*warning));
 	add_changes(sheet, diff,
 	            (struct listing){
-	                    by_total ? "My code, by total time"
+	                    by_total ? "My code, by total"
 	                             : "My code (with the library, native and kernel code that it calls)",
 	                    true, true, by_total},
 	            limit);
 	add_changes(sheet, diff,
-	            (struct listing){by_total ? "Python functions, by total time"
-	                                      : "Python functions, by self time",
+	            (struct listing){by_total ? "Python functions, by total" : "Python functions, by self",
 	                             true, false, by_total},
 	            limit);
 	add_changes(sheet, diff,
-	            (struct listing){by_total ? "Native and kernel functions, by total time"
-	                                      : "Native and kernel functions, by self time",
+	            (struct listing){by_total ? "Native and kernel functions, by total"
+	                                      : "Native and kernel functions, by self",
 	                             false, false, by_total},
 	            limit);
 	sheet_new_line(sheet);
 	sheet_paragraph(
 	        sheet, STYLE_FAINT,
-	        mem_string(
-	                "IMPACT is the change as a share of all the time before, and TOTAL is the same with "
-	                "callees; ~ marks noise. An unclear change is large, but has too few samples to "
-	                "judge."));
+	        mem_string("IMPACT is the change as a share of the whole before, and TOTAL is the same with "
+	                   "callees; ~ marks noise. An unclear change is large, but has too few samples to "
+	                   "judge."));
 }

@@ -239,11 +239,13 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 static void put_change(yajl_gen json, const char *key, const struct diff *diff,
                        const struct diff_change *change)
 {
+	bool counts = dataset_counts(diff->before);
+
 	json_put_map(json, key);
 	json_put_string(json, "verdict", diff_verdict_name(change->verdict));
-	json_put_real(json, "before_ns", change->before, 0);
-	json_put_real(json, "after_ns", change->after, 0);
-	json_put_real(json, "margin_ns", change->margin, 0);
+	json_put_real(json, counts ? "before" : "before_ns", change->before, 0);
+	json_put_real(json, counts ? "after" : "after_ns", change->after, 0);
+	json_put_real(json, counts ? "margin" : "margin_ns", change->margin, 0);
 	json_put_real(json, "impact_percent", diff_impact(diff, change), 3);
 	yajl_gen_map_close(json);
 }
@@ -259,6 +261,8 @@ void report_diff_json(FILE *out, const struct diff *diff)
 		json_put_int(json, "idle_ns", (s64)(after ? diff->after : diff->before)->idle.weight);
 		yajl_gen_map_close(json);
 	}
+	json_put_string(json, "unit",
+	                dataset_counts(diff->before) ? dataset_unit(diff->before) : "nanoseconds");
 	json_put_real(json, "scale", diff->scale, 6);
 	put_change(json, "overall", diff, &diff->overall);
 	json_put_real(json, "resolution_percent", diff_resolution(diff), 3);

@@ -104,7 +104,7 @@ export class CallsTab {
     const { definedAs } = header.functions[this.subject];
     const value = sumOf(within(model.values, counted));
     const role = header.sides.length > 1 ? [" holding the GIL", " waiting for the GIL"][side] : "";
-    const share = `${percentText(value, model.whole)} of the time${role} (${valueText(header, value)})`;
+    const share = `${percentText(value, model.whole)} of the ${header.measure}${role} (${valueText(header, value)})`;
     return [
       make("strong", "", swatch(lookColour(look)), name),
       pathElement(place),

@@ -163,7 +163,9 @@ function headlineOf(model, choose) {
   return {
     [isGilWait ? ["Held the GIL", "Waited for it"][shape.side] : "My code"]: mineEntries(model, choose),
     Packages: packageEntries(model),
-    [isGilWait && !shape.side ? "Holders' time" : "Time"]: [...costEntries(model), ...idle],
+    ...(header.measure === "time" && {
+      [isGilWait && !shape.side ? "Holders' time" : "Time"]: [...costEntries(model), ...idle],
+    }),
   };
 }
 

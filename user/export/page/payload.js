@@ -30,6 +30,10 @@
  * @property {boolean} byClock Whether to show times of day.
  * @property {{from: number, offset: number}[]} zones Seconds east of UTC.
  *
+ * @typedef {object} LevelInfo One process's RSS.
+ * @property {number} id Its PID.
+ * @property {number[][]} points Nanoseconds into the timeline, and bytes.
+ *
  * @typedef {Record<"self" | "total" | "charged", number | null>} Margins A change of no more than this is noise.
  *
  * @typedef {object} DiffInfo
@@ -45,7 +49,8 @@
  * @property {string} mode
  * @property {boolean} timed
  * @property {boolean} knowsTime Counts from folded text stand for no known time.
- * @property {number} unit What a value of 1 is: nanoseconds, or else samples.
+ * @property {"time" | "count" | "size"} measure The last two are of an event.
+ * @property {number} unit What a value of 1 is: nanoseconds, or else samples, events or bytes.
  * @property {string[]} views The choices of frames.
  * @property {string[]} sides Who can be charged: a GIL's "holders", then in gil-wait mode its "waiters".
  * @property {string} frames The view to start with.
@@ -60,6 +65,7 @@
  * @property {number} stackCount
  * @property {number} totalCount
  * @property {SpanInfo} [timeline]
+ * @property {LevelInfo[]} [memory] Highest peak first.
  * @property {DiffInfo} [diff] In place of a timeline. Its bins are "before" and "after".
  *
  * @typedef {object} Charges Whom each total is charged to, as blame.h has it. A line is -1 if there is none.

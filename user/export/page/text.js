@@ -22,6 +22,13 @@ function timeText(nanoseconds) {
   return `${fixed(number, Number(number < 99.95) + Number(number < 9.995))} ${unit}`;
 }
 
+/** @param {number} bytes */
+export function bytesText(bytes) {
+  const power = bytes >= 1000 * 2 ** 20 ? 3 : bytes >= 1000 * 2 ** 10 ? 2 : 1;
+  const number = bytes / 2 ** (10 * power);
+  return `${fixed(number, Number(number < 99.95) + Number(number < 9.995))} ${" KMG"[power]}iB`;
+}
+
 /**
  * @param {number} count
  * @param {string} noun
@@ -34,8 +41,10 @@ export function countText(count, noun) {
  * @param {Header} header
  * @param {number} value
  */
-export function amountText({ knowsTime, unit }, value) {
-  return knowsTime ? timeText(value * unit) : countText(Number(fixed(value * unit, 0)), "sample");
+export function amountText({ knowsTime, measure, unit }, value) {
+  if (knowsTime) return timeText(value * unit);
+  if (measure === "size") return bytesText(value * unit);
+  return countText(Number(fixed(value * unit, 0)), measure === "count" ? "event" : "sample");
 }
 
 /**

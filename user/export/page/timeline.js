@@ -2,6 +2,7 @@
 
 import { lookColour, LOOKS, themeColour } from "./colours.js";
 import { find, prepareCanvas } from "./dom.js";
+import { paintMemory } from "./memory.js";
 
 /** @import { Choose } from "./choices.js" */
 /** @import { Model } from "./model.js" */
@@ -26,11 +27,14 @@ export class Timeline {
     /** @type {{bin: number, x: number, moved: boolean, name: string} | null} */
     this.drag = null;
 
-    this.canvas.addEventListener("pointerdown", (event) => {
-      if (event.button) return;
-      this.drag = { bin: this.binAt(event), x: event.offsetX, moved: false, name: `drag ${event.timeStamp}` };
-      this.canvas.setPointerCapture(event.pointerId);
-    });
+    // The two are equally wide, so a drag that starts on either goes on as the timeline's.
+    for (const canvas of [this.canvas, find("levels", HTMLCanvasElement)]) {
+      canvas.addEventListener("pointerdown", (event) => {
+        if (event.button) return;
+        this.drag = { bin: this.binAt(event), x: event.offsetX, moved: false, name: `drag ${event.timeStamp}` };
+        this.canvas.setPointerCapture(event.pointerId);
+      });
+    }
     this.canvas.addEventListener("pointermove", (event) => {
       if (!this.drag || !(this.drag.moved ||= Math.abs(event.offsetX - this.drag.x) > 2)) return;
       const ends = [this.drag.bin, this.binAt(event)];
@@ -63,6 +67,7 @@ export class Timeline {
   }
 
   paint() {
+    paintMemory(this.model, this.span);
     const context = prepareCanvas(this.canvas);
     const { span } = this;
     const { activity, range } = this.model;
