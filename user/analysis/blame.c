@@ -94,11 +94,31 @@ enum telling {
 };
 
 /* CPython's functions that a line asks for by name. The others, such as long_add, are how any line runs. */
-static const char *const built_ins[] = {
-        "builtin_*",      "os_*",        "posix_*",      "time_*",          "sock_*",        "select_*",
-        "math_*",         "zlib_*",      "_io_*",        "_sre_*",          "_pickle_*",     "*lock_acquire*",
-        "*_acquire_lock", "list_*sort*", "listsort",     "list_contains",   "list_index*",   "list_count",
-        "list_remove",    "list_insert", "unicode_join", "unicode_replace", "unicode_split", "list.__contains__", NULL};
+static const char *const built_ins[] = {"builtin_*",
+                                        "os_*",
+                                        "posix_*",
+                                        "time_*",
+                                        "sock_*",
+                                        "select_*",
+                                        "math_*",
+                                        "zlib_*",
+                                        "_io_*",
+                                        "_sre_*",
+                                        "_pickle_*",
+                                        "*lock_acquire*",
+                                        "*_acquire_lock",
+                                        "list_*sort*",
+                                        "listsort",
+                                        "list_contains",
+                                        "list_index*",
+                                        "list_count",
+                                        "list_remove",
+                                        "list_insert",
+                                        "unicode_join",
+                                        "unicode_replace",
+                                        "unicode_split",
+                                        "list.__contains__",
+                                        NULL};
 
 static enum telling telling(const struct profile *profile, const struct profile_frame *frame, bool is_first,
                             bool in_kernel)
@@ -115,7 +135,8 @@ static enum telling telling(const struct profile *profile, const struct profile_
 	if (!is_interpreter(profile, frame))
 		return is_named ? TELLS_EXTENSION : TELLS_OBJECT;
 	/* A line does not ask for a slot by name. */
-	if (frame->flags & FRAME_BUILTIN && (!text_ends_with(profile_string(profile, frame->alias), "__") && !text_ends_with(name, "__")))
+	if (frame->flags & FRAME_BUILTIN &&
+	    (!text_ends_with(profile_string(profile, frame->alias), "__") && !text_ends_with(name, "__")))
 		return is_first ? TELLS_EXTENSION : TELLS_NOTHING;
 	return is_first && text_matches_any(name, built_ins) ? TELLS_BUILT_IN : TELLS_NOTHING;
 }

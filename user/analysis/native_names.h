@@ -12,8 +12,8 @@ struct native_names {
 void native_names_free(struct native_names *names);
 
 /*
- * In a root-first list, a built-in takes its Python name, and keeps its symbol as its alias. A function that was
- * compiled from Python becomes a Python frame, whose file is its object.
+ * In a root-first list, a built-in takes its Python name, and keeps its symbol as its alias. A function that
+ * was compiled from Python becomes a Python frame, whose file is its object.
  */
 void native_names_apply(struct native_names *names, struct profile *profile, id_vec *frames);
 /*

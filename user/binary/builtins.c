@@ -21,7 +21,8 @@ void builtins_free(struct builtins *builtins)
 
 size_t builtins_bytes(const struct builtins *builtins)
 {
-	return builtins->by_address.cap * (sizeof(struct entry) + sizeof(u64) + sizeof(u32)) + builtins->names.cap;
+	return builtins->by_address.cap * (sizeof(struct entry) + sizeof(u64) + sizeof(u32)) +
+	       builtins->names.cap;
 }
 
 static const char *owner_as_written(const char *owner)
@@ -43,15 +44,16 @@ void builtins_add(struct builtins *builtins, u64 address, const char *owner, con
 	if (known) {
 		const char *text = builtins->names.items + known->name;
 
-		known->is_shared |= !name || (*owner && known->has_owner ? strcmp(text, whole) != 0
-		                                                        : strcmp(text + known->own, name) != 0);
+		known->is_shared |=
+		        !name || (*owner && known->has_owner ? strcmp(text, whole) != 0
+		                                             : strcmp(text + known->own, name) != 0);
 		if (known->is_shared || known->has_owner || !*owner)
 			return;
 	} else if (builtins->by_address.len >= MAX_BUILTINS) {
 		return;
 	}
-	*(struct entry *)hashmap_put(&builtins->by_address, &address) =
-	        (struct entry){(u32)builtins->names.len, (u16)(*prefix ? strlen(prefix) + 1 : 0), *owner, !name};
+	*(struct entry *)hashmap_put(&builtins->by_address, &address) = (struct entry){
+	        (u32)builtins->names.len, (u16)(*prefix ? strlen(prefix) + 1 : 0), *owner, !name};
 	vec_append(&builtins->names, whole, strlen(whole) + 1);
 }
 
@@ -96,7 +98,8 @@ bool builtins_is_name(const char *text)
 
 bool builtins_are_flags(u32 flags)
 {
-	/* METH_VARARGS, with METH_KEYWORDS, METH_NOARGS, METH_O, METH_FASTCALL, with keywords, with METH_METHOD. */
+	/* METH_VARARGS, with METH_KEYWORDS, METH_NOARGS, METH_O, METH_FASTCALL, with keywords, with
+	 * METH_METHOD. */
 	static const u32 conventions[] = {0x1, 0x3, 0x4, 0x8, 0x80, 0x82, 0x282};
 	/* METH_CLASS, METH_STATIC and METH_COEXIST. */
 	const u32 bindings = 0x70;

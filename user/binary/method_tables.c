@@ -14,7 +14,7 @@
  * The shape of a struct has a letter for each word: s a name, f a function, p any pointer, n a small number,
  * 0 zero and ? anything. All but a name may also be zero, unless the letter is a capital.
  */
-#define TYPE_SHAPE "snnf?fpp" "fpppffff" "fp?pfff?" "ffpppp?f" "f?ffffff"
+#define TYPE_SHAPE "snnf?fppfpppfffffp?pfff?ffpppp?ff?ffffff"
 #define TYPE_WORDS 48 /* With tp_vectorcall, which older versions lack. */
 
 enum {
@@ -41,40 +41,74 @@ static const struct slot {
 	u8 word;
 	const char *name;
 } slots[] = {
-        {52, IN_TYPE, 3, "__dealloc__"},      {66, IN_TYPE, 8, "__repr__"},
-        {59, IN_TYPE, 12, "__hash__"},        {50, IN_TYPE, 13, "__call__"},
-        {70, IN_TYPE, 14, "__str__"},         {58, IN_TYPE, 15, "__getattribute__"},
-        {69, IN_TYPE, 16, "__setattr__"},     {67, IN_TYPE, 22, "__richcmp__"},
-        {62, IN_TYPE, 24, "__iter__"},        {63, IN_TYPE, 25, "__next__"},
-        {54, IN_TYPE, 31, "__get__"},         {55, IN_TYPE, 32, "__set__"},
-        {60, IN_TYPE, 34, "__init__"},        {65, IN_TYPE, 36, "__new__"},
-        {80, IN_TYPE, 46, "__del__"},         {71, IN_TYPE, 20, NULL},
-        {51, IN_TYPE, 21, NULL},              {47, IN_TYPE, 35, NULL},
-        {74, IN_TYPE, 37, NULL},              {77, IN_ASYNC, 0, "__await__"},
-        {78, IN_ASYNC, 1, "__aiter__"},       {79, IN_ASYNC, 2, "__anext__"},
-        {4, IN_MAPPING, 0, "__len__"},        {5, IN_MAPPING, 1, "__getitem__"},
-        {3, IN_MAPPING, 2, "__setitem__"},    {45, IN_SEQUENCE, 0, "__len__"},
-        {40, IN_SEQUENCE, 1, "__add__"},      {46, IN_SEQUENCE, 2, "__mul__"},
-        {44, IN_SEQUENCE, 3, "__getitem__"},  {39, IN_SEQUENCE, 5, "__setitem__"},
-        {41, IN_SEQUENCE, 7, "__contains__"}, {42, IN_SEQUENCE, 8, "__iadd__"},
-        {43, IN_SEQUENCE, 9, "__imul__"},     {7, IN_NUMBER, 0, "__add__"},
-        {36, IN_NUMBER, 1, "__sub__"},        {29, IN_NUMBER, 2, "__mul__"},
-        {34, IN_NUMBER, 3, "__mod__"},        {10, IN_NUMBER, 4, "__divmod__"},
-        {33, IN_NUMBER, 5, "__pow__"},        {30, IN_NUMBER, 6, "__neg__"},
-        {32, IN_NUMBER, 7, "__pos__"},        {6, IN_NUMBER, 8, "__abs__"},
-        {9, IN_NUMBER, 9, "__bool__"},        {27, IN_NUMBER, 10, "__invert__"},
-        {28, IN_NUMBER, 11, "__lshift__"},    {35, IN_NUMBER, 12, "__rshift__"},
-        {8, IN_NUMBER, 13, "__and__"},        {38, IN_NUMBER, 14, "__xor__"},
-        {31, IN_NUMBER, 15, "__or__"},        {26, IN_NUMBER, 16, "__int__"},
-        {11, IN_NUMBER, 18, "__float__"},     {14, IN_NUMBER, 19, "__iadd__"},
-        {23, IN_NUMBER, 20, "__isub__"},      {18, IN_NUMBER, 21, "__imul__"},
-        {21, IN_NUMBER, 22, "__imod__"},      {20, IN_NUMBER, 23, "__ipow__"},
-        {17, IN_NUMBER, 24, "__ilshift__"},   {22, IN_NUMBER, 25, "__irshift__"},
-        {15, IN_NUMBER, 26, "__iand__"},      {25, IN_NUMBER, 27, "__ixor__"},
-        {19, IN_NUMBER, 28, "__ior__"},       {12, IN_NUMBER, 29, "__floordiv__"},
-        {37, IN_NUMBER, 30, "__truediv__"},   {16, IN_NUMBER, 31, "__ifloordiv__"},
-        {24, IN_NUMBER, 32, "__itruediv__"},  {13, IN_NUMBER, 33, "__index__"},
-        {75, IN_NUMBER, 34, "__matmul__"},    {76, IN_NUMBER, 35, "__imatmul__"},
+        {52, IN_TYPE, 3, "__dealloc__"},
+        {66, IN_TYPE, 8, "__repr__"},
+        {59, IN_TYPE, 12, "__hash__"},
+        {50, IN_TYPE, 13, "__call__"},
+        {70, IN_TYPE, 14, "__str__"},
+        {58, IN_TYPE, 15, "__getattribute__"},
+        {69, IN_TYPE, 16, "__setattr__"},
+        {67, IN_TYPE, 22, "__richcmp__"},
+        {62, IN_TYPE, 24, "__iter__"},
+        {63, IN_TYPE, 25, "__next__"},
+        {54, IN_TYPE, 31, "__get__"},
+        {55, IN_TYPE, 32, "__set__"},
+        {60, IN_TYPE, 34, "__init__"},
+        {65, IN_TYPE, 36, "__new__"},
+        {80, IN_TYPE, 46, "__del__"},
+        {71, IN_TYPE, 20, NULL},
+        {51, IN_TYPE, 21, NULL},
+        {47, IN_TYPE, 35, NULL},
+        {74, IN_TYPE, 37, NULL},
+        {77, IN_ASYNC, 0, "__await__"},
+        {78, IN_ASYNC, 1, "__aiter__"},
+        {79, IN_ASYNC, 2, "__anext__"},
+        {4, IN_MAPPING, 0, "__len__"},
+        {5, IN_MAPPING, 1, "__getitem__"},
+        {3, IN_MAPPING, 2, "__setitem__"},
+        {45, IN_SEQUENCE, 0, "__len__"},
+        {40, IN_SEQUENCE, 1, "__add__"},
+        {46, IN_SEQUENCE, 2, "__mul__"},
+        {44, IN_SEQUENCE, 3, "__getitem__"},
+        {39, IN_SEQUENCE, 5, "__setitem__"},
+        {41, IN_SEQUENCE, 7, "__contains__"},
+        {42, IN_SEQUENCE, 8, "__iadd__"},
+        {43, IN_SEQUENCE, 9, "__imul__"},
+        {7, IN_NUMBER, 0, "__add__"},
+        {36, IN_NUMBER, 1, "__sub__"},
+        {29, IN_NUMBER, 2, "__mul__"},
+        {34, IN_NUMBER, 3, "__mod__"},
+        {10, IN_NUMBER, 4, "__divmod__"},
+        {33, IN_NUMBER, 5, "__pow__"},
+        {30, IN_NUMBER, 6, "__neg__"},
+        {32, IN_NUMBER, 7, "__pos__"},
+        {6, IN_NUMBER, 8, "__abs__"},
+        {9, IN_NUMBER, 9, "__bool__"},
+        {27, IN_NUMBER, 10, "__invert__"},
+        {28, IN_NUMBER, 11, "__lshift__"},
+        {35, IN_NUMBER, 12, "__rshift__"},
+        {8, IN_NUMBER, 13, "__and__"},
+        {38, IN_NUMBER, 14, "__xor__"},
+        {31, IN_NUMBER, 15, "__or__"},
+        {26, IN_NUMBER, 16, "__int__"},
+        {11, IN_NUMBER, 18, "__float__"},
+        {14, IN_NUMBER, 19, "__iadd__"},
+        {23, IN_NUMBER, 20, "__isub__"},
+        {18, IN_NUMBER, 21, "__imul__"},
+        {21, IN_NUMBER, 22, "__imod__"},
+        {20, IN_NUMBER, 23, "__ipow__"},
+        {17, IN_NUMBER, 24, "__ilshift__"},
+        {22, IN_NUMBER, 25, "__irshift__"},
+        {15, IN_NUMBER, 26, "__iand__"},
+        {25, IN_NUMBER, 27, "__ixor__"},
+        {19, IN_NUMBER, 28, "__ior__"},
+        {12, IN_NUMBER, 29, "__floordiv__"},
+        {37, IN_NUMBER, 30, "__truediv__"},
+        {16, IN_NUMBER, 31, "__ifloordiv__"},
+        {24, IN_NUMBER, 32, "__itruediv__"},
+        {13, IN_NUMBER, 33, "__index__"},
+        {75, IN_NUMBER, 34, "__matmul__"},
+        {76, IN_NUMBER, 35, "__imatmul__"},
 };
 
 /* Python 2 has nb_divide here, and more that was dropped, so its later numeric slots go without names. */
@@ -126,7 +160,8 @@ static const u64 *match(struct reader *r, u64 address, const char *shape, name_b
 			return NULL;
 	if (!words || r->entries_read++ > MAX_ENTRIES_READ)
 		return NULL;
-	return memchr(name, 0, image_read_at(r->image, words[0], name, BUILTIN_MAX_NAME)) && builtins_is_name(name)
+	return memchr(name, 0, image_read_at(r->image, words[0], name, BUILTIN_MAX_NAME)) &&
+	                       builtins_is_name(name)
 	               ? words
 	               : NULL;
 }
@@ -160,7 +195,8 @@ static void read_getsets(struct reader *r, u64 address, const char *owner)
 {
 	name_buffer name;
 
-	for (const u64 *words; (words = match(r, address, "sffp?", name)); address += sizeof(u64[GETSET_WORDS])) {
+	for (const u64 *words; (words = match(r, address, "sffp?", name));
+	     address += sizeof(u64[GETSET_WORDS])) {
 		add(r, words[1], owner, name);
 		add(r, words[2], owner, name);
 	}
@@ -179,7 +215,8 @@ static bool has_only_functions(const struct reader *r, const u64 *type)
 
 static void read_type(struct reader *r, u64 address)
 {
-	/* ob_size comes before the name. tp_mro, tp_cache and tp_subclasses are empty until the type is readied. */
+	/* ob_size comes before the name. tp_mro, tp_cache and tp_subclasses are empty until the type is
+	 * readied. */
 	const u64 *type = static_data_at(&r->data, address - 8, TYPE_WORDS - 2);
 	name_buffer name;
 
@@ -237,7 +274,8 @@ static void read_module(struct reader *r, u64 address)
 	const u64 *base = static_data_at(&r->data, address - 24, 7);
 	name_buffer name;
 
-	if (base && !(base[0] | base[1] | base[2]) && base[5] + 1 <= MAX_OBJECT_SIZE && match(r, address, "sp?P", name))
+	if (base && !(base[0] | base[1] | base[2]) && base[5] + 1 <= MAX_OBJECT_SIZE &&
+	    match(r, address, "sp?P", name))
 		read_methods(r, base[6], name);
 }
 

@@ -61,8 +61,10 @@ void static_data_load(struct static_data *data, const struct image *image)
 		return;
 	vec_cover(&data->words, (end - data->start) / 8);
 	vec_for(segment, &image->segments)
-		if (is_data(segment) && segment->p_vaddr >= data->start && segment->p_vaddr + segment->p_filesz <= end)
-			image_read_at(image, segment->p_vaddr, (u8 *)data->words.items + (segment->p_vaddr - data->start),
+		if (is_data(segment) && segment->p_vaddr >= data->start &&
+		    segment->p_vaddr + segment->p_filesz <= end)
+			image_read_at(image, segment->p_vaddr,
+			              (u8 *)data->words.items + (segment->p_vaddr - data->start),
 			              segment->p_filesz);
 	relocate(data, image);
 }

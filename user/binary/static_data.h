@@ -1,4 +1,5 @@
-/* A file's initialised variables as the loader would leave them, if it loaded the file at its own addresses. */
+/* A file's initialised variables as the loader would leave them, if it loaded the file at its own addresses.
+ */
 #pragma once
 
 #include "binary/image.h"
@@ -7,8 +8,9 @@
 #define STATIC_DATA_IMPORTED UINT64_MAX
 
 struct static_data {
-	u64 start;      /* The virtual address of the first word. */
-	VEC(u64) words; /* Of all writable segments, with zeroes between them. Empty if that is over 16 MiB. */
+	u64 start; /* The virtual address of the first word. */
+	VEC(u64)
+	words; /* Of all writable segments, with zeroes between them. Empty if that is over 16 MiB. */
 };
 
 void static_data_load(struct static_data *data, const struct image *image);

@@ -18,8 +18,8 @@ static void open_dynamic(struct symtab *table, const struct image *image, u64 st
 	for (size_t i = 0; i < COUNT(neighbours); i++)
 		size = MIN(size, image_dynamic_value(image, neighbours[i]) - start);
 	table->entries = file_window_at(image, start, size, step);
-	table->names =
-	        file_window_at(image, image_dynamic_value(image, DT_STRTAB), image_dynamic_value(image, DT_STRSZ), step);
+	table->names = file_window_at(image, image_dynamic_value(image, DT_STRTAB),
+	                              image_dynamic_value(image, DT_STRSZ), step);
 }
 
 static void locate(struct symtab *table, const struct image *image, u32 type, u64 step)
@@ -162,7 +162,8 @@ Elf64_Sym symtab_find(struct symtab *table, const char *name)
 bool symtab_imports_any(struct symtab *table, const char *const *patterns)
 {
 	/* .gnu.hash lists the defined symbols last. */
-	size_t count = table->is_gnu_hash ? MIN(hash_word(table, 1), symtab_count(table)) : symtab_count(table);
+	size_t count =
+	        table->is_gnu_hash ? MIN(hash_word(table, 1), symtab_count(table)) : symtab_count(table);
 
 	for (size_t i = 1; i < MIN(count, MAX_IMPORTS); i++) {
 		Elf64_Sym symbol = symtab_at(table, i);
@@ -184,8 +185,9 @@ void relocations_load(relocation_vec *relocations, const struct image *image, u6
 
 	for (size_t i = 0; i < COUNT(tags); i++) {
 		SCOPED(file_window_free)
-		struct file_window table = file_window_at(image, image_dynamic_value(image, tags[i][0]),
-		                                          image_dynamic_value(image, tags[i][1]), WINDOW_PASS);
+		struct file_window table =
+		        file_window_at(image, image_dynamic_value(image, tags[i][0]),
+		                       image_dynamic_value(image, tags[i][1]), WINDOW_PASS);
 		Elf64_Rela relocation;
 
 		/* Most are relative ones, which no caller needs. The linker counts those that it puts first.

@@ -28,7 +28,9 @@ static struct arrivals *arrivals_at(const struct scan *s, u64 address)
 {
 	const struct function_extent *function = unwind_table_function(s->table, address);
 
-	return function && s->table->base + function->start == address ? &s->arrivals[function - s->table->functions.items] : NULL;
+	return function && s->table->base + function->start == address
+	               ? &s->arrivals[function - s->table->functions.items]
+	               : NULL;
 }
 
 static void scan_function(const struct scan *s, u64 start, const u8 *code, size_t size)
@@ -41,7 +43,9 @@ static void scan_function(const struct scan *s, u64 start, const u8 *code, size_
 	for (size_t at = 0; at < size; at++) {
 		s64 distance;
 		size_t length = instruction_may_jump(code + at, size - at, &distance);
-		struct arrivals *to = length && at + (u64)distance >= size ? arrivals_at(s, start + at + (u64)distance) : NULL;
+		struct arrivals *to = length && at + (u64)distance >= size
+		                              ? arrivals_at(s, start + at + (u64)distance)
+		                              : NULL;
 
 		if (!to || (builtin && to->builtin && strcmp(builtin, to->builtin) == 0))
 			continue;
@@ -69,7 +73,8 @@ void tail_calls_find(tail_call_vec *calls, const struct image *image, const stru
 {
 	SCOPED(mem_release) struct arrivals *arrivals = mem_alloc(table->functions.len, sizeof(*arrivals));
 	struct scan s = {table, symbols, builtins, arrivals};
-	SCOPED(file_window_free) struct file_window file = file_window_over(image, 0, image->size, WINDOW_PASS);
+	SCOPED(file_window_free)
+	struct file_window file = file_window_over(image, 0, image->size, WINDOW_PASS);
 
 	if (image_code_end(image) - table->base > MAX_CODE)
 		return;
@@ -77,8 +82,10 @@ void tail_calls_find(tail_call_vec *calls, const struct image *image, const stru
 	vec_for(function, &table->functions) {
 		u64 start = table->base + function->start;
 		const Elf64_Phdr *segment = image_segment_at(image, start);
-		struct cursor code = segment ? file_window_read(&file, segment->p_offset + (start - segment->p_vaddr), MIN(function->end - function->start, MAX_CODE))
-		                             : (struct cursor){0};
+		struct cursor code =
+		        segment ? file_window_read(&file, segment->p_offset + (start - segment->p_vaddr),
+		                                   MIN(function->end - function->start, MAX_CODE))
+		                : (struct cursor){0};
 
 		if (code.left)
 			scan_function(&s, start, code.at, code.left);
@@ -86,7 +93,8 @@ void tail_calls_find(tail_call_vec *calls, const struct image *image, const stru
 	for (size_t i = 0; i < table->functions.len; i++) {
 		u64 start = table->base + table->functions.items[i].start;
 
-		if (arrivals[i].jump && !arrivals[i].has_others && !arrivals[i].is_pointed_at && !builtins_find(builtins, start))
+		if (arrivals[i].jump && !arrivals[i].has_others && !arrivals[i].is_pointed_at &&
+		    !builtins_find(builtins, start))
 			vec_push(calls, (struct tail_call){start, arrivals[i].jump});
 	}
 }

@@ -116,7 +116,7 @@ static void test_cpu_mode(struct doctor *doctor)
 	show_trial(doctor, "self-test in cpu mode", result, &trial, &error);
 }
 
-/* With every program loaded and every option on, so that the verifier has the most to do. */
+/* With every option of the walk on, so that the verifier has the most to do. */
 static void test_wall_mode(struct doctor *doctor, verifier_log_vec *logs)
 {
 	struct sampler_options options = doctor->options;
@@ -124,7 +124,7 @@ static void test_wall_mode(struct doctor *doctor, verifier_log_vec *logs)
 	struct error error;
 
 	options.mode = MODE_WALL;
-	options.async = true;
+	options.async = options.wakers = options.classes = true;
 	options.verifier_logs = logs;
 
 	int result = trial_of_native(&trial, options, &error);

@@ -5,7 +5,8 @@
 
 static u64 find_active_threads(const struct runtime *runtime, const struct py_reader *py)
 {
-	return py_module_variable(py, py_dict_find(py, py_modules(py, runtime->walk.interpreters), "threading"), "_active");
+	return py_module_variable(
+	        py, py_dict_find(py, py_modules(py, runtime->walk.interpreters), "threading"), "_active");
 }
 
 struct py_slot python_thread_name(struct runtime *runtime, const struct py_reader *py, u64 thread_id, u64 now)

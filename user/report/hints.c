@@ -18,10 +18,12 @@ static const struct {
 	const char *const *files;
 	const char *setting;
 } runtimes[] = {
-        {(const char *[]){"libdnnl*", "libmkldnn*", "libonednn*", "libtorch_cpu*", "libtensorflow*", "libopenvino*", NULL},
+        {(const char *[]){"libdnnl*", "libmkldnn*", "libonednn*", "libtorch_cpu*", "libtensorflow*",
+                          "libopenvino*", NULL},
          "if it is oneDNN's, start the program with ONEDNN_JIT_PROFILE=2"},
         {(const char *[]){"libjvm*", NULL}, "run 'jcmd PID Compiler.perfmap', and record again"},
-        {(const char *[]){"libnode*", "libv8*", "libmini_racer*", NULL}, "give V8 the flag --perf-basic-prof"},
+        {(const char *[]){"libnode*", "libv8*", "libmini_racer*", NULL},
+         "give V8 the flag --perf-basic-prof"},
         {(const char *[]){"libcoreclr*", NULL}, "start the program with DOTNET_PerfMapEnabled=1"},
         {(const char *[]){"*wasmtime*", NULL}, "set the profiler of wasmtime's Config to perfmap"},
         {(const char *[]){"libjulia*", NULL}, "start the program with ENABLE_GDBLISTENER=1"},
@@ -37,7 +39,8 @@ static char *remedy_for_generated(const char *host)
 
 static char *remedy_for_file(const char *path)
 {
-	static const char *const debian[] = {"/usr/bin/python[23].*", "*/lib/*-linux-gnu/libpython[23].*", "/usr/lib/python[23].*/lib-dynload/*", NULL};
+	static const char *const debian[] = {"/usr/bin/python[23].*", "*/lib/*-linux-gnu/libpython[23].*",
+	                                     "/usr/lib/python[23].*/lib-dynload/*", NULL};
 	static const char *const system[] = {"/usr/lib/*", "/lib/*", "/usr/bin/*", "/usr/sbin/*", NULL};
 	const char *version = strstr(path, "python");
 
@@ -45,14 +48,16 @@ static char *remedy_for_file(const char *path)
 		return mem_string("a build of its package that is not stripped would name them");
 	if (text_matches_any(path, debian)) {
 		version += strlen("python");
-		return mem_format("python%.*s-dbg would name them on Debian and Ubuntu", 2 + (int)strspn(version + 2, "0123456789"), version);
+		return mem_format("python%.*s-dbg would name them on Debian and Ubuntu",
+		                  2 + (int)strspn(version + 2, "0123456789"), version);
 	}
 	if (text_ends_with(path, "-linux-gnu/libc.so.6") || text_ends_with(path, "-linux-gnu/libm.so.6"))
 		return mem_string("libc6-dbg would name them");
 	if (text_starts_with(path, "/usr/lib64/"))
 		return mem_format("'dnf debuginfo-install %s' would name them", path);
 	if (text_matches_any(path, system))
-		return mem_format("its debug package would name them ('find-dbgsym-packages %s' on Debian)", path);
+		return mem_format("its debug package would name them ('find-dbgsym-packages %s' on Debian)",
+		                  path);
 	return mem_string("a build that is not stripped would name them");
 }
 
@@ -129,11 +134,14 @@ void hints_on_names(struct sheet *sheet, const struct stats *stats)
 			continue;
 
 		SCOPED(mem_release)
-		char *remedy = is_file ? remedy_for_file(path) : remedy_for_generated(likely_host(profile, sums.items[i].host));
+		char *remedy = is_file ? remedy_for_file(path)
+		                       : remedy_for_generated(likely_host(profile, sums.items[i].host));
 
 		sheet_paragraph(sheet, STYLE_FAINT,
-		                is_file ? mem_format("%.0f%% is in nameless functions of %s; %s.", share, text_basename(path), remedy)
-		                        : mem_format("%.0f%% is in generated code without names; %s.", share, remedy));
+		                is_file ? mem_format("%.0f%% is in nameless functions of %s; %s.", share,
+		                                     text_basename(path), remedy)
+		                        : mem_format("%.0f%% is in generated code without names; %s.", share,
+		                                     remedy));
 	}
 	vec_free(&sums);
 }
