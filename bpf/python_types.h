@@ -88,7 +88,7 @@ STEP(classify)
 	struct known_type *known = &py->types.known[index & (KNOWN_TYPES - 1)];
 
 	if (known->key == key)
-		return known->kind;
+		return (int)known->kind;
 	known->key = key;
 	py->types.type = type;
 	ROLLED for (int i = 0; i < MAX_BASES; i++)
@@ -97,7 +97,7 @@ STEP(classify)
 		if (known->kind || !(py->types.type = read_word(w, py->types.type + py->layout.type_base)))
 			break;
 	}
-	return known->kind;
+	return (int)known->kind;
 }
 
 WALK_INLINE enum object_kind kind_of(struct walk *w, __u64 object)

@@ -1,4 +1,4 @@
-"""What --async costs: the recorder's CPU with many tasks or greenlets, and how long dump takes to list them."""
+"""What --async costs with many tasks or greenlets: the recorder's CPU, and how long dump takes."""
 
 import tempfile
 import time
@@ -50,6 +50,13 @@ if __name__ == "__main__":
     cases.append(("greenlets", [CACHE / "python/wheels/bin/python", "-c", GREENLETS], 10000))
     with tempfile.TemporaryDirectory() as directory:
         table(
-            ["Waiting", "Wall mode, % of a core", "With --async", "Seen at once", "dump --async, s", "With --locals"],
+            [
+                "Waiting",
+                "Wall mode, % of a core",
+                "With --async",
+                "Seen at once",
+                "dump --async, s",
+                "With --locals",
+            ],
             [measure(*case, Path(directory, "capture")) for case in cases],
         )

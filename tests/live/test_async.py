@@ -8,7 +8,16 @@ from support.interpreters import require
 from support.product import WORKLOADS, folded, markers, names, record, run, started
 
 AWAITS = WORKLOADS / "awaits.py"
-VERSIONS = ["pyenv-3.8", "conda-3.9", "pyenv-3.10", "debian", "conda-3.12", "conda-3.13", "conda-3.14t", "conda-3.15"]
+VERSIONS = [
+    "pyenv-3.8",
+    "conda-3.9",
+    "pyenv-3.10",
+    "debian",
+    "conda-3.12",
+    "conda-3.13",
+    "conda-3.14t",
+    "conda-3.15",
+]
 WALL = ("--async", "--mode", "wall")
 
 
@@ -60,7 +69,9 @@ def test_dump_agrees_with_all_tasks(name):
 @pytest.mark.statistical
 @pytest.mark.parametrize("name", ["pyenv-3.8", "debian", "conda-3.13", "conda-3.15"])
 def test_awaited_time_is_the_programs_own(name, capture):
-    waited = json.loads(record(capture, require(name).executable, AWAITS, 1.5, 0.15, hz=999, flags=WALL).stdout)
+    waited = json.loads(
+        record(capture, require(name).executable, AWAITS, 1.5, 0.15, hz=999, flags=WALL).stdout
+    )
     profile = folded(capture, "--frames", "python", "--awaiting")
     profile.expect_always(lambda stack: stack[0] == "[awaiting]")
     profile.expect_exact(existed, marked=0.05)
@@ -72,7 +83,9 @@ def test_awaited_time_is_the_programs_own(name, capture):
     report = json.loads(run("report", capture, "--json").stdout)
     assert report["awaiting"]["total"] / 1e3 == pytest.approx(profile.total, rel=0.001)
     assert report["total"] / 1e3 == pytest.approx(folded(capture, "--no-awaiting").total, rel=0.001)
-    assert folded(capture).total == pytest.approx((report["total"] + report["awaiting"]["total"]) / 1e3, rel=0.001)
+    assert folded(capture).total == pytest.approx(
+        (report["total"] + report["awaiting"]["total"]) / 1e3, rel=0.001
+    )
 
 
 @pytest.mark.parametrize("name", ["conda-3.9", "pyenv-3.10", "conda-3.12", "conda-3.14t"])
@@ -104,7 +117,9 @@ def test_dump_groups_stacks_and_mentions_tasks():
     )
 
 
-@pytest.mark.parametrize("name", ["pyenv-2.7", "pyenv-3.6", "conda-3.10", "debian", "conda-3.12", "conda-3.14t", "conda-3.15"])
+@pytest.mark.parametrize(
+    "name", ["pyenv-2.7", "pyenv-3.6", "conda-3.10", "debian", "conda-3.12", "conda-3.14t", "conda-3.15"]
+)
 def test_locals(name):
     with started(require(name).executable, WORKLOADS / "variables.py") as child:
         (thread,) = (one for one in dumped(child.pid, "--locals")["threads"] if one["name"] == "worker")
@@ -120,12 +135,24 @@ def test_locals(name):
         "ring": "[[[... 1 item]]]",
     }
     assert values == expected
-    assert [local["name"] for local in query["locals"] if local["argument"]] == ["sql", "limit", "rest", "named"]
-    assert [local for local in outer["locals"] if local["argument"]] == [{"name": "job", "value": "'job-42'", "argument": True}]
+    assert [local["name"] for local in query["locals"] if local["argument"]] == [
+        "sql",
+        "limit",
+        "rest",
+        "named",
+    ]
+    assert [local for local in outer["locals"] if local["argument"]] == [
+        {"name": "job", "value": "'job-42'", "argument": True}
+    ]
 
 
 def test_locals_of_suspended_tasks():
     with started(require("conda-3.12").executable, WORKLOADS / "many_tasks.py", 8) as child:
         tasks = dumped(child.pid, "--async", "--locals")["tasks"]
-    jobs = [frame["locals"][0]["value"] for task in tasks for frame in task["frames"] if frame["name"] in ("common", "rare")]
+    jobs = [
+        frame["locals"][0]["value"]
+        for task in tasks
+        for frame in task["frames"]
+        if frame["name"] in ("common", "rare")
+    ]
     assert sorted(jobs) == list("01234567")

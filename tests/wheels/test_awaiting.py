@@ -14,13 +14,18 @@ WALL = ("--async", "--mode", "wall")
 
 
 def request(port, path):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}") as reply:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"http://127.0.0.1:{port}{path}"
+    ) as reply:
         return reply.read()
 
 
 def test_report_names_the_endpoint_and_its_await(wheels_python, tmp_path):
     capture = tmp_path / "api.data"
-    with started(wheels_python, WORKLOADS / "shop_api.py") as server, concurrent.futures.ThreadPoolExecutor(5) as pool:
+    with (
+        started(wheels_python, WORKLOADS / "shop_api.py") as server,
+        concurrent.futures.ThreadPoolExecutor(5) as pool,
+    ):
         port = int(server.greeting)
         request(port, "/price")
         recording = pool.submit(run, "record", "-p", server.pid, "-F", 999, "-d", 2, "-o", capture, *WALL)
@@ -35,7 +40,9 @@ def test_report_names_the_endpoint_and_its_await(wheels_python, tmp_path):
     line = 1 + (WORKLOADS / "shop_api.py").read_text().splitlines().index("    await asyncio.sleep(0.25)")
     assert re.search(rf"AWAITS\n.* fraud_check +\S*shop_api.py:{line} .*\n +from checkout ", screen), screen
     order = ["audit", "checkout", "reserve"]
-    folded(capture, "--no-awaiting").through("reserve").expect_exact(lambda stack: only(stack, order) == order, marked=0.5)
+    folded(capture, "--no-awaiting").through("reserve").expect_exact(
+        lambda stack: only(stack, order) == order, marked=0.5
+    )
 
 
 @pytest.mark.parametrize("library", ["gevent", "eventlet"])
@@ -49,12 +56,16 @@ def test_parked_greenlets(library, wheels_python, tmp_path):
         run("record", "-p", child.pid, "-d", 1, "-o", capture, *WALL)
 
     def jobs(chains):
-        return sorted(chain for chain in chains if {"export_report", "send_mail"} & {name for name, _ in chain})
+        return sorted(
+            chain for chain in chains if {"export_report", "send_mail"} & {name for name, _ in chain}
+        )
 
     frames = [one["frames"] for one in process["greenlets"]]
     shown = jobs([[frame["name"].split(".")[-1], frame.get("line")] for frame in one] for one in frames)
     assert shown == jobs(json.loads(child.greeting)) and len(shown) == 6
-    arguments = {frame["locals"][0]["value"] for one in frames for frame in one if frame["name"] == "export_report"}
+    arguments = {
+        frame["locals"][0]["value"] for one in frames for frame in one if frame["name"] == "export_report"
+    }
     assert arguments == {f"'report-{n}'" for n in range(5)}
     assert re.search(r"^5 greenlets: parked\n(    .*\n)*    export_report ", text, flags=re.M)
     assert "parked greenlets, which --async shows" in hint

@@ -1,8 +1,8 @@
-"""Tasks that await each other in each of asyncio's ways, and that time their own waiting. Runs on 3.8 and later.
+"""Tasks that await each other in each of asyncio's ways, and time their own waiting. Runs on 3.8 and later.
 
-Each `via_*` coroutine awaits a task, whose `leaf` is told that way's name. So a stack shows both what it should
-be and what it is. The arguments are for how long it runs, and about how long a leaf waits. It prints the
-seconds that each way's leaves waited; or if they never end, each task's coroutines.
+Each `via_*` coroutine awaits a task, whose `leaf` is told that way's name. So a stack shows both what it
+should be and what it is. The arguments are for how long it runs, and about how long a leaf waits. It prints
+the seconds that each way's leaves waited; or if they never end, each task's coroutines.
 """
 
 import asyncio
@@ -11,7 +11,6 @@ import contextlib
 import gc
 import inspect
 import json
-import random
 import sys
 import time
 

@@ -1,4 +1,4 @@
-"""Greenlets that wait, under the library that the first argument names. It first prints where each is parked, as JSON."""
+"""Greenlets that wait, under the library that the argument names. It prints where each is parked."""
 
 import gc
 import json

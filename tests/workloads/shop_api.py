@@ -1,4 +1,4 @@
-"""A FastAPI service on uvicorn and uvloop, most of whose latency is one await of one endpoint. It prints its port."""
+"""FastAPI on uvicorn and uvloop, where one await has most of the latency. It prints its port."""
 
 import asyncio
 import socket

@@ -88,23 +88,28 @@ static u8 judge_frame(const struct profile *profile, u32 id)
 
 static u8 traits_of(struct pools *p, u32 stack)
 {
+	id_vec unjudged = {0};
+
 	vec_cover(&p->stack_traits, stack);
-	if (!stack || p->stack_traits.items[stack])
-		return p->stack_traits.items[stack];
+	for (; stack && !p->stack_traits.items[stack]; stack = p->profile->stacks.items[stack].caller)
+		vec_push(&unjudged, stack);
 
-	struct profile_stack own = p->profile->stacks.items[stack];
+	u8 traits = p->stack_traits.items[stack];
 
-	vec_cover(&p->frame_traits, own.frame);
-	if (!p->frame_traits.items[own.frame])
-		p->frame_traits.items[own.frame] = TRAIT_KNOWN | judge_frame(p->profile, own.frame);
+	while (unjudged.len) {
+		u32 next = unjudged.items[--unjudged.len];
+		u32 frame = p->profile->stacks.items[next].frame;
 
-	u8 traits = p->frame_traits.items[own.frame];
-	u8 above = traits_of(p, own.caller);
-
-	/* A caller may run a job itself, and does not wait meanwhile. */
-	if (traits & TRAIT_MINE)
-		above &= ~(TRAIT_AWAITS_MAP | TRAIT_AWAITS_EXECUTOR);
-	return p->stack_traits.items[stack] = above | traits;
+		vec_cover(&p->frame_traits, frame);
+		if (!p->frame_traits.items[frame])
+			p->frame_traits.items[frame] = TRAIT_KNOWN | judge_frame(p->profile, frame);
+		/* A caller may run a job itself, and does not wait meanwhile. */
+		if (p->frame_traits.items[frame] & TRAIT_MINE)
+			traits &= ~(TRAIT_AWAITS_MAP | TRAIT_AWAITS_EXECUTOR);
+		p->stack_traits.items[next] = traits |= p->frame_traits.items[frame];
+	}
+	vec_free(&unjudged);
+	return traits;
 }
 
 /* Lists the libraries beneath the innermost Python frame. Returns the one whose work that is, or 0. */

@@ -4,6 +4,7 @@
 #include "analysis/reading.h"
 #include "capture/capture.h"
 #include "cli/view_args.h"
+#include "report/causes.h"
 
 #define DEFAULT_ROWS 15
 /* A short NAME may match half the program. */

@@ -130,7 +130,7 @@ static void write_samples(struct writer *w, const track *samples)
 	if (dataset_is_weighed(w->dataset)) {
 		json_put_array(json, "weight");
 		vec_for(sample, samples)
-			json_real(json, (double)sample->weight / (timed ? NS_PER_MS : 1), timed ? 6 : 0);
+			json_real(json, (double)sample->weight / (timed ? 1e6 : 1), timed ? 6 : 0);
 		yajl_gen_array_close(json);
 	} else {
 		json_put_string(json, "weight", NULL);

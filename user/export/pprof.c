@@ -211,11 +211,12 @@ static void encode_tables(struct encoder *e, Pprof__Profile *message)
 static void encode_header(struct encoder *e, Pprof__Profile *message)
 {
 	SCOPED(text_vec_free) text_vec warnings = {0};
-	const struct profile_stream *event = dataset_counts(e->dataset) ? &e->profile->info.shown : NULL;
+	const struct profile_stream *event = &e->profile->info.shown;
+	bool counts = dataset_counts(e->dataset);
 
-	message->period_measure = event ? measure(e, event->name, dataset_unit(e->dataset))
-	                                : measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
-	message->period = (s64)(event ? MAX(event->period, 1) : e->profile->info.period);
+	message->period_measure = counts ? measure(e, event->name, dataset_unit(e->dataset))
+	                                 : measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
+	message->period = (s64)(counts ? MAX(event->period, 1) : e->profile->info.period);
 	message->measures = allocate(e, 2, sizeof(void *));
 	if (!dataset_is_timed(e->dataset))
 		message->measures[message->n_measures++] = measure(e, "samples", "count");

@@ -188,7 +188,7 @@ static void write_process(struct view *view, const struct dumped_stack *stacks, 
 		u32 *position = hashmap_put(&positions, (u32[]){stacks[i].owner, likeness(view, &stacks[i]),
 		                                                stacks[i].values.len ? i + 1 : 0});
 
-		if (!*position) {
+		if (!*position || !groups.len) {
 			vec_push(&groups, (id_vec){0});
 			*position = (u32)groups.len;
 		}

@@ -158,7 +158,7 @@ bool asyncio_holds_task(const struct py_reader *py, u64 future)
 	bool holds = false;
 
 	vec_push(&queue, future);
-	for (size_t i = 0; i < queue.len && !holds && queue.len < MAX_CHILDREN * MAX_NESTING; i++) {
+	for (size_t i = 0; i < queue.len && !holds && queue.len < (size_t)MAX_CHILDREN * MAX_NESTING; i++) {
 		u64 object = queue.items[i];
 		u64 callback = py_word(py, object, FUTURE_CALLBACK);
 		size_t before = queue.len;

@@ -90,7 +90,7 @@ static void survey_batch(struct greenlet_census *census, const struct py_reader 
 	                                         &(struct iovec){sizes, sizeof(sizes)}, 1, places, present, 0)
 	                      : 0;
 
-	for (ssize_t i = 0; i < got / (ssize_t)sizeof(sizes[0]); i++) {
+	for (size_t i = 0; i < present && (ssize_t)((i + 1) * sizeof(sizes[0])) <= got; i++) {
 		u32 size = block_size(py, &sizes[i]);
 
 		census->has_seen_pools |= size != 0;

@@ -23,13 +23,13 @@ struct runtime {
 	struct interpreter *interpreter;
 	u64 bias;
 	enum runtime_check check;
+	bool is_embedded;
 	struct py_runtime walk; /* All but the layout's id. */
 	const struct asyncio_offsets *asyncio;
 	struct runtime_tasks tasks;
 	u64 active_threads; /* The dict threading._active, once it has been found. */
 	u64 next_search;    /* For that dict: not before this time. */
 	u64 search_pause;
-	bool is_embedded;
 };
 
 /* What the process's other files contribute. */

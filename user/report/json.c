@@ -4,6 +4,7 @@
 #include "analysis/reading.h"
 #include "base/text.h"
 #include "report/awaits.h"
+#include "report/causes.h"
 #include "report/report.h"
 
 static void put_text_or_null(yajl_gen json, const char *key, const char *text)

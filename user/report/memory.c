@@ -1,4 +1,5 @@
 /* What report says of memory. */
+#include "report/causes.h"
 #include "report/report.h"
 
 static const struct profile_process *process_of(const struct profile *profile,

@@ -1,4 +1,5 @@
 #include "report/awaits.h"
+#include "report/causes.h"
 #include "report/hints.h"
 #include "report/report.h"
 

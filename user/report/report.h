@@ -3,7 +3,9 @@
 
 #include "analysis/diff.h"
 #include "base/json.h"
-#include "report/causes.h"
+#include "report/sections.h"
+
+struct causes;
 
 struct report_options {
 	struct view_options view; /* BY_LINE lists lines, and thread_roots adds a table of threads. */

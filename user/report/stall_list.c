@@ -4,6 +4,7 @@
 
 #include "analysis/reading.h"
 #include "base/text.h"
+#include "report/causes.h"
 #include "report/report.h"
 
 #define MOST_STACKS 3

@@ -30,7 +30,9 @@
 /* How far the profile's tables may grow. Programs have few hot names, so many more are a sign of churn. */
 #define MAX_NEW_BYTES (8U << 20)
 #define MAX_NEW_NAMES 8192
-/* How long the start waits for Python to appear and for its tables, and the end for any tables. */
+/* How long the start waits for slow files, for Python to appear and for its tables; and the end for any
+ * tables. */
+#define WAIT_FOR_FILES (10 * NS_PER_S)
 #define WAIT_FOR_PYTHON (500 * NS_PER_MS)
 #define WAIT_AT_START (100 * NS_PER_MS)
 #define WAIT_AT_END (120 * NS_PER_S)
@@ -201,6 +203,14 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	work(s);
 }
 
+static bool is_probing(struct sampler *s)
+{
+	tracker_for(target, &s->tracker)
+		if (target->stale && !target->died)
+			return modules_busy(&s->modules);
+	return false;
+}
+
 static int find_processes(struct sampler *s, struct error *error)
 {
 	const struct selection *selection = &s->options->selection;
@@ -208,6 +218,9 @@ static int find_processes(struct sampler *s, struct error *error)
 
 	tracker_scan(&s->tracker, 0);
 	work(s);
+	/* A thread that sleeps is read once, at the start, so its interpreter must be known by then. */
+	while (is_probing(s) && !signals_pending() && kernel_time(s) < began + WAIT_FOR_FILES)
+		wait_and_work(s, kernel_time(s) + WAIT_AT_START);
 	if (!selection->pids.len)
 		return 0;
 	while (!s->tracker.pythons_found && !selection->all_processes && !given_pids_have_ended(&s->given) &&

@@ -163,6 +163,8 @@ static void read_listed(struct tasks *t, struct task_watch *watch, const struct 
 	SCOPED(hashmap_free) struct hashmap seen = HASHMAP(u32, u64);
 	u32 base = count && round->span ? push_marker(profile, 0, MARKER_AWAITING) : 0;
 
+	if (!wanted)
+		return;
 	base = base && owner == OWNER_GREENLET ? push_marker(profile, base, MARKER_GREENLET) : base;
 	for (size_t i = 0; i < wanted && wanted < count; i++) {
 		u64 *drawn = &t->listed.items[i + (size_t)nrand48(t->random) % (count - i)];
@@ -183,7 +185,7 @@ static void read_listed(struct tasks *t, struct task_watch *watch, const struct 
 				++*(u64 *)hashmap_put(&seen,
 				                      (u32[]){suspended_resolve(reader, stack, base).stack});
 	}
-	if (count && count <= 3 * READ_A_ROUND)
+	if (count <= 3UL * READ_A_ROUND)
 		vec_append(&watch->likely, reader->first_blocks.items, reader->first_blocks.len);
 	hashmap_for(u64, times, &seen)
 		charge(t, round, *(const u32 *)hashmap_key(&seen, times),

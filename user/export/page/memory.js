@@ -20,7 +20,11 @@ function levelsWithin(points, ends) {
     const [[from, before], [to, after]] = [points[next - 1], points[next]];
     return [before + ((after - before) * (time - from)) / (to - from)];
   });
-  return [...first, ...points.filter(([at]) => at >= ends[0] && at <= ends[1]).map(([, bytes]) => bytes), ...last];
+  return [
+    ...first,
+    ...points.filter(([at]) => at >= ends[0] && at <= ends[1]).map(([, bytes]) => bytes),
+    ...last,
+  ];
 }
 
 /**

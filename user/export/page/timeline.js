@@ -31,7 +31,12 @@ export class Timeline {
     for (const canvas of [this.canvas, find("levels", HTMLCanvasElement)]) {
       canvas.addEventListener("pointerdown", (event) => {
         if (event.button) return;
-        this.drag = { bin: this.binAt(event), x: event.offsetX, moved: false, name: `drag ${event.timeStamp}` };
+        this.drag = {
+          bin: this.binAt(event),
+          x: event.offsetX,
+          moved: false,
+          name: `drag ${event.timeStamp}`,
+        };
         this.canvas.setPointerCapture(event.pointerId);
       });
     }
