@@ -11,6 +11,7 @@
 #include "analysis/reading.h"
 #include "capture/capture.h"
 #include "export/format.h"
+#include "report/causes.h"
 #include "report/report.h"
 
 static void pack(byte_vec *file, const u8 *records, size_t size)

@@ -5,7 +5,7 @@
 #include "sampler/pipeline.h"
 
 #define PID 5000000
-#define CODE 0x10000
+#define CODE 0x10000UL
 
 struct rig {
 	struct selection selection;

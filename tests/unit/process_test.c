@@ -64,8 +64,9 @@ TEST(a_space_has_a_limit)
 		        space_map(&space, (struct mapping){.start = i, .end = i + 1, .module = &file}),
 		        i < SPACE_MAX_MAPPINGS);
 	for (u64 i = 0; i <= SPACE_MAX_RETIRED; i++)
-		space_unmap(&space, space.live.len - 1, 1);
-	assert_int_equal(space.retired.len, SPACE_MAX_RETIRED);
+		space_unmap(&space, space.live.len - 1, i);
+	assert_in_range(space.retired.len, SPACE_MAX_RETIRED / 2, SPACE_MAX_RETIRED);
+	assert_int_equal(vec_last(&space.retired).died, SPACE_MAX_RETIRED);
 }
 
 TEST(container_ids_are_found_in_cgroup_paths)

@@ -8,7 +8,7 @@
 
 #define PARENT 5000000
 #define CHILD 5000001
-#define CODE 0x10000
+#define CODE 0x10000UL
 
 struct table {
 	struct selection selection;
