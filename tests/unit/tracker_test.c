@@ -242,7 +242,7 @@ TEST(generated_code_joins_its_like_but_keeps_off_a_files_past)
 		                                   .end = CODE + (page * 7 % 1000 + 1) * 4096,
 		                                   .born = 1});
 	assert_int_equal(space.live.len, 1);
-	assert_int_equal(space.live.items[0].end, CODE + 1000 * 4096);
+	assert_int_equal(space.live.items[0].end, CODE + 1000UL * 4096);
 	space_map(&space, (struct mapping){.start = CODE - 4096, .end = CODE, .born = 2, .module = &file});
 	space_map(&space, (struct mapping){.start = CODE - 4096, .end = CODE, .born = 4});
 	space_map(&space, (struct mapping){.start = CODE - 8192, .end = CODE + 4096, .born = 5});

@@ -11,6 +11,7 @@ import contextlib
 import gc
 import inspect
 import json
+import random
 import sys
 import time
 
@@ -22,12 +23,16 @@ def burn():
     return sum(range(20000))
 
 
+def some_pause():
+    return PAUSE * random.uniform(0.5, 1.5)
+
+
 def make_leaf(way):
     source = f"""
 async def leaf_{way}(pause=None):
     burn()
     began = time.monotonic()
-    await (pause or asyncio.sleep)(PAUSE * random.uniform(0.5, 1.5))
+    await (pause or asyncio.sleep)(some_pause())
     waited["{way}"] += time.monotonic() - began
 """
     exec(compile(source, "leaves.py", "exec"), globals())

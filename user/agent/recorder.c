@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "profile/lens.h"
+
 static void account(struct recorder *recorder, int result)
 {
 	*(result ? &recorder->unwritten : &recorder->samples) += recorder->unflushed;
@@ -52,7 +54,8 @@ void recorder_add(void *context, const struct sample *sample)
 		recorder_begin(recorder);
 	if (recorder->output.file)
 		capture_write_sample(recorder->writer, sample);
-	++*(recorder->output.file ? &recorder->unflushed : &recorder->unwritten);
+	if (stream_has_stacks(&recorder->profile->streams.items[sample->stream]))
+		++*(recorder->output.file ? &recorder->unflushed : &recorder->unwritten);
 }
 
 void recorder_flush(struct recorder *recorder, u64 now)

@@ -31,7 +31,7 @@ void summary_add(struct summary *summary, const struct profile *profile, const s
 {
 	const struct profile_stream *stream = &profile->streams.items[sample->stream];
 
-	if (stream_is_stretches(stream) || stream->shape == SHAPE_GAUGE)
+	if (!stream_has_stacks(stream))
 		return;
 	if (stream_is_awaits(&profile->streams.items[sample->stream])) {
 		leaders_add(&summary->awaiters, profile, sample);

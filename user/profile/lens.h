@@ -38,6 +38,12 @@ static inline bool stream_is_stretches(const struct profile_stream *stream)
 	return *stream->name == *STREAM_STRETCHES && strcmp(stream->name, STREAM_STRETCHES) == 0;
 }
 
+/* Levels and stretches have no stack, and do not count as samples. */
+static inline bool stream_has_stacks(const struct profile_stream *stream)
+{
+	return stream->shape != SHAPE_GAUGE && !stream_is_stretches(stream);
+}
+
 static inline bool stream_is_awaits(const struct profile_stream *stream)
 {
 	return *stream->name == *STREAM_AWAITS && strcmp(stream->name, STREAM_AWAITS) == 0;
