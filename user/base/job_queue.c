@@ -12,6 +12,7 @@
 #define MAX_THREADS 8
 #define LONG_JOB NS_PER_S
 #define WAIT_AT_STOP (50 * NS_PER_MS)
+#define BRIEF_JOB (5 * NS_PER_MS)
 
 struct job_queue {
 	pthread_mutex_t lock;
@@ -54,6 +55,9 @@ static void *work(void *context)
 	for (struct job job; next_job(queue, &job); queue->busy--) {
 		queue->busy++;
 		pthread_mutex_unlock(&queue->lock);
+
+		u64 began = clock_read(CLOCK_MONOTONIC);
+
 		job.run(job.subject);
 		if (!job.is_last) {
 			pthread_mutex_lock(&queue->lock);
@@ -61,8 +65,10 @@ static void *work(void *context)
 			pthread_mutex_unlock(&queue->lock);
 			eventfd_write(queue->event, 1);
 		}
-		/* Parsing takes several times the memory that its results do. */
-		malloc_trim(0);
+		/* Parsing takes several times the memory that its results do. A brief job's is soon used
+		 * again. */
+		if (job.is_last || clock_read(CLOCK_MONOTONIC) - began > BRIEF_JOB)
+			malloc_trim(0);
 		pthread_mutex_lock(&queue->lock);
 	}
 	pthread_mutex_unlock(&queue->lock);

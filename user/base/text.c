@@ -39,9 +39,13 @@ static bool disturbs_layout(u32 c)
 char *text_printable(const char *text, size_t size)
 {
 	VEC(char) clean = {0};
+	size_t plain = 0;
 
+	while (plain < size && text[plain] >= ' ' && text[plain] <= '~')
+		plain++;
 	vec_reserve(&clean, size + 1);
-	for (size_t at = 0; at < size;) {
+	vec_append(&clean, text, plain);
+	for (size_t at = plain; at < size;) {
 		char escape[8];
 		u32 c;
 		size_t length = decode_utf8((const u8 *)text + at, size - at, &c);

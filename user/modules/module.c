@@ -39,9 +39,9 @@ void module_probe(void *subject)
 
 bool module_is_greenlet(const struct module *module)
 {
-	static const char *const files[] = {"_greenlet.*", "greenlet.*", NULL};
+	const char *name = text_basename(module->path);
 
-	return text_matches_any(text_basename(module->path), files);
+	return text_starts_with(name + (*name == '_'), "greenlet.");
 }
 
 /* An interpreter stays whole: its landmarks are found by name, and by the order of its FDEs. */

@@ -8,6 +8,10 @@
 
 /* A level is passed on once it has moved by one part in so many. */
 #define LEAST_CHANGE 200
+/* After a move by one part in so many, levels are read more often for a while. */
+#define BRISK_CHANGE 25
+#define BRISK_FOR NS_PER_S
+#define BRISK_INTERVAL (100 * NS_PER_MS)
 
 struct level {
 	u64 sent; /* Bytes. */
@@ -25,7 +29,8 @@ void gauges_start(struct gauges *gauges, struct owners *owners, bool host_wide, 
 	                          context,
 	                          HASHMAP(u64, struct level),
 	                          {.parts = host_wide ? 5000 : 200},
-	                          .interval = host_wide ? NS_PER_S : 100 * NS_PER_MS};
+	                          .interval = (host_wide ? 800 : 400) * NS_PER_MS,
+	                          .may_be_brisk = !host_wide};
 }
 
 void gauges_free(struct gauges *gauges)
@@ -73,6 +78,9 @@ static void read_level(struct gauges *g, const struct target *target, struct lev
 	        highest > level->highest && (level->read_at || target->born) && differ(resident, highest);
 	bool is_due = all || has_peaked || level->epoch != epoch || differ(level->sent, resident);
 
+	if (g->may_be_brisk &&
+	    MAX(resident, level->sent) - MIN(resident, level->sent) > resident / BRISK_CHANGE)
+		g->brisk_until = now + BRISK_FOR;
 	/* So that a climb does not seem to have begun where the last one ended. */
 	if (is_due && level->epoch == epoch && !level->is_sent)
 		emit(g, target, level->read_at, level->sent, true);
@@ -104,7 +112,13 @@ void gauges_read(struct gauges *g, struct tracker *tracker, u64 now, bool all)
 			read_level(g, target, level, now, all);
 	}
 	budget_spend(&g->budget, now, now + clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
-	g->next_reading = MAX(now + g->interval, budget_free_at(&g->budget));
+	g->next_reading =
+	        MAX(now + (now < g->brisk_until ? BRISK_INTERVAL : g->interval), budget_free_at(&g->budget));
+}
+
+u64 gauges_due(const struct gauges *g)
+{
+	return g->next_reading < g->brisk_until ? g->next_reading : UINT64_MAX;
 }
 
 void gauges_take_peak(struct gauges *g, const struct target *target, const struct peak_event *event)

@@ -16,6 +16,8 @@ struct gauges {
 	struct budget budget;
 	u64 interval; /* 0 while memory is not followed. */
 	u64 next_reading;
+	u64 brisk_until; /* A level has lately moved by much. */
+	bool may_be_brisk;
 };
 
 void gauges_start(struct gauges *gauges, struct owners *owners, bool host_wide, sample_fn *visit,
@@ -23,6 +25,8 @@ void gauges_start(struct gauges *gauges, struct owners *owners, bool host_wide, 
 /* Accepts a zeroed struct. */
 void gauges_free(struct gauges *gauges);
 
+/* When to wake up for a reading. Steady levels are not worth that, and are read along with other work. */
+u64 gauges_due(const struct gauges *gauges);
 /* With `all`, it passes on levels that have not changed, too. */
 void gauges_read(struct gauges *gauges, struct tracker *tracker, u64 now, bool all);
 void gauges_take_peak(struct gauges *gauges, const struct target *target, const struct peak_event *event);

@@ -184,14 +184,21 @@ static void work(struct sampler *s)
 		tick(s, s->tracker.now);
 }
 
-static void wait_and_work(struct sampler *s, u64 deadline)
+static bool is_woken_before(struct sampler *s, u64 until)
 {
 	struct epoll_event ready[64];
 	u64 now = kernel_time(s);
+
+	return epoll_wait(s->epoll, ready, COUNT(ready),
+	                  until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
+}
+
+static void wait_and_work(struct sampler *s, u64 deadline)
+{
+	struct gauges *gauges = &s->pipeline.gauges;
+	u64 now = kernel_time(s);
 	u64 until = MIN(MIN(deadline, s->tasks.due), MIN(s->next_tick, s->next_sweep));
 
-	if (s->running && s->pipeline.gauges.interval)
-		until = MIN(until, s->pipeline.gauges.next_reading);
 	if (s->pace.rest_until)
 		until = MIN(until, s->pace.rest_until);
 	if (s->tracker.queue.len)
@@ -199,7 +206,14 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	/* Events that were too new for the last round have had their wake-up. */
 	if ((s->events.queue.len && !s->pace.rest_until) || sleepers_can_read(&s->sleepers))
 		until = now;
-	epoll_wait(s->epoll, ready, COUNT(ready), until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
+	/* A reading of memory leaves the ring alone, since samples are much cheaper in large batches. */
+	while (s->running && gauges_due(gauges) < until) {
+		if (is_woken_before(s, gauges_due(gauges)))
+			until = 0;
+		else
+			gauges_read(gauges, &s->tracker, kernel_time(s), false);
+	}
+	is_woken_before(s, until);
 	work(s);
 }
 
