@@ -10,7 +10,7 @@
 #include "switches.h"
 
 /* Walks take at most one part in so many of a CPU, after a first burst. */
-#define EVENT_TIME_PARTS 25
+#define EVENT_TIME_PARTS 40
 #define EVENT_BURST_NS 20000000ULL
 #define LONGEST_RUN (1 << 20)
 #define GFP_MOVABLE 0x8

@@ -403,6 +403,7 @@ int sampler_start(struct sampler *s, struct error *error)
 	tasks_start(&s->tasks, now,
 	            mode_has(mode_info(s->options->mode), STATE_SLEEPING) && !s->options->lists_tasks);
 	programs_run(s->programs, now);
+	gauges_read(&s->pipeline.gauges, &s->tracker, now, false);
 	return is_timed(s) ? sleepers_start(&s->sleepers, now, error) : 0;
 }
 

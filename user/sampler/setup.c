@@ -33,9 +33,10 @@ struct programs_options setup_programs(const struct sampler_options *options)
 	bool is_timed = mode_info(options->mode)->is_timed;
 	bool host_wide = options->selection.host_wide;
 	u64 cpus = (u64)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	/* A quarter of a second of typical samples. */
-	u64 wanted = options->ring_bytes ? options->ring_bytes
-	                                 : MAX(cpus * (options->hz + (is_timed ? 1500 : 0)) * 400, 4U << 20);
+	/* About half a second of deep samples, and a quarter of one of switches. */
+	u64 wanted = options->ring_bytes
+	                     ? options->ring_bytes
+	                     : MAX(cpus * (options->hz * 1024 + (is_timed ? 1500 * 400 : 0)), 4U << 20);
 	struct programs_options limits = {.settings = {.timed = is_timed,
 	                                               .async = options->async,
 	                                               .period = (u32)(NS_PER_S / options->hz),
