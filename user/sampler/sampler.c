@@ -206,7 +206,10 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	/* Events that were too new for the last round have had their wake-up. */
 	if ((s->events.queue.len && !s->pace.rest_until) || sleepers_can_read(&s->sleepers))
 		until = now;
-	/* A reading of memory leaves the ring alone, since samples are much cheaper in large batches. */
+	if (s->running && gauges->interval && !gauges->next_reading)
+		until = now;
+	/* A later reading of memory leaves the ring alone, since samples are much cheaper in large batches.
+	 */
 	while (s->running && gauges_due(gauges) < until) {
 		if (is_woken_before(s, gauges_due(gauges)))
 			until = 0;
@@ -403,7 +406,6 @@ int sampler_start(struct sampler *s, struct error *error)
 	tasks_start(&s->tasks, now,
 	            mode_has(mode_info(s->options->mode), STATE_SLEEPING) && !s->options->lists_tasks);
 	programs_run(s->programs, now);
-	gauges_read(&s->pipeline.gauges, &s->tracker, now, false);
 	return is_timed(s) ? sleepers_start(&s->sleepers, now, error) : 0;
 }
 
