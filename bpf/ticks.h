@@ -11,6 +11,8 @@
 
 #define TICK_COST_PARTS 4
 #define SLOWEST_STEP_NS 500
+/* A longer gap after a walk has another cause. */
+#define LONGEST_DELAY_NS 400000
 
 /* Random steps, so that the ticks passed over are near their share in number, but keep step with nothing. */
 static __always_inline bool is_spare_tick(struct tick_pace *pace)
@@ -24,11 +26,25 @@ static __always_inline bool is_spare_tick(struct tick_pace *pace)
 	return true;
 }
 
+/* Entering the interrupt, sending the sample and setting the timer again take time too, and can cost ticks.
+ */
+static __always_inline void check_arrival(struct tick_pace *pace)
+{
+	if (!pace->next_due)
+		return;
+
+	__u64 missed = (bpf_ktime_get_ns() + settings.period / 2 - pace->next_due) / settings.period;
+
+	pace->owed += missed * settings.period <= LONGEST_DELAY_NS ? missed : 0;
+	pace->next_due = 0;
+}
+
 /* The ticks that this one stands for: 0 if it gets no walk. */
 static __always_inline __u32 choose_tick(struct tick_pace *pace)
 {
 	__u32 odds = (__u64)TICK_COST_PARTS * pace->usual_cost / settings.period + 1;
 
+	check_arrival(pace);
 	return !is_spare_tick(pace) && (odds == 1 || bpf_get_prandom_u32() % odds == 0) ? odds : 0;
 }
 
@@ -44,5 +60,13 @@ static __always_inline __u32 account_for_walk(struct walk *w)
 
 	took = took < plausible ? took : plausible;
 	pace->usual_cost = (3ULL * pace->usual_cost + took) / 4;
-	return took / settings.period;
+
+	__u32 lost = took / settings.period;
+	__u32 owed = pace->walked == w->sample.tid ? pace->owed : 0;
+
+	pace->owed = 0;
+	pace->walked = w->sample.tid;
+	if (took > settings.period / TICK_COST_PARTS)
+		pace->next_due = w->sample.time + (lost + 1ULL) * settings.period;
+	return lost + owed;
 }

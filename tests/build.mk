@@ -13,7 +13,7 @@ AS_ROOT := env -u SUDO_UID -u SUDO_GID
 test:
 	$(Q)packaging/install-deps build test
 	+$(Q)$(AS_USER) $(SUBMAKE) all replay test-unit
-	$(AS_ROOT) $(PYTHON) -B -m pytest -q --ignore tests/vm --ignore tests/wheels $(PYTEST_ARGS); \
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q -n 2 --ignore tests/vm --ignore tests/wheels $(PYTEST_ARGS); \
 		status=$$?; $(AS_USER) true; exit $$status
 
 # The tests that need packages from PyPI.

@@ -90,7 +90,10 @@ def test_a_stripped_python_names_them_in_every_format(capture):
     jobs.expect_share(lambda stack: set(CALLED) & set(names(stack)), 0.85)
     first = WORKLOADS.joinpath("built_ins.py").read_text().splitlines().index("JOBS = [") + 2
     for line, name in enumerate(CALLED, first):
-        jobs.through(name).expect_always(
+        # json's own Python code calls str.join too.
+        jobs.through(name).where(
+            lambda stack, name=name: "json" in name or functions(stack)[-1] == "<lambda>"
+        ).expect_always(
             lambda stack, line=line: any(frame.endswith(f"built_ins.py:{line})") for frame in stack),
             at_least=5,
         )

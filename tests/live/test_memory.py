@@ -9,14 +9,15 @@ from support.product import WORKLOADS, folded, record, run, started
 COUNTED = WORKLOADS / "counted.py"
 MEGABYTE = 1 << 20
 
+pytestmark = pytest.mark.statistical
+
 
 def report(capture, *flags):
     return json.loads(run("report", capture, "--json", *flags).stdout)
 
 
-@pytest.fixture(scope="module")
-def faulted(tmp_path_factory):
-    capture = tmp_path_factory.mktemp("memory") / "faults.data"
+@pytest.fixture
+def faulted(capture):
     done = record(capture, require("debian").executable, COUNTED, "memory", flags=("-e", "page-faults"))
     return capture, json.loads(done.stdout)
 
