@@ -13,7 +13,7 @@ from pathlib import Path
 from meter import FLOOR, PYEBPF, require, running, started, table
 
 ROUNDS = 7
-WINDOW, WINDOWS = 0.05, 12
+WINDOW, WINDOWS = 0.005, 200
 # The first burst of walks must be over, and the tables loaded.
 WARM_UP = 1.0
 EVENT = ("-e", "syscalls:sys_enter_getppid")
@@ -58,11 +58,11 @@ def play(step: Callable[[int], int], wanted: int, work: int, depth: int = 30) ->
         return done / (time.monotonic() - began)
 
     def usual_rate(work: int, windows: int) -> float:
-        """The upper quartile, since noise only ever slows it down."""
-        return statistics.quantiles([rate(work) for _ in range(windows)], n=4)[2]
+        """Among the best windows, since noise only ever slows it down."""
+        return statistics.quantiles([rate(work) for _ in range(windows)], n=20)[-1]
 
     for _ in range(6):
-        work = round(work * usual_rate(work, 4) / wanted)
+        work = round(work * usual_rate(work, 40) / wanted)
     print("ready", flush=True)
     for _ in sys.stdin:
         end = time.monotonic() + WARM_UP
