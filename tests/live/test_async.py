@@ -97,6 +97,7 @@ def test_no_chain_is_made_up_while_tasks_come_and_go(name, capture):
     profile.where(lambda stack: stack[0] == "[awaiting]" and not markers(stack)).expect_always(existed)
 
 
+@pytest.mark.statistical
 def test_a_few_of_very_many_tasks_stand_for_all(capture):
     with started(require("debian").executable, WORKLOADS / "many_tasks.py", 3000) as child:
         run("record", "-p", child.pid, "-d", 1, "-o", capture, *WALL)

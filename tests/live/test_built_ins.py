@@ -84,6 +84,7 @@ def test_every_name_agrees_with_the_interpreter_and_the_symbols(build, lister):
     assert not {int(address, 16) for address in shared} & set(recovered)
 
 
+@pytest.mark.statistical
 def test_a_stripped_python_names_them_in_every_format(capture):
     record(capture, interpreters.require("debian").executable, WORKLOADS / "built_ins.py", 2, hz=1999)
     jobs = folded(capture).where(lambda stack: "<lambda>" in functions(stack))

@@ -30,6 +30,7 @@ def test_names_after_the_interpreter_starts_again(name, tmp_path, capture):
 
 
 @pytest.mark.parametrize("name", ["conda-3.14", "conda-3.15"])
+@pytest.mark.statistical
 def test_lines_under_the_jit_are_not_known(name, capture):
     """All the time is in lines 4 and 5, but compiled code leaves the frame at the head of the loop."""
     body = "".join(f"  {v} = {v} * 1.0000001 + 0.5 - 0.25 * {v} + 0.125 * {v} - 0.0625 * {v}\n" for v in "ab")

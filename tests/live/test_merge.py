@@ -133,6 +133,7 @@ def test_depth(name, environment, capture):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the assembly is for x86-64")
 @pytest.mark.parametrize("name", ["debian", "pyenv-3.9"])
+@pytest.mark.statistical
 def test_missing_or_wrong_cfi_costs_no_python_frame(name, environment, capture):
     python = require(name)
     record(capture, python.executable, SHAPES, "assembly", env=environment(python))

@@ -72,6 +72,7 @@ def test_pytest(capture, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["debian", "conda-3.8", "conda-3.14"])
+@pytest.mark.statistical
 def test_idle_threads_and_forked_workers(name, capture):
     source = FAULTS / "pools.py"
     done = record(capture, require(name).executable, source, hz=499, flags=WALL)

@@ -51,6 +51,7 @@ def test_the_cores_of_a_line_are_its_cpu_time_over_its_own_time(libraries, captu
     assert row["cores"] == pytest.approx(float(done.stdout), rel=0.15)
 
 
+@pytest.mark.statistical
 def test_two_threads_in_two_libraries_keep_their_own_work(libraries, capture):
     record(capture, require("debian").executable, POOLED, "at_once", *libraries, hz=499)
     profile = folded(capture, "--pools", "caller")
@@ -60,6 +61,7 @@ def test_two_threads_in_two_libraries_keep_their_own_work(libraries, capture):
         work.through(MARKER).expect_always(lambda stack, name=name: f"use_{name}" in functions(stack))
 
 
+@pytest.mark.statistical
 def test_a_call_that_began_before_the_recording(libraries, capture):
     with started(require("conda-3.14t").executable, POOLED, "long_job", libraries[0]) as child:
         run("record", "-p", child.pid, "-F", 499, "-d", 1, "-o", capture)

@@ -94,6 +94,7 @@ def test_a_loop_of_queries_is_counted_with_its_server(capture):
 @pytest.mark.parametrize(
     ("name", "kind"), [("pyenv-3.8", "threads"), ("conda-3.14t", "threads"), ("debian", "processes")]
 )
+@pytest.mark.statistical
 def test_waiting_for_a_lock_is_charged_to_its_holder(name, kind, capture):
     done = record(
         capture, require(name).executable, CAUSES, "holders", kind, hz=99, flags=(*WALL, "--wakers")
@@ -112,6 +113,7 @@ def test_waiting_for_a_lock_is_charged_to_its_holder(name, kind, capture):
     assert mine["want_lock"] == pytest.approx(sum(waited.values()), rel=0.05)
 
 
+@pytest.mark.statistical
 def test_a_reply_over_loopback_names_the_server(capture):
     record(capture, require("debian").executable, CAUSES, "queries", hz=99, flags=(*WALL, "--wakers"))
     woken = folded(capture).through("[woken by]")

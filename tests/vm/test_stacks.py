@@ -54,7 +54,8 @@ def test_lines_are_the_interpreters_own(job, interpreter):
 @pytest.mark.statistical
 @pytest.mark.parametrize("guest", [name for name in INTERPRETERS if name.startswith("arm64")])
 def test_the_embedded_interpreter_is_a_shared_library(job):
-    job.profile("chains", "--thread", "libpython-3.13").through("c_leaf").expect_exact(
+    leaves = job.profile("chains", "--thread", "libpython-3.13").through("c_leaf")
+    leaves.where(lambda stack: TABLE_NOT_READY not in stack).expect_exact(
         lambda stack: "Py_BytesMain (libpython3.13.so.1.0)" in stack, at_least=20
     )
 

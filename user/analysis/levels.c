@@ -67,8 +67,10 @@ void levels_add(struct levels *levels, const struct profile *profile, const stru
 		series->start = point;
 	if (sample->is_measured && point.time >= series->end.time)
 		series->end = point;
-	if (point.bytes > series->peak.bytes)
+	if (point.bytes > series->peak.bytes) {
 		series->peak = point;
+		series->peak_is_guessed = !sample->is_measured;
+	}
 	vec_insert(&series->points, vec_count_up_to(&series->points, time, point.time), point);
 	if (series->points.len > MOST_POINTS)
 		thin_out(series);
@@ -101,4 +103,13 @@ u64 levels_climb_start(const struct level_series *series)
 		    point->bytes <= lowest + (series->peak.bytes - lowest) / 10)
 			began = point->time;
 	return began;
+}
+
+u64 levels_climb_end(const struct level_series *series)
+{
+	size_t next = vec_count_up_to(&series->points, time, series->peak.time);
+
+	if (!series->peak_is_guessed)
+		return series->peak.time;
+	return next < series->points.len ? series->points.items[next].time : UINT64_MAX;
 }

@@ -13,6 +13,7 @@ struct level_series {
 	/* The first and the last that were read; 0 for a process that was too brief for that. */
 	struct level_point start, end;
 	struct level_point peak;
+	bool peak_is_guessed; /* Its time, which lies between two readings. */
 	VEC(struct level_point)
 	points; /* In order. Of very many, the highest of neighbours stand for them. */
 };
@@ -30,3 +31,5 @@ void levels_rank(struct levels *levels);
 
 /* When the climb to the peak began: the last time at which nine tenths of it lay ahead. */
 u64 levels_climb_start(const struct level_series *series);
+/* When the peak had been reached for certain. */
+u64 levels_climb_end(const struct level_series *series);

@@ -69,7 +69,7 @@ void touches_finish(struct touches *touches, const struct view_options *options)
 		row->line = id;
 		row->bytes += cell->value;
 		if (highest && place.pid == pid_of(profile, highest->thread) &&
-		    began + touches->bins.width > climb && began <= highest->peak.time)
+		    began + touches->bins.width > climb && began <= levels_climb_end(highest))
 			row->in_climb += cell->value;
 	}
 	hashmap_for(struct touch_row, row, &lines)
