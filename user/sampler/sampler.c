@@ -25,6 +25,8 @@
  * apart. */
 #define TICK_SPREAD (NS_PER_S - TIMERS_INTERVAL)
 #define MOMENT (2 * NS_PER_MS)
+/* Source and classes are read from the process as its samples arrive, which must be before it ends. */
+#define WHILE_IT_LIVES (50 * NS_PER_MS)
 /* Looking for blocks without a stack takes longer the more threads there are. */
 #define SWEEP_BUDGET ((struct budget){.parts = 10, .burst = 5 * NS_PER_MS})
 /* How far the profile's tables may grow. Programs have few hot names, so many more are a sign of churn. */
@@ -199,6 +201,8 @@ static void wait_and_work(struct sampler *s, u64 deadline)
 	u64 now = kernel_time(s);
 	u64 until = MIN(MIN(deadline, s->tasks.due), MIN(s->next_tick, s->next_sweep));
 
+	if (s->options->keeps_source || s->options->classes)
+		until = MIN(until, now + WHILE_IT_LIVES);
 	if (s->pace.rest_until)
 		until = MIN(until, s->pace.rest_until);
 	if (s->tracker.queue.len)
