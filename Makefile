@@ -34,7 +34,8 @@ endif
 OTHER_ARCH := $(filter-out $(ARCH),x86_64 arm64)
 SOURCES := $(filter-out %_$(OTHER_ARCH).c,$(sort $(wildcard user/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/py_tables.inc $(BUILD)/generated/system_calls.inc
+SKELETONS := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/plain.skel.h
+GENERATED := $(SKELETONS) $(BUILD)/generated/py_tables.inc $(BUILD)/generated/system_calls.inc
 
 .DELETE_ON_ERROR:
 .PHONY: all clean offsets static
@@ -42,6 +43,7 @@ GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/py_tables.inc 
 all: $(BUILD)/pyebpf
 
 include user/export/build.mk
+include user/page/build.mk
 include user/agent/build.mk
 
 $(BUILD)/pyebpf: $(OBJECTS)
@@ -53,16 +55,17 @@ $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bpf/sampler.bpf.o: bpf/sampler.bpf.c Makefile
-	$(call say,BPF,$<)
+$(BUILD)/bpf/plain.bpf.o: COMPILE_BPF += -DPLAIN_PROGRAMS
+$(BUILD)/bpf/sampler.bpf.o $(BUILD)/bpf/plain.bpf.o: bpf/sampler.bpf.c Makefile
+	$(call say,BPF,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(COMPILE_BPF) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	$(Q)$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
+$(SKELETONS): $(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(call say,SKEL,$@)
 	@mkdir -p $(@D)
-	$(Q)$(BPFTOOL) gen skeleton $< name sampler_bpf >$@
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 $(BUILD)/generated/py_tables.inc: $(sort $(wildcard offsets/$(ARCH)/*.inc))
 	$(call say,JOIN,$@)
@@ -75,7 +78,7 @@ $(BUILD)/generated/system_calls.inc:
 	$(Q)echo | $(CC) -dM -E -include asm/unistd.h - | sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/CALL(\1)/p' | sort >$@
 
 $(BUILD)/user/kernel/event_names.o: $(BUILD)/generated/system_calls.inc
-$(BUILD)/user/kernel/programs.o: $(BUILD)/generated/sampler.skel.h
+$(BUILD)/user/kernel/programs.o: $(SKELETONS)
 $(BUILD)/user/python/tables.o: $(BUILD)/generated/py_tables.inc
 
 # A cross build is static already, and its objects must stay apart from the host's.
@@ -92,4 +95,4 @@ include packaging/build.mk
 include tests/build.mk
 include tests/vm/build.mk
 
--include $(OBJECTS:.o=.d) $(BUILD)/bpf/sampler.bpf.d
+-include $(OBJECTS:.o=.d) $(BUILD)/bpf/sampler.bpf.d $(BUILD)/bpf/plain.bpf.d

@@ -11,3 +11,5 @@
 
 /* The registers whose values are followed from frame to frame. The frame pointer is the first. */
 #define ARCH_SAVED_COUNT 6
+/* The register with the result of a system call. */
+#define ARCH_RESULT 0

@@ -11,6 +11,7 @@
 	{                                                                                                    \
 		29, 19, 20, 21, 22, 28                                                                       \
 	}
+#define SYSCALL_FUTEX 98
 #define ARCH_RED_ZONE 0
 #define ARCH_PLT_HEADER 32
 /* Pointer authentication signs return addresses in their top bits. Code is mapped below 2^48. */

@@ -10,6 +10,7 @@
 	{                                                                                                    \
 		6, 3, 12, 13, 14, 15                                                                         \
 	}
+#define SYSCALL_FUTEX 202
 #define ARCH_RED_ZONE 128
 #define ARCH_PLT_HEADER 16
 #define ARCH_STRIP_RETURN_ADDRESS(address) (address)
@@ -32,9 +33,6 @@
 #define ARCH_KNOWN_CODE(KNOWN)                                                                               \
 	/* mov $15, %rax; syscall: musl's return from a signal. */                                           \
 	KNOWN(0x0f0000000fc0c748, ~0ULL, RULE_SIGNAL, 0, RA_ON_STACK, SAVED_SAME)                            \
-	/* mov %eax, %edi; xor %eax, %eax; mov $60, %al; syscall: where musl's threads return to, and exit.  \
-	 */                                                                                                  \
-	KNOWN(0x050f3cb0c031c789, ~0ULL, RULE_OUTERMOST, 0, RA_ON_STACK, SAVED_SAME)                         \
 	/* ret */                                                                                            \
 	KNOWN(0xc3, 0xff, RULE_FRAME, 8, RA_ON_STACK, SAVED_SAME)                                            \
 	/* The trampolines of -X perf: endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret */               \
@@ -47,7 +45,5 @@
 	KNOWN(0xe5894855, 0xffffffff, RULE_FRAME, 8, RA_ON_STACK, SAVED_SAME)                                \
 	KNOWN(0xc35dd1ffe58948, 0xffffffffffffff, RULE_FRAME, 16, RA_ON_STACK, -16)                          \
 	KNOWN(0xc35dd1ff, 0xffffffff, RULE_FRAME, 16, RA_ON_STACK, -16)                                      \
-	KNOWN(0xc35d, 0xffff, RULE_FRAME, 16, RA_ON_STACK, -16)                                              \
-	/* test %rax, %rax; jl; jz; ret: glibc's clone, whose CFI stops before the system call. */           \
-	KNOWN(0xc30174007cc08548, 0xffffff00ffffffff, RULE_FRAME, 8, RA_ON_STACK, SAVED_SAME)
+	KNOWN(0xc35d, 0xffff, RULE_FRAME, 16, RA_ON_STACK, -16)
 #define ARCH_KNOWN_RA_OFFSET (-8)

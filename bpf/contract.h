@@ -14,6 +14,10 @@ enum event_type {
 	EVENT_WAIT,
 	EVENT_CENSUS,
 	EVENT_PEAK,
+	EVENT_SOCKET,
+	EVENT_CALL,
+	EVENT_TASKS,
+	EVENT_ENDING,
 };
 
 /* Why a walk ended. */
@@ -47,14 +51,22 @@ enum python_entry_kind {
 	PY_FRAME,
 	PY_FRAME_IDLE,    /* No activation of the eval function runs it. */
 	PY_PIN,           /* An address inside the native frame of an activation. */
-	PY_TASK,          /* Ends an asyncio task's frames. */
+	PY_TASK,          /* Ends an asyncio task's frames. Its offset is the task's task_place(). */
 	PY_TASK_NUMBERED, /* Likewise, for a task with a default name. */
 	PY_AWAITING,      /* A suspended frame. Each task's come outermost first. */
 	/* The tag of a callback without a route, which may lead to an awaiter; or 0 for frames that are
 	 * running. */
 	PY_AWAITER_UNREAD,
 	PY_CLASS,         /* Follows a frame: the tag of a class's name, with class_flags for an offset. */
-	PY_CLASS_ADDRESS, /* Follows that, where code does not name the class that defines it. */
+	PY_CLASS_ADDRESS, /* Follows that. */
+	/* Ends the thread's own frames. Those of the tasks that it may work for follow. Its value is an enum
+	 * hand_over. */
+	PY_ASKERS,
+};
+
+enum hand_over {
+	HANDED_TO_THREAD,
+	HANDED_TO_GREENLET, /* Perhaps: the task is running, but not on this stack. */
 };
 
 /* How the class came from a frame's first argument. */
@@ -87,6 +99,9 @@ enum chain_flag {
 	        4, /* Before 3.10: it runs in a sub-interpreter, so other activations may lie above it. */
 	CHAIN_MORE_WAITERS = 8, /* A task had several waiters, so no one of them is shown. */
 	CHAIN_HAS_JIT = 16,     /* CPython's JIT has compiled part of some frame's code. */
+	CHAIN_BORROWED =
+	        32, /* The thread is a child of vfork or posix_spawn, and this is its parent's chain. */
+	CHAIN_PROVEN = 64, /* Some frame's code was not read again, since no code object had been made. */
 };
 
 /* One runtime's frames on the sampled thread. */
@@ -110,7 +125,7 @@ enum sample_flag {
 	SAMPLE_BLOCKS = 4,        /* Taken as the thread left the CPU. */
 	SAMPLE_HAS_REGISTERS = 8,
 	SAMPLE_NAME_MOVED = 16, /* The thread's name_place is out of date. */
-	SAMPLE_WAKES = 32,      /* Taken as it ended another thread's wait. Its weight is that BLOCK_ID. */
+	SAMPLE_WAKES = 32,      /* Taken as it ended another thread's wait. Its weight is that block_id(). */
 	SAMPLE_BYSTANDER = 64,  /* Of a thread that was off the CPU, at another's tick. */
 	SAMPLE_LOOKS = 128,     /* Bystanders and a census follow. */
 };
@@ -122,7 +137,8 @@ enum sample_flag {
 struct sample_event {
 	__u32 type;
 	__u16 cpu;
-	__u16 event; /* An event_setting's number, and then the weight is a count of it; or 0. */
+	/* An event_setting's number, and then the weight is a count of it; or NAMING_EVENT; or 0. */
+	__u16 event;
 	__u64 time;
 	__u64 mappings_at;
 	__u64 exec_pages; /* Set with SAMPLE_HAS_REGISTERS. */
@@ -132,7 +148,18 @@ struct sample_event {
 	 * block in this many is walked.
 	 */
 	__u64 weight;
-	__u64 name_tag; /* Of the thread's name, or 0. */
+	__u64 name_tag;     /* Of the thread's name, or 0. */
+	__u64 unnamed_type; /* One whose name was not in memory, so awaiters may be missing; or 0. */
+	__u64 outermost;    /* The address of that Python frame, which tells greenlets apart. */
+	__u64 raised;       /* The class of an exception. User space puts the number of its name here. */
+	__u32 request;      /* From BPF, 0 or BEFORE_REQUEST. User space puts a request's id here. */
+	__u32 is_last;      /* The process is about to end, so nothing can be read again later. */
+	/* Of a tick. Both wrap: how often the thread has slept, and for how long it has waited for a CPU. */
+	__u32 sleeps;
+	union {
+		__u32 queued_us;
+		__u32 unwalked_us; /* Of a waker: its sleep since its last block that was walked. */
+	};
 	__u32 pid;
 	__u32 tid;
 	char comm[16];
@@ -144,7 +171,13 @@ struct sample_event {
 	__u8 flags;
 	struct python_chain chains[MAX_CHAINS];
 };
-ASSERT_SIZE(struct sample_event, 168);
+ASSERT_SIZE(struct sample_event, 208);
+
+/* The sample stands for nothing. It was taken to see which handler a request is in. With
+ * SAMPLE_NO_USER_STACK, its chain is that of a suspended task. */
+#define NAMING_EVENT 0xffff
+/* The thread has read a request, and waits for the GIL or a CPU before it can begin. */
+#define BEFORE_REQUEST (~0U)
 
 #define REGISTER_ENTRIES ((sizeof(struct registers) + 15) / 16)
 #define MAX_ENTRIES (MAX_PYTHON_ENTRIES + MAX_NATIVE_FRAMES + MAX_KERNEL_FRAMES / 2 + REGISTER_ENTRIES)
@@ -170,6 +203,18 @@ struct code_part {
 #define PART_UNREAD 0
 #define PART_BYTES 0xff
 
+/* As whom a thread opens files. It may have ended by the time that user space could ask. */
+struct file_identity {
+	__u32 uid;
+	__u32 gid;
+	__u32 group_count;
+	__u16 may_read_all; /* By a capability. */
+	__u16 is_known;
+};
+
+/* CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH. */
+#define CAPABILITIES_TO_READ 6
+
 /* Sent before the first sample that carries its tag. Followed by the bytes sent of each part. */
 struct code_event {
 	__u32 type;
@@ -182,8 +227,9 @@ struct code_event {
 	__u32 first_line;
 	__u32 version;
 	struct code_part parts[PART_COUNT];
+	struct file_identity identity; /* Of the thread that ran it, if BPF sent this. */
 };
-ASSERT_SIZE(struct code_event, 104);
+ASSERT_SIZE(struct code_event, 120);
 
 /* Sent in rising order before the sample that has this CPU and time. */
 struct stack_page_event {
@@ -194,10 +240,18 @@ struct stack_page_event {
 	__u8 bytes[READ_GRANULE];
 };
 
+enum thread_end {
+	THREAD_GOES_ON,
+	THREAD_ENDED,      /* Or the recording has. */
+	THREAD_ENDED_SOON, /* After less than BRIEF_THREAD_NS. A main thread never counts as that. */
+};
+
+#define BRIEF_THREAD_NS 1000000000
+
 /* A thread is back on a CPU after a walked or a long block, or has ended. */
 struct resume_event {
 	__u32 type;
-	__u32 ended;
+	__u32 ended; /* An enum thread_end. */
 	__u64 time;
 	struct thread_times times;
 };
@@ -211,6 +265,7 @@ struct wait_event {
 	__u32 tid;
 	__u32 unused;
 	struct wait_cause cause;
+	struct wait_terms terms;
 };
 
 /* A process has ended, and this was its highest RSS. */
@@ -219,6 +274,15 @@ struct peak_event {
 	__u32 pid;
 	__u64 time;
 	__u64 pages;
+};
+
+/* A signal is ending a process. Each of its threads may say so. */
+struct ending_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u32 signal;
+	__u32 lacked_memory; /* The kernel chose it, to free memory. */
 };
 
 /* The threads of a process that are still where their last bystander samples saw them. */
@@ -230,6 +294,86 @@ struct census_event {
 	__u32 count;
 	__u32 tids[MAX_CENSUS];
 };
+
+/* ---- Requests. These three start as a wait_event does. ---- */
+
+enum socket_step {
+	SOCKET_ACCEPTED, /* Sent only if more connections were waiting. */
+	SOCKET_READ,     /* The first read of a turn on an accepted socket. */
+	SOCKET_ANSWERED, /* Any write there. */
+	SOCKET_ASKED,    /* The first write of a turn on a socket that the process has connected itself. */
+};
+
+struct socket_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u32 tid;
+	__u8 step;
+	__u8 is_tls_own; /* The turn belongs to TLS itself, as a handshake does. */
+	__u8 lacks_walk; /* A walk that might have named the request was left out to save time. */
+	__u8 unused;
+	__u64 socket; /* Its inode. */
+	__u64 greenlet;
+	union {
+		__u64 backlog;
+		struct {
+			__u64 unread;     /* For how long the request had lain there. */
+			__u64 unaccepted; /* The part of that before the connection was accepted. */
+		} read;
+		struct {
+			__u64 done_at; /* When the answer was ready. */
+			__u64 held_up; /* For how long the thread could not begin. */
+		} answer;
+		__u64 task; /* The task_key() of the one that asks, or 0. */
+	};
+	struct wait_cause peer; /* Only SOCKET_ASKED has it. */
+};
+
+/* A thread is in another call than at the last glance, or in none. */
+struct call_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u32 tid;
+	__u8 is_job;     /* The call is a pool's, on behalf of a task. */
+	__u8 was_brief;  /* What has ended was seen only once, at any instruction, and may be an illusion. */
+	__u8 lacks_walk; /* Of what has ended. */
+	__u8 function;   /* Its place in py_requests.calls. */
+	__u64 since;     /* The change came after this time; 0 if that is not known. */
+	__u64 key;       /* 0 outside a call. */
+};
+
+#define MAX_LISTED_TASKS 512
+
+struct listed_task {
+	__u64 address;
+	__u64 code;   /* Of its own coroutine. */
+	__u32 number; /* The N of "Task-N", or 0. */
+	__u32 has_started;
+};
+
+/* The asyncio tasks that have not finished. Sent when they have changed. */
+struct tasks_event {
+	__u32 type;
+	__u32 pid;
+	__u64 time;
+	__u32 tid;
+	__u32 count; /* Beyond the limit, none is listed. */
+	__u64 since;
+	struct listed_task tasks[MAX_LISTED_TASKS];
+};
+
+static inline __attribute__((always_inline)) __u32 task_place(__u64 address)
+{
+	return (__u32)(address >> 4);
+}
+
+/* A new task often takes the last one's address, but never its number. */
+static inline __attribute__((always_inline)) __u64 task_key(__u32 place, __u32 number)
+{
+	return (__u64)number << 32 | place;
+}
 
 /* What the task iterator writes for each tracked thread. */
 struct thread_snapshot {

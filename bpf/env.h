@@ -181,11 +181,27 @@ WALK_INLINE void remember_tag(__u64 tag)
 	set[0] = tag;
 }
 
+WALK_INLINE void note_file_identity(struct file_identity *identity)
+{
+	const struct cred *cred = BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), cred);
+	__u32 capabilities = 0;
+
+	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_effective);
+	identity->may_read_all = capabilities & CAPABILITIES_TO_READ && !BPF_CORE_READ(cred, user_ns, level);
+	identity->uid = BPF_CORE_READ(cred, fsuid.val);
+	identity->gid = BPF_CORE_READ(cred, fsgid.val);
+	identity->group_count = BPF_CORE_READ(cred, group_info, ngroups);
+	identity->is_known = true;
+}
+
 /* The tag counts as seen only once its event is in the ring, ahead of any sample on any CPU. */
 WALK_INLINE void env_send_code(struct walk *w, __u32 bytes)
 {
 	__u64 size = bytes;
 
+	note_file_identity(&w->code_event.identity);
+	/* Calls of a function can be timed only once user space has seen its name. */
+	w->urgent |= settings.glances;
 	OPAQUE(size);
 	if (size <= sizeof(w->code_event) + sizeof(w->code_bytes) &&
 	    bpf_ringbuf_output(&ring, &w->code_event, size, BPF_RB_NO_WAKEUP) == 0)

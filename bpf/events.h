@@ -12,9 +12,13 @@
 /* Walks take at most one part in so many of a CPU, after a first burst. */
 #define EVENT_TIME_PARTS 40
 #define EVENT_BURST_NS 20000000ULL
+#define SLOW_WALK_NS 100000
 #define LONGEST_RUN (1 << 20)
 #define GFP_MOVABLE 0x8
 #define LEAST_HUGE_ORDER 8
+#define SIGNAL_KILL 9
+/* QUIT, ILL, TRAP, ABRT, BUS, FPE, SEGV, XCPU, XFSZ and SYS. */
+#define SIGNALS_THAT_DUMP_CORE 0x830009f8U
 
 static __always_inline void begin_run(struct event_pace *shared, struct event_run *run, __u32 count)
 {
@@ -51,8 +55,10 @@ static __always_inline void pay_for_event(struct event_pace *shared, __u64 began
 	__u64 took = bpf_ktime_get_ns() - began;
 	__u64 limit = began + EVENT_BURST_NS * EVENT_TIME_PARTS;
 	__u64 due = (shared->paid_until > began ? shared->paid_until : began) + took * EVENT_TIME_PARTS;
+	/* One walk that a hypervisor has held up would make the next runs far too long to estimate from. */
+	__u64 plausible = 2ULL * shared->usual_cost + SLOW_WALK_NS;
 
-	shared->usual_cost = (7ULL * shared->usual_cost + took) / 8;
+	shared->usual_cost = (7ULL * shared->usual_cost + (took < plausible ? took : plausible)) / 8;
 	shared->paid_until = due < limit ? due : limit;
 	shared->is_in_debt |= due >= limit;
 }
@@ -94,13 +100,31 @@ static __always_inline struct event_pace *event_pace_here(void)
 	return w ? &workspace_of(w)->events : 0;
 }
 
+/* After a walk. Returns whether the exception starts here, which shows in its having no traceback yet. */
+STEP(note_raise)
+{
+	const struct py_layout *layout = &w->py.layout;
+	__u64 tstate = w->sample.chains[0].tstate;
+
+	if (!w->sample.chain_count)
+		return 1;
+	w->sample.raised = read_word(w, tstate + layout->tstate_raised);
+	if (layout->tstate_traceback >= 0)
+		return !read_word(w, tstate + layout->tstate_traceback);
+
+	__u64 traceback = read_word(w, w->sample.raised + layout->exception_traceback);
+
+	w->sample.raised = read_word(w, w->sample.raised + layout->object_type);
+	return !traceback;
+}
+
 /* `interrupted` is a perf event's context. Without one, the thread is in the kernel. */
 static __always_inline void take_occurrence(void *context, const struct saved_registers *interrupted,
                                             struct event_pace *shared, struct event_run *run,
-                                            const volatile struct event_setting *setting, __u32 count,
+                                            const volatile struct event_setting *setting, __u32 one_in,
                                             __u64 amount)
 {
-	__u64 weight = choose_occurrence(shared, run, count) * amount;
+	__u64 weight = choose_occurrence(shared, run, one_in) * amount;
 	__u32 pid = 0;
 	const struct tracked *entry = weight ? wanted_for_event(shared, run->jiffy, &pid) : 0;
 
@@ -118,10 +142,14 @@ static __always_inline void take_occurrence(void *context, const struct saved_re
 	             bpf_ktime_get_ns());
 	w->sample.event = setting->number;
 	w->sample.weight = weight;
+	w->sample.is_last = setting->kind == SOURCE_FATAL;
 	w->max_effort = setting->may_hold_locks ? MAX_SWITCH_EFFORT : 0;
 	walk_sample(context, w, !interrupted || !in_user_mode(&workspace_of(w)->saved));
-	finish_sample(w, 1);
+	if (setting->kind != SOURCE_RAISE || RUN(note_raise, w))
+		finish_sample(w, 1);
 	pay_for_event(shared, w->sample.time);
+	if (is_breakpoint(setting->kind))
+		count(cpu, COUNT_BREAKPOINT_WALK_NS, bpf_ktime_get_ns() - w->sample.time);
 	release_workspace(w);
 }
 
@@ -129,7 +157,52 @@ static __always_inline void take_occurrence(void *context, const struct saved_re
 struct counter_context {
 	struct saved_registers saved;
 	__u64 period;
+	__u64 address;
 };
+
+/*
+ * The kernel passes over a counter's program while the CPU is in another, or in a system call on a BPF map,
+ * and does not say so. A software counter still counts those occurrences, so once a jiffy the two are
+ * compared.
+ */
+static __always_inline void audit_counter(struct counter_context *context, struct event_audit *audit)
+{
+	__u32 jiffy = bpf_jiffies64();
+	struct bpf_perf_event_value value;
+
+	audit->expected++;
+	if (jiffy == audit->jiffy || bpf_perf_prog_read_value((void *)context, &value, sizeof(value)))
+		return;
+	if (audit->jiffy && running_since && value.counter > audit->expected)
+		count(bpf_get_smp_processor_id(), COUNT_COLLISIONS, value.counter - audit->expected);
+	audit->expected = value.counter;
+	audit->jiffy = jiffy;
+}
+
+/* This is kept by thread, since a thread may sleep, be preempted or change CPU before its fault takes a page.
+ */
+static __always_inline void open_fault(struct event_pace *shared, __u32 fault)
+{
+	__u32 id = bpf_get_current_pid_tgid();
+	__u32 *known = bpf_map_lookup_elem(&open_faults, &id);
+	__u32 pid;
+
+	if (known)
+		*known = fault;
+	else if (wanted_for_event(shared, bpf_jiffies64(), &pid) &&
+	         bpf_map_update_elem(&open_faults, &id, &fault, BPF_ANY))
+		count(bpf_get_smp_processor_id(), COUNT_UNFOLLOWED, 1);
+}
+
+static __always_inline bool has_risen(const struct counter_context *context, __u32 index)
+{
+	__u64 before = watched_words[index];
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (const void *)context->address);
+	watched_words[index] = word + 1;
+	return before && word >= before;
+}
 
 static __always_inline int on_counter(struct counter_context *context, __u32 index)
 {
@@ -138,20 +211,37 @@ static __always_inline int on_counter(struct counter_context *context, __u32 ind
 
 	if (!shared)
 		return 0;
-	if (setting->kind == SOURCE_FAULTS) {
-		shared->faulting = bpf_get_current_pid_tgid();
-		shared->faults_in_user_mode = in_user_mode(&context->saved);
-	}
+	if (is_breakpoint(setting->kind))
+		count(bpf_get_smp_processor_id(), COUNT_BREAKPOINT_HITS, 1);
+	if (setting->kind == SOURCE_GROWTH && !has_risen(context, index))
+		return 0;
+	if (setting->kind < SOURCE_HARDWARE)
+		audit_counter(context, &shared->audits[index]);
+	if (setting->kind == SOURCE_FAULTS)
+		open_fault(shared, in_user_mode(&context->saved) ? FAULT_IN_USER_MODE : FAULT_IN_KERNEL_MODE);
 	take_occurrence(context, &context->saved, shared, &shared->runs[index], setting, setting->count,
 	                setting->kind == SOURCE_HARDWARE ? context->period : 1);
 	return 0;
+}
+
+/* The arguments are those of signal_deliver. Once one thread has had the signal, the others get SIGKILL. */
+static __always_inline bool is_fatal(const __u64 *arguments)
+{
+	__u32 signal = arguments[0];
+	__u64 handler = 1;
+
+	if (signal == SIGNAL_KILL)
+		return ending_signal((const struct task_struct *)bpf_get_current_task());
+	bpf_probe_read_kernel(&handler, sizeof(handler), (const void *)arguments[2]);
+	return !handler && signal < 32 && SIGNALS_THAT_DUMP_CORE >> signal & 1;
 }
 
 static __always_inline int on_tracepoint(__u64 *arguments, __u32 index)
 {
 	const volatile struct event_setting *setting = &settings.events[index];
 
-	if ((setting->kind == SOURCE_CALL && arguments[1] != setting->call) ||
+	if ((setting->kind == SOURCE_FATAL && !is_fatal(arguments)) ||
+	    (setting->kind == SOURCE_CALL && arguments[1] != setting->call) ||
 	    (setting->kind == SOURCE_RETURN &&
 	     call_number((const struct pt_regs *)arguments[0]) != setting->call))
 		return 0;
@@ -169,18 +259,23 @@ static __always_inline int on_tracepoint(__u64 *arguments, __u32 index)
  */
 static __always_inline int on_page_taken(__u64 *arguments)
 {
-	struct event_pace *shared = arguments[0] && arguments[2] & GFP_MOVABLE ? event_pace_here() : 0;
+	__u32 id = bpf_get_current_pid_tgid();
+	__u32 *fault =
+	        arguments[0] && arguments[2] & GFP_MOVABLE ? bpf_map_lookup_elem(&open_faults, &id) : 0;
+	struct event_pace *shared = fault && *fault ? event_pace_here() : 0;
 
-	if (!shared || shared->faulting != (__u32)bpf_get_current_pid_tgid())
+	if (!shared)
 		return 0;
 
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	__u32 order = arguments[1] & 31;
 	/* Those are few, and clearing one takes far longer than a walk. */
 	bool is_huge = order >= LEAST_HUGE_ORDER;
+	/* A fault that needed no page stays open, and a later system call may take one for the page cache. */
+	bool is_stale = *fault == FAULT_IN_USER_MODE && call_number(OWN_REGISTERS(task)) >= 0;
 
-	shared->faulting = 0;
-	if (!shared->faults_in_user_mode || call_number(OWN_REGISTERS(task)) < 0)
+	*fault = FAULT_NONE;
+	if (!is_stale)
 		take_occurrence(arguments, 0, shared, &shared->runs[MAX_EVENTS + is_huge],
 		                &settings.events[MAX_EVENTS], is_huge ? 1 : settings.events[MAX_EVENTS].count,
 		                (__u64)settings.page_size << order);
@@ -188,14 +283,14 @@ static __always_inline int on_page_taken(__u64 *arguments)
 }
 
 /* Before 5.15 a program cannot ask which event ran it, so each has its own. */
-#define EVENT_PROGRAMS(index)                                                                                \
-	int on_counter_##index(struct counter_context *context);                                             \
-	int on_tracepoint_##index(__u64 *arguments);                                                         \
-	SEC("perf_event") int on_counter_##index(struct counter_context *context)                            \
+#define EVENT_PROGRAMS(literal)                                                                              \
+	int on_counter_##literal(struct counter_context *context);                                           \
+	int on_tracepoint_##literal(__u64 *arguments);                                                       \
+	SEC("perf_event") int on_counter_##literal(struct counter_context *context)                          \
 	{                                                                                                    \
-		return on_counter(context, index);                                                           \
+		return on_counter(context, literal);                                                         \
 	}                                                                                                    \
-	SEC("raw_tp") int on_tracepoint_##index(__u64 *arguments)                                            \
+	SEC("raw_tp") int on_tracepoint_##literal(__u64 *arguments)                                          \
 	{                                                                                                    \
-		return on_tracepoint(arguments, index);                                                      \
+		return on_tracepoint(arguments, literal);                                                    \
 	}

@@ -343,6 +343,10 @@ STEP(native_step)
 		}
 		entry->native.flags |= NATIVE_GUESSED;
 	}
+	if (w->rule.kind == RULE_CLONE)
+		w->rule.kind = !registers->pc_is_exact         ? RULE_UNUSABLE
+		               : registers->value[ARCH_RESULT] ? RULE_FRAME
+		                                               : RULE_OUTERMOST;
 	if (w->rule.kind == RULE_OUTERMOST)
 		return end_native(w, END_COMPLETE);
 	if (w->rule.kind == RULE_UNUSABLE)
@@ -357,10 +361,15 @@ STEP(native_step)
 REPEATED(native_steps, native_step, MAX_NATIVE_FRAMES / 64 + 1)
 
 /* Adds to whatever native frames the sample has, and sets native_end. */
-WALK_INLINE void walk_native(struct walk *w)
+STEP(native_walk)
 {
 	w->window.size = 0;
 	w->pin_index = 0;
 	w->sample.native_end = END_TOO_DEEP;
-	native_steps(w);
+	return native_steps(w);
+}
+
+WALK_INLINE void walk_native(struct walk *w)
+{
+	RUN(native_walk, w);
 }

@@ -4,7 +4,9 @@
  *
  * From 3.14 a future names its awaiter. Otherwise that is found among the callbacks that run when the future
  * is done. A plain `await` leaves one that wakes the awaiter. gather(), wait_for() and task groups leave a
- * Python function, from which a route that user space has worked out leads on (user/python/asyncio.h).
+ * Python function, from which a route that user space has worked out leads on (user/python/await_routes.h).
+ *
+ * A task may also hand work to a pool's thread or to a greenlet. Its frames then follow that one's own.
  */
 #pragma once
 
@@ -17,6 +19,7 @@
 	   */
 #define MAX_CALLBACKS 8
 #define DICT_ENTRY 24
+#define SEARCHED_SLOTS 64
 #define MAX_DICT_ENTRIES (HASHED_BYTES / DICT_ENTRY)
 
 /* The first fields of a FutureObj. */
@@ -96,6 +99,28 @@ STEP(find_awaited)
 	return 0;
 }
 
+/* A running frame does not say where its value stack ends, but what it awaits links back to it. */
+STEP(find_running_awaited)
+{
+	struct python_state *py = &w->py;
+	const struct py_layout *layout = &py->layout;
+	__u64 slot = layout->has.interpreter_frames ? py->frame + layout->frame_locals
+	                                            : FIELD64(w->small_frame, layout->frame_values);
+
+	ROLLED for (__u64 i = 0; i < SEARCHED_SLOTS; i++)
+	{
+		__u64 object = read_word(w, slot + 8 * i) & ~(__u64)layout->reference_tag;
+
+		if (object > 0xffff &&
+		    read_word(w, object + layout->object_type) == py->runtime.coroutine_type &&
+		    read_word(w, frame_of_generator(w, object) + layout->frame_previous) == py->frame) {
+			py->await.awaitable = object;
+			break;
+		}
+	}
+	return 0;
+}
+
 /* Pushes one suspended coroutine's frame, and moves to what it awaits. */
 WALK_INLINE int push_awaiting(struct walk *w)
 {
@@ -113,9 +138,12 @@ WALK_INLINE int push_awaiting(struct walk *w)
 	if (state == GENERATOR_FINISHED)
 		return 0;
 	py->code.address = FIELD64(w->small_frame, py->layout.frame_code) & ~(__u64)py->layout.reference_tag;
-	if (state == GENERATOR_RUNNING || identify_code(w, false) != END_COMPLETE)
+	if ((state == GENERATOR_RUNNING) != py->await.descends || identify_code(w, false) != END_COMPLETE)
 		return push_python(w, PY_AWAITER_UNREAD, 0, 0);
-	RUN(find_awaited, w);
+	if (py->await.descends)
+		RUN(find_running_awaited, w);
+	else
+		RUN(find_awaited, w);
 	return push_python(w, PY_AWAITING, py->code.tag, (__s32)instruction_offset(w, w->small_frame));
 }
 
@@ -146,19 +174,55 @@ STEP(parse_default_name)
 	return 1;
 }
 
-WALK_INLINE int push_task_name(struct walk *w)
+/* Whether it is a default name. Its number is then in py.await.number. */
+WALK_INLINE bool read_task_number(struct walk *w, __u64 name)
 {
 	struct python_state *py = &w->py;
-	__u64 name = read_word(w, py->await.future + py->layout.task_name);
 
 	/* From 3.12, only the number of a default name is kept until someone asks for it. */
-	if (read_word(w, name + py->layout.object_type) == py->runtime.long_type)
-		return push_python(w, PY_TASK_NUMBERED, (__u32)read_word(w, name + py->layout.long_digits),
-		                   0);
+	if (read_word(w, name + py->layout.object_type) == py->runtime.long_type) {
+		py->await.number = (__u32)read_word(w, name + py->layout.long_digits);
+		return true;
+	}
 	select_part(w, PART_NAME, name);
-	if (RUN(parse_default_name, w))
-		return push_python(w, PY_TASK_NUMBERED, py->await.number, 0);
-	return push_python(w, PY_TASK, identify_name(w, name), 0);
+	return RUN(parse_default_name, w);
+}
+
+WALK_INLINE int push_task_name(struct walk *w, __u64 name)
+{
+	if (read_task_number(w, name))
+		return push_python(w, PY_TASK_NUMBERED, w->py.await.number,
+		                   (__s32)task_place(w->py.await.future));
+
+	__u64 tag = identify_name(w, name);
+
+	return push_python(w, PY_TASK, tag, (__s32)task_place(w->py.await.future));
+}
+
+/* Modules/_collectionsmodule.c: its length, first and last block, and first index. A block starts with a
+ * link. */
+WALK_INLINE __u64 first_of_deque(struct walk *w, __u64 deque)
+{
+	return read_field(w, deque, 0)
+	               ? read_word(w, read_field(w, deque, 1) + 8 + 8 * read_field(w, deque, 3))
+	               : 0;
+}
+
+/* Moves py.types.object along py.await.path. Returns false if that has come to an empty deque. */
+STEP(take_route)
+{
+	struct python_state *py = &w->py;
+	const struct await_route *route = &py->await.path;
+
+	ROLLED for (int i = 0; i < MAX_ROUTE_STEPS && i < route->steps; i++)
+	{
+		if (route->offsets[i] != STEP_INTO_DEQUE)
+			py->types.object = read_word(w, py->types.object + route->offsets[i]) &
+			                   ~(__u64)py->layout.reference_tag;
+		else if (!(py->types.object = first_of_deque(w, py->types.object)))
+			return 0;
+	}
+	return 1;
 }
 
 /* Tries one route from py.await.callback, whose code is py.code.address. Leaves its end in py.types.object.
@@ -172,17 +236,14 @@ STEP(follow_route)
 	if (index >= MAX_AWAIT_ROUTES || py->asyncio.routes[index].code != py->code.address)
 		return 0;
 
-	const struct await_route *route = &py->asyncio.routes[index];
-
+	py->await.path = py->asyncio.routes[index];
 	py->types.object = py->await.callback;
-	ROLLED for (int i = 0; i < MAX_ROUTE_STEPS && i < route->steps; i++) py->types.object =
-	        read_word(w, py->types.object + route->offsets[i]);
+	if (!RUN(take_route, w))
+		return 1;
 
 	enum object_kind kind = RUN(classify, w);
 
-	if (!route->steps)
-		py->types.object = 0;
-	return !route->steps || kind == KIND_TASK || kind == KIND_FUTURE;
+	return kind == KIND_TASK || kind == KIND_FUTURE;
 }
 
 WALK_INLINE void note_awaiter(struct walk *w, __u64 awaiter)
@@ -271,7 +332,7 @@ WALK_INLINE void begin_awaits(struct walk *w, __u64 task, __u64 awaitable)
 	py->await.future = py->await.first = task;
 	py->await.awaitable = awaitable;
 	py->await.is_task = py->await.active = true;
-	py->await.is_searching = false;
+	py->await.is_searching = py->await.descends = false;
 }
 
 /* Does one of these: pushes a coroutine, pushes a task's name, examines a callback, or moves to the awaiter.
@@ -283,9 +344,11 @@ STEP(await_step)
 	if (py->await.awaitable)
 		return push_awaiting(w);
 	if (!py->await.is_searching) {
+		py->await.descends = false;
 		RUN(begin_awaiter_search, w);
 		/* A plain future, such as gather() makes, has no frames but may be awaited in turn. */
-		return !py->await.is_task || push_task_name(w);
+		return !py->await.is_task ||
+		       push_task_name(w, read_word(w, py->await.future + py->layout.task_name));
 	}
 	if (py->await.callbacks)
 		return examine_callback(w);
@@ -370,4 +433,41 @@ STEP(leave_running_task)
 		break;
 	}
 	return 0;
+}
+
+/* If py.frame is one in which a pool's thread runs a job, notes the job's future. */
+STEP(seek_job)
+{
+	struct python_state *py = &w->py;
+
+	ROLLED for (__u32 i = 0; i < MAX_JOB_ROUTES; i++)
+	{
+		if (!py->code.address || py->asyncio.jobs[i].code != py->code.address)
+			continue;
+		py->await.path = py->asyncio.jobs[i];
+		py->types.object = py->frame;
+		RUN(take_route, w);
+		if (RUN(classify, w) != KIND_FUTURE)
+			continue;
+		py->await.job = py->types.object;
+		py->await.seeks_job = false;
+		break;
+	}
+	return 0;
+}
+
+/* After the thread's own frames. Returns whether those of its askers follow. */
+STEP(begin_askers)
+{
+	struct python_state *py = &w->py;
+	__u64 task =
+	        py->await.running_count == 1 && py->asyncio.uses_greenlets ? py->await.running[0].task : 0;
+	__u64 job = py->await.job;
+
+	py->await.job = py->await.running_count = 0;
+	if (!job && !task)
+		return 0;
+	begin_awaits(w, job ? job : task, job ? 0 : read_word(w, task + py->layout.task_coro));
+	py->await.descends = py->await.is_task = !job;
+	return push_python(w, PY_ASKERS, job ? HANDED_TO_THREAD : HANDED_TO_GREENLET, 0);
 }

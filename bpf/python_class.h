@@ -55,5 +55,5 @@ STEP(push_class)
 		return 1;
 	return push_python(w, PY_CLASS, identify_name(w, read_word(w, type + layout->type_name_object)),
 	                   how) &&
-	       (layout->has.qualified_names || push_python(w, PY_CLASS_ADDRESS, type, 0));
+	       push_python(w, PY_CLASS_ADDRESS, type, 0);
 }

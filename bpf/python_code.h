@@ -254,9 +254,9 @@ STEP(read_code)
 	py->code.is_presumed = false;
 	py->code.first_traceable = FIELD32(w->code_object, layout->code_first_traceable);
 	py->code.bytecode_copies = FIELD64(w->code_object, layout->code_tlbc);
-	remember_code(w);
 	if (!env_knows_tag(w, py->code.tag))
 		send_code(w);
+	remember_code(w, env_knows_tag(w, py->code.tag));
 	return END_COMPLETE;
 }
 

@@ -2,10 +2,15 @@
  * Remembers code objects from walk to walk. Reading one again is most of what a frame costs, and yet needed:
  * it may have died, and left its address to another of the same shape.
  *
- * Time is cut into spans of 134 ms. Code that has been in steady use, and the same at each reading, is read
- * only at its first use in a span, and for the rest of the span it is presumed to be the same. User space
- * holds such a sample back until a later reading agrees with the one before it, and otherwise calls the name
- * unknown (user/stacks/presumed.h). The innermost frames are always read, and so is all of a shallow stack.
+ * From 3.12 CPython counts the code objects that it makes. While the count stands still, no address can have
+ * got a new one, so one read proves all that was read at that count (user/python/code_counter.h).
+ *
+ * Without such a count, time is cut into spans of 134 ms. Code that has been in steady use, and the same at
+ * each reading, is read only at its first use in a span, and for the rest of the span it is presumed to be
+ * the same. User space holds such a sample back until a later reading agrees with the one before it, and
+ * otherwise calls the name unknown (user/stacks/presumed.h). Nothing is presumed in a shallow stack.
+ *
+ * The innermost frames are always read.
  */
 #pragma once
 
@@ -17,7 +22,17 @@
 #define STEADY_SPANS 2
 #define STEADY_USES 2
 /* At high rates, this bounds how many samples are held back. */
-#define MAX_PRESUMED_USES 256
+#define MAX_PRESUMED_USES 250
+
+/* CPython's count sticks at 0 once it has run out. */
+WALK_INLINE __u32 read_code_counter(struct walk *w)
+{
+	const struct py_runtime *runtime = &w->py.runtime;
+	__u64 address =
+	        runtime->counter_offset ? w->py.interp + runtime->counter_offset : runtime->counter_address;
+
+	return address ? (__u32)read_word(w, address) : 0;
+}
 
 WALK_INLINE __u64 known_key(const struct walk *w)
 {
@@ -42,7 +57,7 @@ WALK_INLINE struct known_code *known_entry(struct walk *w, __u64 key)
 }
 
 /* Fills in py.code without a read, if this walk has read it already, or else if `may_presume` and it is
- * steady. */
+ * proven or steady. */
 WALK_INLINE bool recall_code(struct walk *w, bool may_presume)
 {
 	struct python_state *py = &w->py;
@@ -52,6 +67,13 @@ WALK_INLINE bool recall_code(struct walk *w, bool may_presume)
 	if (known->key != key)
 		return false;
 	py->code.is_presumed = known->walk_number != py->walk_number;
+	if (py->code.is_presumed && py->code_counter) {
+		if (!may_presume || known->counter != py->code_counter)
+			return false;
+		py->code.is_presumed = false;
+		py->chain.flags |= CHAIN_PROVEN;
+		known->span = w->sample.time >> SPAN_SHIFT;
+	}
 	if (py->code.is_presumed &&
 	    !(may_presume && known->streak >= STEADY_SPANS &&
 	      known->span == (__u32)(w->sample.time >> SPAN_SHIFT) && known->uses++ < MAX_PRESUMED_USES))
@@ -62,8 +84,8 @@ WALK_INLINE bool recall_code(struct walk *w, bool may_presume)
 	return true;
 }
 
-/* After py.code has been read. */
-WALK_INLINE void remember_code(struct walk *w)
+/* After py.code has been read. One whose names found the ring full must be read again. */
+WALK_INLINE void remember_code(struct walk *w, bool is_sent)
 {
 	struct python_state *py = &w->py;
 	__u64 key = known_key(w);
@@ -78,7 +100,8 @@ WALK_INLINE void remember_code(struct walk *w)
 	known->uses = span != known->span                ? 1
 	              : known->uses >= MAX_PRESUMED_USES ? STEADY_USES
 	                                                 : known->uses + 1;
-	known->key = key;
+	known->key = py->code.first_traceable <= 0xffff ? key : 0;
+	known->counter = is_sent ? py->code_counter : 0;
 	known->tag = py->code.tag;
 	known->walk_number = py->walk_number;
 	known->span = span;

@@ -160,6 +160,13 @@ STEP(find_tstate)
 	return search_thread_lists(w, first_interp) ? TSTATE_FOUND : TSTATE_NONE;
 }
 
+/* Needs py.interp. */
+WALK_INLINE __u64 gil_of_thread(struct walk *w)
+{
+	return w->py.layout.has.gil_per_interpreter ? read_word(w, w->py.interp + w->py.layout.interp_gil)
+	                                            : w->py.runtime.gil;
+}
+
 /* Asks the GIL itself who holds it, and whether this thread sleeps on it. */
 STEP(read_gil)
 {

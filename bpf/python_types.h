@@ -27,12 +27,13 @@ WALK_INLINE __u64 read_field(struct walk *w, __u64 object, int n)
 }
 
 /* Eight characters of a literal as one word, worked out by the compiler. */
-#define TEXT_BYTE(text, at) ((__u64)(text "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")[at] << (at) % 8 * 8)
-#define TEXT_HALF(text, at)                                                                                  \
-	(TEXT_BYTE(text, at) | TEXT_BYTE(text, (at) + 1) | TEXT_BYTE(text, (at) + 2) |                       \
-	 TEXT_BYTE(text, (at) + 3))
-#define TEXT_WORD(text, at) (TEXT_HALF(text, at) | TEXT_HALF(text, (at) + 4))
-#define IS_NAMED(text) (first == TEXT_WORD(text, 0) && second == TEXT_WORD(text, 8))
+#define TEXT_BYTE(literal, at_literal)                                                                       \
+	((__u64)(literal "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")[at_literal] << (at_literal) % 8 * 8)
+#define TEXT_HALF(literal, at_literal)                                                                       \
+	(TEXT_BYTE(literal, at_literal) | TEXT_BYTE(literal, (at_literal) + 1) |                             \
+	 TEXT_BYTE(literal, (at_literal) + 2) | TEXT_BYTE(literal, (at_literal) + 3))
+#define TEXT_WORD(literal, at_literal) (TEXT_HALF(literal, at_literal) | TEXT_HALF(literal, (at_literal) + 4))
+#define IS_NAMED(literal) (first == TEXT_WORD(literal, 0) && second == TEXT_WORD(literal, 8))
 
 /* A mask of the word's bytes before its first zero. */
 WALK_INLINE __u64 before_zero(__u64 word)
@@ -42,11 +43,33 @@ WALK_INLINE __u64 before_zero(__u64 word)
 	return (zeroes - 1) & ~zeroes;
 }
 
+/*
+ * The name of a built-in type is a constant in its file. A forked child has that page in memory only once it
+ * has used it, and BPF cannot bring it in, so user space is asked.
+ */
+WALK_INLINE int kind_as_told(struct walk *w)
+{
+	__u64 type = w->py.types.type;
+
+	ROLLED for (int i = 0; i < MAX_TYPE_KINDS; i++)
+	{
+		__u64 told = w->py.asyncio.type_kinds[i];
+
+		if ((told ^ type) << (64 - TYPE_KIND_SHIFT) == 0)
+			return (int)(told >> TYPE_KIND_SHIFT);
+	}
+	w->sample.unnamed_type = type;
+	w->urgent = true;
+	return KIND_OTHER;
+}
+
 /* By the first 16 characters of the name of py.types.type alone. */
 STEP(kind_by_name)
 {
-	if (!env_read(w, w->text, 16, read_word(w, w->py.types.type + w->py.layout.type_name)))
-		return KIND_OTHER;
+	__u64 name = read_word(w, w->py.types.type + w->py.layout.type_name);
+
+	if (!env_read(w, w->text, 16, name))
+		return name ? kind_as_told(w) : KIND_OTHER;
 
 	__u64 mask = before_zero(w->text[0]);
 	__u64 first = w->text[0] & mask;

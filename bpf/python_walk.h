@@ -96,10 +96,15 @@ WALK_INLINE int push_frame(struct walk *w)
 		py->cursor.last_stacked = address;
 
 	__s64 offset = instruction_offset(w, frame);
+	bool may_be_incomplete = layout->has.interpreter_frames && owner != layout->owner_generator;
 
+	/* User space could not check a presumed frame that it never gets, so one is hidden only once it is
+	 * read. */
+	if (may_be_incomplete && offset < 2LL * py->code.first_traceable && py->code.is_presumed &&
+	    (end = RUN(read_code, w)) != END_COMPLETE)
+		return end_python(w, end);
 	/* Like _PyFrame_IsIncomplete, hide a frame that is short of its first real instruction. */
-	if (layout->has.interpreter_frames && owner != layout->owner_generator &&
-	    offset < 2LL * py->code.first_traceable && !py->code.is_presumed)
+	if (may_be_incomplete && offset < 2LL * py->code.first_traceable)
 		return 1;
 	if (py->cursor.count++ == MAX_PYTHON_FRAMES)
 		return end_python(w, END_TOO_DEEP);
@@ -113,9 +118,12 @@ WALK_INLINE int push_frame(struct walk *w)
 	if (!push_python(w, idle ? PY_FRAME_IDLE : PY_FRAME, py->code.tag,
 	                 offset == (__s32)offset ? (__s32)offset : __INT_MAX__))
 		return 0;
-	if (!w->classes || !layout->has.unicode_names)
-		return 1;
+	w->sample.outermost = address;
 	py->locals = address + layout->frame_locals;
+	if (!py->innermost_locals)
+		py->innermost_locals = py->locals;
+	if (!IF_EXTRAS(w->classes) || !layout->has.unicode_names)
+		return 1;
 	return RUN(push_class, w);
 }
 
@@ -124,7 +132,7 @@ STEP(python_step)
 	struct python_state *py = &w->py;
 	__u64 frame = py->cursor.frame;
 
-	if (py->await.active) {
+	if (IF_EXTRAS(py->await.active)) {
 		py->await.active = RUN(await_step, w);
 		return py->chain.end == END_COMPLETE;
 	}
@@ -139,15 +147,37 @@ STEP(python_step)
 		/* A whole chain ends with a pin. One that ends sooner has followed a stale link. */
 		bool unfinished = py->cursor.cframe || (py->layout.has.entry_frames && !py->cursor.after_pin);
 
+		if (!unfinished && IF_EXTRAS(py->await.job || py->await.running_count) &&
+		    RUN(begin_askers, w))
+			return 1;
 		return end_python(w, unfinished ? END_BAD_FRAME : END_COMPLETE);
 	}
 	if (!push_frame(w))
 		return 0;
-	if (py->await.running_count)
+	if (IF_EXTRAS(py->await.running_count))
 		RUN(leave_running_task, w);
+	if (IF_EXTRAS(py->await.seeks_job && !py->await.active))
+		RUN(seek_job, w);
 	return py->chain.end == END_COMPLETE;
 }
 REPEATED(python_steps, python_step, MAX_PYTHON_ENTRIES / 64 + 2)
+
+/* Each interpreter numbers its own code objects. */
+WALK_INLINE void salt_by_interpreter(struct walk *w)
+{
+	if (w->py.layout.has.code_versions)
+		w->py.salt = mix(w->py.salt, read_word(w, w->py.interp + w->py.layout.interp_id));
+}
+
+/* Prepares for a chain that no thread is running. */
+WALK_INLINE void begin_lone_chain(struct walk *w)
+{
+	w->window.size = 0;
+	w->py.chain = (struct python_chain){.code_type = w->py.runtime.code_type};
+	w->py.cursor = (struct frame_cursor){.presume_from = ~0U, .after_pin = true};
+	w->py.frame = w->py.code_counter = w->py.doubt.active = w->py.await.job = w->py.await.running_count =
+	        0;
+}
 
 STEP(begin_chain)
 {
@@ -158,9 +188,7 @@ STEP(begin_chain)
 
 	if (skips)
 		cframe = py->unborn.outer_cframe;
-	/* Each interpreter numbers its own code objects. */
-	if (layout->has.code_versions)
-		py->salt = mix(py->salt, read_word(w, py->interp + layout->interp_id));
+	salt_by_interpreter(w);
 	if (!layout->has.pins && read_word(w, py->interp + layout->interp_next))
 		py->chain.flags |= CHAIN_NESTED;
 	py->cursor.frame = layout->has.frame_in_cframe ? read_word(w, cframe + layout->cframe_frame)
@@ -168,16 +196,20 @@ STEP(begin_chain)
 	py->cursor.cframe = layout->has.cframes && !layout->has.entry_frames ? cframe : 0;
 	py->cursor.cframe_above = py->cursor.cframe ? read_word(w, cframe + layout->cframe_previous) : 0;
 	py->cursor.last_stacked = layout->has.interpreter_frames ? py->cursor.frame : 0;
+	py->code_counter = read_code_counter(w);
 	/* The last stack is the best guess at how deep this one is. */
-	py->cursor.presume_from = !w->may_presume                    ? ~0U
+	py->cursor.presume_from = py->code_counter                   ? FRAMES_ALWAYS_READ
+	                          : !w->may_presume                  ? ~0U
 	                          : py->cursor.count > SHALLOW_STACK ? FRAMES_ALWAYS_READ
 	                                                             : SHALLOW_STACK;
 	py->cursor.count = 0;
 	py->cursor.after_pin = true;
 	py->await.active = py->await.running_count = py->doubt.active = 0;
+	py->await.job = 0;
+	py->await.seeks_job = w->async && py->asyncio.jobs[0].code;
 	py->walk_number++;
 	w->window.size = 0;
-	if (w->async)
+	if (IF_EXTRAS(w->async))
 		RUN(find_running_tasks, w);
 	if (!skips && is_in_prologue(w))
 		RUN(doubt_activation, w);
@@ -207,9 +239,7 @@ WALK_INLINE void walk_python(struct walk *w)
 
 	if (found != TSTATE_NONE) {
 		py->interp = FIELD64(w->tstate, py->layout.tstate_interp);
-		py->gil = py->layout.has.gil_per_interpreter
-		                  ? read_word(w, py->interp + py->layout.interp_gil)
-		                  : py->runtime.gil;
+		py->gil = gil_of_thread(w);
 		py->chain.gil = (__u32)py->gil;
 		if (found == TSTATE_ATTACHED && !py->runtime.free_threaded && !w->futex)
 			py->chain.flags = CHAIN_HOLDS_GIL; /* NOLINT(bugprone-branch-clone) */

@@ -3,10 +3,14 @@
 
 #include "contract.h"
 
-#define SYSCALL_FUTEX 98
+#define SYSCALL_INSTRUCTION_SIZE 4
+#define SYSCALL_PPOLL 73
+#define SYSCALL_EXIT 93
+#define SYSCALL_NANOSLEEP 101
+#define SYSCALL_RESTART 128
 #define PSTATE_LEVEL 0x0f
 #define PSTATE_32_BIT 0x10
-#define IN_INTERRUPT 0xff0100
+#define SERVING_SOFTIRQ 0x100
 
 /* struct user_pt_regs, which is ABI. A perf event's context and a struct pt_regs start with one. */
 struct saved_registers {
@@ -39,15 +43,22 @@ static __always_inline __s64 call_number(const struct pt_regs *place)
 static __always_inline struct system_call call_of(const struct saved_registers *saved,
                                                   const struct pt_regs *place)
 {
-	return (struct system_call){{BPF_CORE_READ(place, orig_x0), saved->x[1], saved->x[2]},
-	                            call_number(place)};
+	return (struct system_call){
+	        {BPF_CORE_READ(place, orig_x0), saved->x[1], saved->x[2], saved->x[3], saved->x[4]},
+	        call_number(place)};
 }
 
+/*
+ * For a thread in a system call, given an address on the stack in use. Hard interrupts have a stack of their
+ * own, which tells them on every kernel: their bits of the preempt count moved when it began to count the
+ * disabling of interrupts too. Soft ones may run on the thread's stack, and their bit has not moved.
+ */
 static __always_inline bool in_interrupt(const struct task_struct *task, __u64 address, __u64 place)
 {
-	(void)address;
-	(void)place;
-	return BPF_CORE_READ((const struct thread_info *)task, preempt_count) & IN_INTERRUPT;
+	__u64 stack = (__u64)BPF_CORE_READ(task, stack);
+
+	return address - stack >= place - stack ||
+	       BPF_CORE_READ((const struct thread_info *)task, preempt_count) & SERVING_SOFTIRQ;
 }
 
 /*

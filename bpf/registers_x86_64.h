@@ -3,7 +3,11 @@
 
 #include "contract.h"
 
-#define SYSCALL_FUTEX 202
+#define SYSCALL_INSTRUCTION_SIZE 2
+#define SYSCALL_RESTART 219
+#define SYSCALL_EXIT 60
+#define SYSCALL_NANOSLEEP 35
+#define SYSCALL_PPOLL 271
 #define USER_CS 0x33
 
 /* struct pt_regs, which is ABI. A perf event's context starts with one. */
@@ -54,7 +58,8 @@ static __always_inline struct system_call call_of(const struct saved_registers *
                                                   const struct pt_regs *place)
 {
 	(void)place;
-	return (struct system_call){{saved->di, saved->si, saved->dx}, (__s32)saved->orig_ax};
+	return (struct system_call){{saved->di, saved->si, saved->dx, saved->r10, saved->r8},
+	                            (__s32)saved->orig_ax};
 }
 
 /* For a thread in a system call, given an address on the stack in use: interrupts have a stack of their own.

@@ -29,6 +29,30 @@ STEP(name_thread)
 	return 0;
 }
 
+/* Takes the runtime and its layout into the walk. */
+static __always_inline bool load_runtime(struct walk *w, const struct py_runtime *runtime)
+{
+	w->py.runtime = *runtime;
+
+	__u32 id = w->py.runtime.layout;
+	__u32 slot = id % MAX_LAYOUTS;
+	const struct py_layout *layout = bpf_map_lookup_elem(&layouts, &slot);
+
+	if (!layout)
+		return false;
+	/* A slot's next layout has another id, and id 0 is not used. */
+	if (w->py.layout_id != id)
+		bpf_probe_read_kernel(&w->py.layout, sizeof(*layout), layout);
+	w->py.layout_id = id;
+	return true;
+}
+
+/* A forked child numbers its code objects as its parent does. */
+static __always_inline __u64 runtime_salt(struct walk *w, const struct process_config *config, __u64 index)
+{
+	return mix(mix(config->salt + index, workspace_of(w)->since), settings.salt + w->sample.pid);
+}
+
 STEP(walk_runtime)
 {
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &w->sample.pid);
@@ -36,22 +60,9 @@ STEP(walk_runtime)
 
 	OPAQUE(index);
 	if (!config || index >= MAX_RUNTIMES || index >= config->runtime_count ||
-	    w->sample.chain_count >= MAX_CHAINS)
+	    w->sample.chain_count >= MAX_CHAINS || !load_runtime(w, &config->runtimes[index]))
 		return 0;
-	w->py.runtime = config->runtimes[index];
-
-	__u32 id = w->py.runtime.layout;
-	__u32 slot = id % MAX_LAYOUTS;
-	const struct py_layout *layout = bpf_map_lookup_elem(&layouts, &slot);
-
-	if (!layout)
-		return 0;
-	/* A slot's next layout has another id, and id 0 is not used. */
-	if (w->py.layout_id != id)
-		bpf_probe_read_kernel(&w->py.layout, sizeof(*layout), layout);
-	w->py.layout_id = id;
-	/* A forked child numbers its code objects as its parent does. */
-	w->py.salt = mix(mix(config->salt + index, workspace_of(w)->since), settings.salt + w->sample.pid);
+	w->py.salt = runtime_salt(w, config, index);
 
 	bool more = index + 1 < config->runtime_count;
 
@@ -120,11 +131,19 @@ static __always_inline void walk_both(struct walk *w)
 	walk_native(w);
 }
 
+static __always_inline void start_at_leaf(struct walk *w)
+{
+	start_registers(&w->registers, &workspace_of(w)->saved);
+	/* This call never returns, so the next instruction may be another function's. */
+	if (workspace_of(w)->call.number == SYSCALL_EXIT)
+		w->registers.pc -= SYSCALL_INSTRUCTION_SIZE;
+}
+
 static __always_inline void walk_user_stack(struct walk *w)
 {
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &w->sample.pid);
 
-	start_registers(&w->registers, &workspace_of(w)->saved);
+	start_at_leaf(w);
 	if (!config || config->valid_at < workspace_of(w)->since) {
 		w->sample.flags |= SAMPLE_NO_CONFIG;
 		w->sample.native_end = END_NO_TABLE;
@@ -135,10 +154,10 @@ static __always_inline void walk_user_stack(struct walk *w)
 	w->anchor = config->anchor;
 	w->mapping.size = 0;
 	w->async = settings.async;
-	if (settings.async)
+	if (IF_EXTRAS(settings.async))
 		bpf_probe_read_kernel(&w->py.asyncio, sizeof(w->py.asyncio), &config->asyncio);
 	w->classes = settings.classes;
-	w->may_presume = config->may_presume;
+	w->may_presume = config->may_presume && !w->sample.is_last;
 	w->py.unborn.cframe = w->py.unborn.outer_cframe = 0;
 	w->is_hasty = true;
 	w->missed_register = false;
@@ -147,12 +166,12 @@ static __always_inline void walk_user_stack(struct walk *w)
 	/* User space may need any register to go on. */
 	if (w->missed_register || w->sample.native_end == END_NO_TABLE) {
 		w->sample.native_frames = 0;
-		start_registers(&w->registers, &workspace_of(w)->saved);
+		start_at_leaf(w);
 		walk_native(w);
 	}
 	if (w->py.unborn.cframe && find_outer_activation(w)) {
 		w->sample.python_entries = w->sample.native_frames = w->sample.chain_count = 0;
-		start_registers(&w->registers, &workspace_of(w)->saved);
+		start_at_leaf(w);
 		walk_both(w);
 	}
 	/* With pins but no anchor yet, user space may find one in a copy of the stack. */
@@ -220,7 +239,7 @@ STEP(fetch_user_registers)
 
 	if (!has_user_stack(task) || bpf_probe_read_kernel(saved, sizeof(*saved), place))
 		return 0;
-	workspace_of(w)->call = call_of(saved, place);
+	workspace_of(w)->call = call_in_progress(task, saved, place);
 	if (w->sample.flags & SAMPLE_BLOCKS)
 		w->futex = awaited_futex(&workspace_of(w)->call);
 	return 1;
@@ -231,6 +250,15 @@ static __always_inline void copy_context(struct walk *w, const struct saved_regi
 {
 	UNROLLED for (__u64 i = 0; i < sizeof(*context) / sizeof(__u64);
 	              i++)((__u64 *)&workspace_of(w)->saved)[i] = ((const volatile __u64 *)context)[i];
+	workspace_of(w)->call.number = -1;
+}
+
+/* Whether the thread runs in the memory of a parent that waits for it to call exec. */
+static __always_inline bool borrows_memory(void)
+{
+	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
+
+	return BPF_CORE_READ(task, vfork_done);
 }
 
 /* With in_kernel unset, the workspace already holds the registers. */
@@ -240,6 +268,8 @@ static __always_inline void walk_sample(void *context, struct walk *w, bool in_k
 		walk_user_stack(w);
 	else
 		w->sample.flags |= SAMPLE_NO_USER_STACK;
+	if (w->sample.chain_count && w->sample.pid == w->sample.tid && borrows_memory())
+		w->sample.chains[0].flags |= CHAIN_BORROWED;
 
 	__u64 used = (__u64)w->sample.python_entries + w->sample.native_frames;
 

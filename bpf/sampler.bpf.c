@@ -14,6 +14,7 @@
 #endif
 #include "bystanders.h"
 #include "events.h"
+#include "sockets.h"
 #include "ticks.h"
 #include "wakers.h"
 
@@ -28,8 +29,22 @@ int on_switch(__u64 *arguments);
 int on_wakeup(__u64 *arguments);
 int on_waking(__u64 *arguments);
 int on_call(__u64 *arguments);
+int on_return(__u64 *arguments);
 int list_threads(struct bpf_iter__task *context);
 int describe_files(struct bpf_iter__task *context);
+
+/* Returns whether a request needs the thread's stack. Not inlined, as follow_thread() is not. */
+static __noinline bool glance_at_tick(struct walk *w, __u64 since)
+{
+	__u32 id = bpf_get_current_pid_tgid();
+	const struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
+
+	glance_of(w)->walkable = 0;
+	if (!times)
+		return false;
+	begin_glance(w, times, since, bpf_ktime_get_ns());
+	return RUN(serve_at_tick, w);
+}
 
 SEC("perf_event")
 int on_timer(struct saved_registers *context)
@@ -47,15 +62,30 @@ int on_timer(struct saved_registers *context)
 	if (!w)
 		return 0;
 
+	bool names = IF_EXTRAS(settings.glances) && glance_at_tick(w, entry->since);
 	__u32 ticks = choose_tick(&workspace_of(w)->ticks);
 
-	if (!ticks) {
+	if (IF_EXTRAS(settings.glances))
+		walk_due_tasks(w);
+	if (!ticks && !names) {
 		release_workspace(w);
 		return 0;
 	}
 	copy_context(w, context);
 	begin_sample(w, task, cpu, pid, entry->since, bpf_ktime_get_ns());
 	walk_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
+	if (IF_EXTRAS(settings.glances))
+		RUN(serve_after_walk, w);
+	if (!ticks) {
+		w->sample.event = NAMING_EVENT;
+		RUN(send_sample, w);
+		pay_for_naming(&glance_of(w)->walks_paid_until, w->sample.time);
+		release_workspace(w);
+		return 0;
+	}
+	w->sample.sleeps = BPF_CORE_READ(task, nvcsw);
+	if (bpf_core_field_exists(task->sched_info.run_delay))
+		w->sample.queued_us = BPF_CORE_READ(task, sched_info.run_delay) / 1000;
 	ticks += account_for_walk(w);
 	w->sample.weight = settings.timed ? take_running_time(task, pid, w->sample.time, cpu) : ticks;
 	if (pid != w->sample.tid && RUN(wants_look, w))
@@ -150,11 +180,17 @@ int on_process_exit(__u64 *arguments)
 	struct peak_event event = {EVENT_PEAK, process_id(task), 0, BPF_CORE_READ(task, signal, maxrss)};
 	const struct tracked *entry = bpf_map_lookup_elem(&tracked, &event.pid);
 
-	if (!running_since || !entry || !entry->since || event.pages <= entry->inherited_peak ||
-	    !bpf_map_lookup_elem(&configs, &event.pid))
+	if (!running_since || !entry || !bpf_map_lookup_elem(&configs, &event.pid))
 		return 0;
 	event.time = bpf_ktime_get_ns();
-	bpf_ringbuf_output(&ring, &event, sizeof(event), BPF_RB_NO_WAKEUP);
+	if (entry->since && event.pages > entry->inherited_peak)
+		bpf_ringbuf_output(&ring, &event, sizeof(event), BPF_RB_NO_WAKEUP);
+
+	struct ending_event ending = {EVENT_ENDING, event.pid, event.time, ending_signal(task),
+	                              BPF_CORE_READ(task, signal, oom_mm) != 0};
+
+	if (ending.signal)
+		bpf_ringbuf_output(&ring, &ending, sizeof(ending), BPF_RB_NO_WAKEUP);
 	return 0;
 }
 
@@ -206,14 +242,50 @@ int on_waking(__u64 *arguments)
 SEC("tp_btf/sys_enter")
 int on_call(__u64 *arguments)
 {
-	if (call_kind(arguments[1]) != CALL_EPOLL || !running_since)
+	__u32 kind = call_kind(arguments[1]);
+
+	if ((!is_poll(kind) && arguments[1] != SYSCALL_RESTART) || !running_since)
 		return 0;
 
 	__u32 id = bpf_get_current_pid_tgid();
 	struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
 
-	if (times)
+	if (!times)
+		return 0;
+
+	const struct pt_regs *place = (const struct pt_regs *)arguments[0];
+	struct saved_registers saved;
+
+	bpf_probe_read_kernel(&saved, sizeof(saved), place);
+
+	struct system_call call =
+	        call_in_progress((const struct task_struct *)bpf_get_current_task(), &saved, place);
+
+	times->polls_for_loop =
+	        is_loops_poll(&call, saved.sp) && is_loops_turn(times, call_kind(call.number), saved.sp);
+	if (times->polls_for_loop)
 		enter_poll(times, bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_return(__u64 *arguments)
+{
+	if ((__s64)arguments[1] < 0 || !running_since ||
+	    !socket_call(call_number((const struct pt_regs *)arguments[0])))
+		return 0;
+
+	__u32 id = bpf_get_current_pid_tgid();
+	const struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
+	const struct tracked *entry = times ? bpf_map_lookup_elem(&tracked, &times->pid) : 0;
+	struct walk *w = entry ? claim_workspace(bpf_get_smp_processor_id(), CONTEXT_SOCKET) : 0;
+
+	if (!w)
+		return 0;
+	begin_glance(w, times, entry->since, bpf_ktime_get_ns());
+	glance_of(w)->size = arguments[1];
+	after_socket_call(w);
+	release_workspace(w);
 	return 0;
 }
 
@@ -230,9 +302,12 @@ static __always_inline __u64 adopt_thread(const struct thread_snapshot *snapshot
 	        .usual_gap = MAX_WALK_GAP_NS,
 	        .walked = true, /* By user space, in a moment. */
 	        .waker = WAKER_WANTED,
-	        .in_poll = !snapshot->on_cpu && call_kind(snapshot->call.number) == CALL_EPOLL,
+	        .in_poll = !snapshot->on_cpu &&
+	                   is_loops_poll(&snapshot->call, snapshot->registers.value[ARCH_SP]),
 	};
 
+	if (times.in_poll)
+		is_loops_turn(&times, call_kind(snapshot->call.number), snapshot->registers.value[ARCH_SP]);
 	if (adopts_threads && snapshot->has_user_stack)
 		bpf_map_update_elem(&threads, &snapshot->key, &times, BPF_NOEXIST);
 
@@ -286,7 +361,7 @@ int list_threads(struct bpf_iter__task *context)
 	                           !bpf_probe_read_kernel(&space->saved, sizeof(space->saved), place) &&
 	                           is_native_user(&space->saved);
 	start_registers(&snapshot->registers, &space->saved);
-	snapshot->call = call_of(&space->saved, place);
+	snapshot->call = call_in_progress(task, &space->saved, place);
 	snapshot->futex = awaited_futex(&snapshot->call);
 	snapshot->awaits_disk = awaits_disk(task);
 	snapshot->age = time_off_cpu(task);

@@ -30,10 +30,20 @@ enum event_source {
 	SOURCE_SOFTWARE,
 	SOURCE_FAULTS,
 	SOURCE_HARDWARE,
+	SOURCE_BREAKPOINT,
+	SOURCE_GROWTH, /* A watchpoint that counts only when its word has risen. */
+	SOURCE_RAISE,  /* A breakpoint on PyTraceBack_Here(), which runs for each frame that an exception
+	                  passes. */
 	SOURCE_TRACEPOINT,
 	SOURCE_CALL, /* The entry to one system call, and the return from it. */
 	SOURCE_RETURN,
+	SOURCE_FATAL, /* The delivery of a signal that ends the process. */
 };
+
+static inline __attribute__((always_inline)) _Bool is_breakpoint(__u8 source)
+{
+	return source >= SOURCE_BREAKPOINT && source <= SOURCE_RAISE;
+}
 
 struct event_setting {
 	__u32 count; /* One occurrence in so many is walked; 0 adapts. */
@@ -66,9 +76,12 @@ struct settings {
 	__u32 page_size;
 	__u32 event_count;
 	struct event_setting events[MAX_EVENTS + 1]; /* The last is that of first touches. */
-	__u32 unused;
+	__u32 jiffy;                                 /* In nanoseconds. */
+	/* With --requests the timer runs so many times as fast, and each of its ticks is a glance; else 0. */
+	__u32 glances;
+	__u32 thrift; /* What walks beside the timer's may take of a CPU is halved so many times. */
 };
-ASSERT_SIZE(struct settings, 192);
+ASSERT_SIZE(struct settings, 200);
 
 /* The unit in which user space says what share of the timer's ticks to pass over. */
 #define WHOLE_TICK 65536
@@ -78,15 +91,18 @@ enum cpu_count {
 	COUNT_LOST,
 	COUNT_LOST_SWITCHES, /* Records of a thread's return to the CPU that found the ring full. */
 	COUNT_COLLISIONS,    /* Samples that found their workspace in use. */
+	COUNT_BREAKPOINT_HITS,
+	COUNT_BREAKPOINT_WALK_NS,
 	COUNT_REPEATED,      /* Ticks that were counted with another tick's stack. */
 	COUNT_UNTRACKED,     /* Processes that found their map full. */
 	COUNT_UNFOLLOWED,    /* Context switches of threads that found their map full. */
+	COUNT_LOST_REQUESTS, /* Records about requests that found the ring full. */
 	COUNT_SKIPPED_WALKS,
 };
 
-/* One cache line for each CPU. */
+/* Two cache lines for each CPU. */
 struct cpu_counts {
-	__u64 of[8];
+	__u64 of[16];
 };
 
 /*
@@ -98,6 +114,7 @@ enum walk_context {
 	CONTEXT_SWITCH,
 	CONTEXT_WAKE,
 	CONTEXT_EVENT,
+	CONTEXT_SOCKET,
 	CONTEXT_COUNT,
 };
 
@@ -124,6 +141,7 @@ enum rule_kind {
 	RULE_SIGNAL,
 	RULE_OUTERMOST,
 	RULE_UNUSABLE, /* There is CFI, but it is wrong or beyond these kinds. */
+	RULE_CLONE, /* RULE_OUTERMOST in the child of clone, whose result is 0. In the parent, RULE_FRAME. */
 };
 
 #define SAVED_SAME 0
@@ -200,31 +218,57 @@ struct py_runtime {
 	__u64 long_type;
 	__u64 eval; /* Where _PyEval_EvalFrameDefault starts. */
 	__u64 gil;  /* 0 if each interpreter points at its own. */
+	/* Where it counts the code objects that it makes: at an address, or else so far into each
+	 * interpreter. */
+	__u64 counter_address, counter_offset;
 	__u16 layout;
 	__u8 free_threaded;
 	__u8 musl;
 	__u32 eval_prologue; /* In how many bytes it links its cframe; 0 if that is of no concern. */
 };
-ASSERT_SIZE(struct py_runtime, 96);
+ASSERT_SIZE(struct py_runtime, 112);
 
 #define MAX_AWAIT_ROUTES 16
-#define MAX_ROUTE_STEPS 11
+#define MAX_JOB_ROUTES 4
+#define MAX_ROUTE_STEPS 15
+/* In place of an offset: the step leads to a deque's first item. */
+#define STEP_INTO_DEQUE (-32768)
+#define MAX_TYPE_KINDS 32
+#define TYPE_KIND_SHIFT 56
 
 /* From a future's callback to what awaits that future. Each step adds an offset, and reads a pointer there.
  */
 struct await_route {
-	__u64 code;  /* The callback's. */
-	__s16 steps; /* 0 if it leads to no awaiter. */
+	__u64 code; /* The callback's. */
+	__s16 steps;
 	__s16 offsets[MAX_ROUTE_STEPS];
 };
-ASSERT_SIZE(struct await_route, 32);
+ASSERT_SIZE(struct await_route, 40);
 
 /* What user space has found of a process's asyncio. */
 struct py_asyncio {
 	__u64 running_tasks; /* Before 3.14, the dict _asyncio._current_tasks; 0 until it is found. */
 	__u8 dict_keys, keys_size, keys_used, keys_data, size_is_log2; /* The way to its entries. */
-	__u8 unused[3];
+	__u8 uses_greenlets;
+	__u8 unused[2];
 	struct await_route routes[MAX_AWAIT_ROUTES];
+	/* From the frame in which a pool's thread runs a job, to the future that stands for that job. */
+	struct await_route jobs[MAX_JOB_ROUTES];
+	/* Types whose names BPF could not read: each an address, with its kind from bit TYPE_KIND_SHIFT up.
+	 */
+	__u64 type_kinds[MAX_TYPE_KINDS];
+};
+
+#define MAX_CALL_CODES 8
+
+/* What --requests needs to know of a process. */
+struct py_requests {
+	__u64 calls[MAX_CALL_CODES]; /* Code objects of which each call is a request. */
+	__u64 task_set;              /* Before 3.14: asyncio's set of weak references to its tasks. */
+	__u16 set_mask, set_table;
+	__u16 tstate_tasks, task_node; /* From 3.14: a thread's list of tasks, and a task's link in that. */
+	__u32 call_count;
+	__u32 wants_looks; /* User space reads requests while they last, so it must hear of them at once. */
 };
 
 /* How to go on from an activation of the eval function, given only its pin's address. */
@@ -248,6 +292,7 @@ struct process_config {
 	struct py_runtime runtimes[MAX_RUNTIMES];
 	struct code_mapping mappings[MAX_MAPPINGS]; /* Sorted. */
 	struct py_asyncio asyncio;
+	struct py_requests requests;
 };
 
 /* ---- Threads, in the timed modes. Keyed by the kernel's own thread id. ---- */
@@ -266,19 +311,21 @@ struct thread_times {
 	__u64 running;
 	__u64 skipped_asleep;
 	__u64 skipped_runnable;
-	__u64 polled_at;      /* When it last came out of epoll, or was first seen. */
+	__u64 polled_at;      /* When it last came out of an event loop's poll, or was first seen. */
 	__u32 skipped_sleeps; /* How many make up skipped_asleep. */
 	__u32 ports;          /* Of the connection that it waits on: the peer's, then its own. */
 	__u32 pid;
 	__u32 tid;
 	__u32 usual_gap;  /* A moving average of the time between its switches. */
 	__u8 walked;      /* A sample was sent for the current block. */
-	__u8 needs_stack; /* None was, or one that was cut short, and user space has not been told yet. */
+	__u8 needs_stack; /* This block has no complete stack, and user space has not been asked for one. */
 	__u8 long_blocks; /* A bit for each of its last blocks, set if that was a long one. */
 	__u8 waker;       /* An enum waker_state. */
-	__u8 has_polled;
-	__u8 in_poll; /* The current block is in epoll. */
-	__u8 unused[6];
+	__u8 poll_kind;   /* Of the call in which its event loop waits, if it has one. */
+	__u8 polls_for_loop; /* Its last call of any kind of poll was an event loop's. */
+	__u8 in_poll;        /* The current block is in such a call. */
+	__u8 poll_credit;    /* How many other polls it takes to doubt that. */
+	__u32 poll_depth;    /* The low half of the stack pointer in that call. */
 };
 ASSERT_SIZE(struct thread_times, 96);
 
@@ -290,12 +337,15 @@ enum waker_state {
 };
 
 /* What the waker's sample knows the block by. */
-#define BLOCK_ID(times) ((times)->left_at ^ (__u64)(times)->tid << 40)
+static inline __attribute__((always_inline)) __u64 block_id(const struct thread_times *times)
+{
+	return times->left_at ^ (__u64)times->tid << 40;
+}
 
 /* ---- What a thread waits for. ---- */
 
 struct system_call {
-	__u64 arguments[3];
+	__u64 arguments[5];
 	__s64 number; /* Negative outside one. */
 };
 
@@ -321,6 +371,15 @@ struct wait_cause {
 	__u8 address[112]; /* In network order, or a path. */
 };
 ASSERT_SIZE(struct wait_cause, 120);
+
+/* What ties one wait to others. */
+struct wait_terms {
+	__u64 lock;    /* The address of a futex's lock, with LOCK_IS_PRIVATE if it is one process's; or 0. */
+	__u64 timeout; /* Of a poll or a select, in nanoseconds; or 0. */
+	__u64 self;    /* The first variable of the innermost Python frame; or 0. */
+};
+
+#define LOCK_IS_PRIVATE 1
 
 #define NO_DESCRIPTOR (~0U)
 
@@ -353,6 +412,18 @@ struct pool_note {
 #define LEAST_LOOK_GAP_NS 2000000
 /* A stack is sent afresh once in 2 to this many nanoseconds, so that user space may forget it. */
 #define RESEND_SHIFT 34
+
+/* ---- When an asyncio task was last walked. See task_walks.h. ---- */
+
+struct task_note {
+	__u64 key;
+	__u64 waiter;
+	__u64 since, due, walks;
+	__u64 list; /* The last of its thread's lists that had it. */
+};
+
+/* Of two tasks that meet, each pushes the other out. */
+#define TASK_NOTES 2048
 
 /* ---- The names of threads. ---- */
 

@@ -5,11 +5,12 @@
  *
  * A long block needs a stack of its own, and it costs user space ten times more to read one than it costs
  * here. So a thread that has lately had a long block is walked at every switch, while the time for that
- * lasts.
+ * lasts. With --wakers, so is one that has lately waited for a lock or handed one on: a holder is found
+ * through an unbroken chain of such waits.
  */
 #pragma once
 
-#include "waits.h"
+#include "task_walks.h"
 
 /* Each CPU aims at no more than WALK_BUDGET walks in BUDGET_SPAN_NS. */
 #define WALK_BUDGET 32
@@ -29,8 +30,9 @@ static __always_inline struct thread_times *times_of(const struct task_struct *t
 	return bpf_map_lookup_elem(&threads, &id);
 }
 
-static __always_inline struct thread_times *follow_thread(const struct task_struct *task, __u32 pid,
-                                                          __u64 now, __u32 cpu)
+/* Not inlined: its callers go on to walk, and all the frames of a chain of calls must fit in 512 bytes. */
+static __noinline struct thread_times *follow_thread(const struct task_struct *task, __u32 pid, __u64 now,
+                                                     __u32 cpu)
 {
 	/* One that the iterator has yet to reach has been as it is since the start. */
 	struct thread_times times = {.counted_to = adopts_threads ? running_since : now,
@@ -53,12 +55,13 @@ static __always_inline struct thread_times *follow_thread(const struct task_stru
 static __always_inline void adapt_walk_gap(struct switch_pace *pace, __u64 now)
 {
 	bool span_over = now - pace->span_started >= BUDGET_SPAN_NS;
+	__u32 budget = WALK_BUDGET >> settings.thrift;
 
-	if (!span_over && pace->walks < WALK_BUDGET)
+	if (!span_over && pace->walks < budget)
 		return;
 	if (!span_over && pace->walk_gap < MAX_WALK_GAP_NS)
 		pace->walk_gap = pace->walk_gap ? pace->walk_gap * 2 : MIN_WALK_GAP_NS;
-	else if (span_over && pace->walks < WALK_BUDGET / 3)
+	else if (span_over && pace->walks < budget / 3)
 		pace->walk_gap = pace->walk_gap > MIN_WALK_GAP_NS ? pace->walk_gap / 2 : 0;
 	pace->span_started = now;
 	pace->walks = 0;
@@ -66,16 +69,17 @@ static __always_inline void adapt_walk_gap(struct switch_pace *pace, __u64 now)
 
 static __always_inline bool has_time_for_walk(const struct switch_pace *pace, __u64 now)
 {
-	return pace->paid_until < now + WALK_TIME_BURST_NS * WALK_TIME_PARTS;
+	return pace->paid_until < now + (WALK_TIME_BURST_NS * WALK_TIME_PARTS << settings.thrift);
 }
 
 static __always_inline void pay_for_walk(struct switch_pace *pace, __u64 began)
 {
 	pace->paid_until = (pace->paid_until > began ? pace->paid_until : began) +
-	                   (bpf_ktime_get_ns() - began) * WALK_TIME_PARTS;
+	                   ((bpf_ktime_get_ns() - began) * WALK_TIME_PARTS << settings.thrift);
 }
 
-static __always_inline bool send_resume(struct thread_times *times, __u64 now, bool ended, __u32 cpu)
+static __always_inline bool send_resume(struct thread_times *times, __u64 now, enum thread_end ended,
+                                        __u32 cpu)
 {
 	struct resume_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
 
@@ -101,19 +105,25 @@ static __always_inline void end_block(struct thread_times *times, __u64 now, __u
 		return;
 	if (times->woken_at < left_at || times->woken_at > now)
 		times->woken_at = now;
-	times->long_blocks = times->long_blocks << 1 | (now - left_at >= LONG_BLOCK_NS);
 
-	bool is_due = times->walked || times->long_blocks & 1;
+	bool is_long = now - left_at >= LONG_BLOCK_NS;
+	bool is_due = times->walked || is_long;
+
+	/* A free-threaded build yields many times before it sleeps for a lock, and must still be known as a
+	 * waiter. */
+	if (is_long || times->woken_at != left_at || !settings.wakers)
+		times->long_blocks = times->long_blocks << 1 | is_long;
 
 	/* User space reports a block that it has the stack of as it goes on, so that one's time is not kept
 	 * twice. */
-	if (!is_due || (!send_resume(times, now, false, cpu) && times->needs_stack)) {
+	if (!is_due || (!send_resume(times, now, THREAD_GOES_ON, cpu) && times->needs_stack)) {
 		times->skipped_asleep += times->woken_at - left_at;
 		times->skipped_runnable += now - times->woken_at;
 		times->skipped_sleeps += times->woken_at != left_at;
 	}
+	/* A loop that has been woken and gets no CPU is late too. */
 	if (times->in_poll)
-		times->polled_at = now;
+		times->polled_at = times->woken_at;
 	times->in_poll = false;
 	times->waker = WAKER_UNWANTED;
 	times->left_at = 0;
@@ -128,8 +138,19 @@ static __always_inline void end_running_thread(__u32 id)
 	if (!times)
 		return;
 	times->running += now - times->counted_to;
-	send_resume(times, now, true, bpf_get_smp_processor_id());
+	send_resume(times, now, THREAD_ENDED, bpf_get_smp_processor_id());
 	bpf_map_delete_elem(&threads, &id);
+}
+
+/* Returns whether a request needs this block's stack. Not inlined, as follow_thread() is not. */
+static __noinline bool leave_work(struct walk *w, const struct thread_times *times, bool preempted, __u64 now)
+{
+	const struct tracked *entry = bpf_map_lookup_elem(&tracked, &times->pid);
+
+	w->id = workspace_id(bpf_get_smp_processor_id(), CONTEXT_SWITCH);
+	begin_glance(w, times, entry ? entry->since : 0, now);
+	glance_of(w)->is_preempted = preempted;
+	return RUN(serve_at_switch, w);
 }
 
 static __always_inline void switch_out(void *context, const struct task_struct *task, bool preempted,
@@ -162,15 +183,23 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	adapt_walk_gap(pace, now);
 
 	__u32 usual_odds = pace->walk_gap / (times->usual_gap | 1) + 1;
-	bool is_extra = (times->long_blocks || settings.every_switch) && has_time_for_walk(pace, now);
+	bool names = IF_EXTRAS(settings.glances) && leave_work(w, times, preempted || !state, now);
+
+	if (IF_EXTRAS(settings.glances))
+		walk_due_tasks(w);
+
+	bool yields = !state && !preempted;
+	bool is_extra = names || (((times->long_blocks && !yields) || settings.every_switch) &&
+	                          has_time_for_walk(pace, now));
 	__u32 odds = is_extra ? 1 : usual_odds;
 	bool chosen = odds == 1 || bpf_get_prandom_u32() % odds == 0;
 	const struct tracked *entry = chosen ? wanted(task, pid) : 0;
 
 	if (state & TASK_DEAD || (chosen && !entry)) {
 		__u32 id = task->pid;
+		bool is_brief = times->pid != times->tid && now - task->start_time < BRIEF_THREAD_NS;
 
-		send_resume(times, now, true, cpu);
+		send_resume(times, now, is_brief ? THREAD_ENDED_SOON : THREAD_ENDED, cpu);
 		bpf_map_delete_elem(&threads, &id);
 		return;
 	}
@@ -178,8 +207,11 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	times->left_at = times->last_left_at = now;
 	times->woken_at = preempted ? now : 0;
 	times->ports = 0;
-	if (times->has_polled && !preempted)
-		times->in_poll = call_kind(call_number(OWN_REGISTERS(task))) == CALL_EPOLL;
+	if (times->polls_for_loop && !preempted) {
+		__s64 number = call_number(OWN_REGISTERS(task));
+
+		times->in_poll = number == SYSCALL_RESTART || is_poll(call_kind(number));
+	}
 	if (!entry || !claim_workspace(cpu, CONTEXT_SWITCH)) {
 		count(cpu, COUNT_SKIPPED_WALKS, 1);
 		return;
@@ -189,7 +221,10 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	w->sample.flags = SAMPLE_BLOCKS;
 	w->sample.weight = odds;
 	w->max_effort = MAX_SWITCH_EFFORT;
+	w->py.innermost_locals = 0;
 	walk_sample(context, w, true);
+	if (IF_EXTRAS(settings.glances))
+		RUN(serve_after_walk, w);
 	times->walked = finish_sample(w, 1);
 	times->needs_stack = !times->walked || is_over_effort(w);
 	if (times->needs_stack)
@@ -198,8 +233,11 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 	    !(w->sample.chain_count && w->sample.chains[0].flags & CHAIN_AWAITS_GIL)) {
 		send_wait(w, times);
 		times->waker = WAKER_WANTED;
+		times->long_blocks |= settings.wakers && workspace_of(w)->wait.cause.kind == WAIT_LOCK;
 	}
 	pay_for_walk(pace, now);
+	if (names)
+		pay_for_naming(&glance_of(w)->walks_paid_until, now);
 	release_workspace(w);
 }
 
@@ -221,6 +259,37 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 now,
 		times->skipped_runnable += now - times->counted_to;
 	end_block(times, now, cpu);
 	times->counted_to = now;
+	if (IF_EXTRAS(settings.glances))
+		resume_work(task->pid, now);
+}
+
+/* A callback of the loop is at least this much deeper in the C stack than the loop's own poll. */
+#define CALLBACK_DEPTH 256
+#define FULL_CREDIT 255
+#define CREDIT_PER_TURN 64
+#define COST_OF_EPOLL 100
+
+/*
+ * Whether a poll is the event loop's, and not one that a callback makes. A loop always waits in the same
+ * call at the same depth. So the usual call earns credit, any other uses it up, and only then takes its
+ * place. Loops are the main users of epoll, so that counts for more.
+ */
+static __always_inline bool is_loops_turn(struct thread_times *times, __u32 kind, __u32 depth)
+{
+	bool is_epoll = kind == CALL_EPOLL;
+	bool is_usual =
+	        kind == times->poll_kind && (is_epoll || (__s32)(times->poll_depth - depth) < CALLBACK_DEPTH);
+	__u32 cost = is_epoll ? COST_OF_EPOLL : 1;
+	__u32 credit = (is_usual ? times->poll_credit : 0) + (is_epoll ? FULL_CREDIT : CREDIT_PER_TURN);
+
+	if (!is_usual && times->poll_credit >= cost) {
+		times->poll_credit -= cost;
+		return false;
+	}
+	times->poll_credit = credit < FULL_CREDIT ? credit : FULL_CREDIT;
+	times->poll_kind = kind;
+	times->poll_depth = depth;
+	return true;
 }
 
 /* A busy event loop polls without blocking, so only the call itself shows that it has come round. */
@@ -233,7 +302,6 @@ static __always_inline void enter_poll(struct thread_times *times, __u64 now)
 			count(bpf_get_smp_processor_id(), COUNT_LOST_SWITCHES, 1);
 	}
 	times->polled_at = now;
-	times->has_polled = true;
 }
 
 /* The running time that a CPU sample stands for: all of the thread's since its last one. */

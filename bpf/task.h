@@ -115,6 +115,12 @@ static __always_inline const struct tracked *wanted(const struct task_struct *ta
 	return entry;
 }
 
+/* The signal that is ending the task's process, or 0. */
+static __always_inline __u32 ending_signal(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, signal, group_exit_code) & 0x7f;
+}
+
 static __always_inline __u32 task_state(const struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))
@@ -125,6 +131,28 @@ static __always_inline __u32 task_state(const struct task_struct *task)
 static __always_inline bool is_on_cpu(const struct task_struct *task)
 {
 	return !bpf_core_field_exists(task->on_cpu) || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+/*
+ * A timed wait that a stop or a tracer has interrupted goes on as restart_syscall, with its arguments as they
+ * were. This gives it a number of its own kind again. The kernel's note of a futex or a poll starts with the
+ * first argument, a pointer; and where a poll has a bool, a futex has flags that say it has a timeout.
+ */
+static __always_inline struct system_call call_in_progress(const struct task_struct *task,
+                                                           const struct saved_registers *saved,
+                                                           const struct pt_regs *place)
+{
+	struct system_call call = call_of(saved, place);
+
+	if (call.number != SYSCALL_RESTART)
+		return call;
+	if (call.arguments[0] < READ_GRANULE ||
+	    call.arguments[0] != (__u64)BPF_CORE_READ(task, restart_block.poll.ufds))
+		call.number = SYSCALL_NANOSLEEP;
+	else
+		call.number = (__u32)BPF_CORE_READ(task, restart_block.poll.has_timeout) > 1 ? SYSCALL_FUTEX
+		                                                                             : SYSCALL_PPOLL;
+	return call;
 }
 
 static __always_inline __u64 awaited_futex(const struct system_call *call)

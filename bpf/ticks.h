@@ -44,6 +44,9 @@ static __always_inline __u32 choose_tick(struct tick_pace *pace)
 {
 	__u32 odds = (__u64)TICK_COST_PARTS * pace->usual_cost / settings.period + 1;
 
+	if (++pace->glances < settings.glances)
+		return 0;
+	pace->glances = 0;
 	check_arrival(pace);
 	return !is_spare_tick(pace) && (odds == 1 || bpf_get_prandom_u32() % odds == 0) ? odds : 0;
 }

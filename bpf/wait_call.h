@@ -76,6 +76,7 @@ static const __u8 call_kinds[CALL_NUMBERS] = {
 };
 
 #define SELECT_WORDS 16
+#define POLL_NEAR_SP 2048
 
 /* The kind holds unless the descriptor's file says better: see wait_refine(). */
 struct wait_clue {
@@ -87,6 +88,24 @@ static inline __attribute__((always_inline)) __u32 call_kind(__u64 number)
 {
 	__asm__ volatile("" : "+r"(number));
 	return number < CALL_NUMBERS ? call_kinds[number] : WAIT_UNKNOWN;
+}
+
+static inline __attribute__((always_inline)) bool is_poll(__u32 kind)
+{
+	return kind == CALL_POLL || kind == CALL_SELECT || kind == CALL_EPOLL;
+}
+
+/*
+ * Whether a call may be the one in which an event loop waits, and not one that holds the loop up. The timeout
+ * of a socket is a poll whose array is on the stack, and time.sleep() was once a select of nothing.
+ */
+static inline __attribute__((always_inline)) bool is_loops_poll(const struct system_call *call, __u64 sp)
+{
+	__u32 kind = call_kind((__u64)call->number);
+
+	if (kind == CALL_POLL)
+		return call->arguments[0] - sp > POLL_NEAR_SP;
+	return kind == CALL_EPOLL || (kind == CALL_SELECT && (__u32)call->arguments[0]);
 }
 
 /* By convention the first argument is one more than the highest descriptor. */
@@ -134,4 +153,48 @@ static inline __attribute__((always_inline)) void wait_refine(struct wait_cause 
 	/* Some kernels count a wait in io_uring as one for the disk. */
 	if (awaits_disk && of_file->kind != WAIT_POLL && of_file->kind != WAIT_SOCKET)
 		of_file->kind = WAIT_DISK;
+}
+
+#define FUTEX_IS_PRIVATE 128
+
+/*
+ * From 3.13 each waiter for a lock sleeps on a semaphore on its own stack, and the word before that is the
+ * lock's address (struct wait_entry in Python/parking_lot.c).
+ */
+static inline __attribute__((always_inline)) __u64 lock_of(void *memory, const struct system_call *call,
+                                                           __u64 sp)
+{
+	__u64 lock = call->arguments[0];
+
+	if (lock - sp < POLL_NEAR_SP)
+		call_read(memory, &lock, lock - 8);
+	return lock ? lock << 1 | !!(call->arguments[1] & FUTEX_IS_PRIVATE) : 0;
+}
+
+static inline __attribute__((always_inline)) __u64 timeout_of(void *memory, const struct system_call *call)
+{
+	__u64 time = call_kind((__u64)call->number) == CALL_POLL ? call->arguments[2] : call->arguments[4];
+	__u64 seconds = 0;
+	__u64 fraction = 0;
+	__u64 unit = 1;
+
+#ifdef ARCH_X86_64
+	/* The old poll takes milliseconds, and the old select a struct timeval. */
+	if (call->number == 7)
+		return (__s32)time > 0 ? (__u32)time * 1000000ULL : 0;
+	unit = call->number == 23 ? 1000 : 1;
+#endif
+	call_read(memory, &seconds, time);
+	call_read(memory, &fraction, time + 8);
+	return seconds * 1000000000 + fraction * unit;
+}
+
+static inline __attribute__((always_inline)) struct wait_terms
+wait_terms_of(void *memory, const struct system_call *call, __u64 sp)
+{
+	__u32 kind = call_kind((__u64)call->number);
+
+	return (struct wait_terms){call->number == SYSCALL_FUTEX ? lock_of(memory, call, sp) : 0,
+	                           kind == CALL_POLL || kind == CALL_SELECT ? timeout_of(memory, call) : 0,
+	                           0};
 }

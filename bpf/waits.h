@@ -66,18 +66,23 @@ static __always_inline void describe_socket(const struct sock *sock, struct wait
 	cause->is_accepted = BPF_CORE_READ(sock, sk_max_ack_backlog) != 0;
 }
 
-static __always_inline void describe_file(const struct task_struct *task, __u32 descriptor,
-                                          struct wait_cause *cause)
+static __always_inline const struct file *file_of(const struct task_struct *task, __u32 descriptor)
 {
 	const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	const struct file *file = 0;
 
-	__builtin_memset(cause, 0, sizeof(*cause));
 	if (descriptor < BPF_CORE_READ(table, max_fds))
 		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
+}
 
+static __always_inline void describe_file(const struct task_struct *task, __u32 descriptor,
+                                          struct wait_cause *cause)
+{
+	const struct file *file = file_of(task, descriptor);
 	__u32 type = file ? BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE : 0;
 
+	__builtin_memset(cause, 0, sizeof(*cause));
 	cause->kind = type == FILE_SOCKET   ? WAIT_SOCKET
 	              : type == FILE_PIPE   ? WAIT_PIPE
 	              : type == FILE_DEVICE ? WAIT_DEVICE
@@ -108,12 +113,24 @@ STEP(describe_wait)
 	return cause->port << 16 | cause->own_port;
 }
 
+STEP(read_wait_terms)
+{
+	struct workspace *space = workspace_of(w);
+
+	space->wait.terms = wait_terms_of(0, &space->call, space->saved.sp);
+	if (settings.wakers && w->py.innermost_locals)
+		space->wait.terms.self =
+		        read_word(w, w->py.innermost_locals) & ~(__u64)w->py.layout.reference_tag;
+	return 0;
+}
+
 /* After the sample of a block. */
 static __always_inline void send_wait(struct walk *w, struct thread_times *times)
 {
 	struct wait_event *event = &workspace_of(w)->wait;
 
 	times->ports = RUN(describe_wait, w);
+	RUN(read_wait_terms, w);
 	event->type = EVENT_WAIT;
 	event->pid = times->pid;
 	event->tid = times->tid;

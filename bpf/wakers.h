@@ -39,10 +39,16 @@ static __always_inline void walk_waker(void *context, struct thread_times *woken
 
 	begin_sample(w, task, cpu, pid, entry->since, now);
 	if (is_own_doing(w, context, woken->ports)) {
+		__u32 id = bpf_get_current_pid_tgid();
+		struct thread_times *own = bpf_map_lookup_elem(&threads, &id);
+
+		if (own)
+			own->long_blocks |= woken->long_blocks & 1;
+		w->sample.unwalked_us = own ? own->skipped_asleep / 1000 : 0;
 		woken->waker = WAKER_MISSED;
 		if (has_time_for_walk(pace, now)) {
 			w->sample.flags = SAMPLE_WAKES;
-			w->sample.weight = BLOCK_ID(woken);
+			w->sample.weight = block_id(woken);
 			w->max_effort = MAX_SWITCH_EFFORT;
 			walk_sample(context, w, true);
 			if (RUN(send_sample, w))

@@ -12,6 +12,16 @@
 
 #include "contract.h"
 
+/*
+ * The verifier takes time over code that the settings rule out, too. So the programs are also built without
+ * what only --async, --classes and --requests use, and those load in half the time.
+ */
+#ifdef PLAIN_PROGRAMS
+#define IF_EXTRAS(condition) 0
+#else
+#define IF_EXTRAS(condition) (condition)
+#endif
+
 #define WALK_INLINE static inline __attribute__((always_inline))
 
 #ifdef __bpf__
@@ -83,9 +93,10 @@ struct known_code {
 	__u64 tag;
 	__u32 walk_number; /* Of the last walk that read it. */
 	__u32 span;        /* And of that walk's time. */
-	__u32 first_traceable;
-	__u16 uses;   /* Since then. */
-	__u16 streak; /* Spans in a row in which it was in use and the same. */
+	__u32 counter;     /* And its interpreter's count of code objects then, or 0. */
+	__u16 first_traceable;
+	__u8 uses;   /* Since then. */
+	__u8 streak; /* Spans in a row in which it was in use and the same. */
 };
 
 /* A file name that this sample has already hashed. */
@@ -134,13 +145,15 @@ struct await_cursor {
 		__u64 task;
 		__u64 frame; /* Its outermost, where this phase begins. */
 	} running[MAX_RUNNING_TASKS];
-	__u64 first;     /* The task with which it began. */
-	__u64 future;    /* The task or plain future that it has got to. */
-	__u64 awaitable; /* The next of that task's coroutines to push. */
-	__u64 awaiter;   /* Of the future, as far as the search has got. */
+	struct await_route path; /* The one that is being followed. */
+	__u64 first;             /* The task with which it began. */
+	__u64 future;            /* The task or plain future that it has got to. */
+	__u64 awaitable;         /* The next of that task's coroutines to push. */
+	__u64 awaiter;           /* Of the future, as far as the search has got. */
 	__u64 callback;
 	__u64 callbacks; /* How many are yet to be examined. */
 	__u64 number;
+	__u64 job;   /* The future of the job that this thread runs, or 0. */
 	__s32 state; /* Of the last generator. */
 	__u32 route;
 	__u32 running_count;
@@ -148,6 +161,8 @@ struct await_cursor {
 	__u8 is_task;
 	__u8 is_searching;
 	__u8 has_several;
+	__u8 descends; /* Through coroutines that are running, and have switched to another greenlet. */
+	__u8 seeks_job;
 };
 
 /* python_types.h: telling what an object is. */
@@ -212,10 +227,12 @@ struct python_state {
 	struct frame_code code;    /* The argument and result of identify_code. */
 	__u32 code_bytes_used;     /* Of w->code_bytes. */
 	__u32 walk_number;         /* What was read in any other walk may have changed. */
+	__u32 code_counter;        /* As the walk began; 0 if it is not known. */
 
 	struct tstate_search search;
 	struct frame_cursor cursor;
-	__u64 locals; /* The argument of push_class: a frame's variables. */
+	__u64 locals;           /* The argument of push_class: a frame's variables. */
+	__u64 innermost_locals; /* Those of the first frame since this was last zeroed. */
 	struct await_cursor await;
 	struct type_search types;
 	struct string_reader string;

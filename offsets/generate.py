@@ -74,7 +74,9 @@ def probe(job: Job) -> dict[str, int]:
     command += [f"-I{job.headers}", f"-I{job.headers}/internal", str(HERE / "probe.c")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        sys.exit(f"probe.c does not compile against {job.headers}; see docs/support.md\n{done.stderr}")
+        sys.exit(
+            f"probe.c does not compile against {job.headers}; see docs/internals/extending.md\n" + done.stderr
+        )
     values = {name: int(value) for name, value in re.findall(r'"@([\w.\[\]]+) (-?\d+)"', done.stdout)}
     for name in ROUNDED & values.keys():
         values[name] = 1 << values[name].bit_length()

@@ -22,6 +22,7 @@ enum py_opcode_effect {
 	PY_OP_SETS_CELL,
 	PY_OP_SETS_HIGH, /* The local in the argument's upper four bits. */
 	PY_OP_SETS_BOTH, /* And the one in the lower four. */
+	PY_OP_SPREADS,   /* It sets none, but makes a call with *args or **kwargs. */
 	PY_OP_HIDES_ANY, /* sys.monitoring has put it in the place of any other. */
 	PY_OP_HIDES_PLAIN,
 };
@@ -61,6 +62,9 @@ struct py_layout {
 	__s32 tstate_next, tstate_interp, tstate_thread_id;
 	__s32 tstate_frame, tstate_cframe, tstate_root_cframe, tstate_stack_top;
 	__s32 cframe_frame, cframe_previous;
+	/* What is being raised: an exception, or where that has no traceback yet, a class with its traceback
+	 * beside it. */
+	__s32 tstate_raised, tstate_traceback, exception_traceback;
 	__s32 interp_next, interp_threads, interp_id, interp_gil;
 	__s32 gil_locked, gil_holder, gil_size;
 
@@ -113,16 +117,28 @@ struct py_table {
 	__s32 keys_size, keys_log2_index_bytes, keys_kind, keys_used, keys_data, values_data;
 	__s32 managed_dict_flag, managed_dict, managed_values, inline_values_flag, inline_values_valid;
 
+	/* What a module was made from: its PyModuleDef, unless module_token_is_def is there and false. */
+	__s32 module_token, module_token_is_def;
+
 	/* The way to local variables. With kinds, one tuple names them all, cells included. */
 	__s32 code_local_names, code_local_kinds, code_cell_names, code_free_names;
 	__s32 code_flags, code_arguments, code_keyword_arguments;
-	__s32 frame_object_frame, function_closure, set_mask, set_table;
+	__s32 frame_globals, frame_object_frame, function_closure, set_mask, set_table;
 	__s32 code_constants;
 	__s32 wordcode; /* Each instruction has two bytes. Otherwise those with an argument have three. */
 	/* A byte for each: its py_opcode_effect times 16, plus the number of words of cache that follow it.
 	 */
 	__s32 opcodes[64];
 	__s32 long_is_tagged; /* Its size shares a word with its sign. */
+
+	/* The way to the pages of PyMem_Malloc() in a free-threaded build. */
+	__s32 mi_heap_size, mi_heap_queues, mi_segment_slices, mi_page_size, mi_page_capacity,
+	        mi_page_block_size, mi_page_next, mi_page_used;
+
+	/* What an object takes. A type with one of pre_header_flags puts two more words before the
+	 * collector's. */
+	__s32 gc_header, pre_header_flags, code_stack_size, type_weak_list, type_qualified_name;
+	__s32 bytearray_has_bytes; /* Its buffer is a bytes object. */
 
 	__s32 task_tail; /* From an asyncio task's task_fut_waiter to its end, where no offset is published.
 	                  */

@@ -21,6 +21,9 @@
 #elif PY(7)
 #include <internal/pystate.h>
 #endif
+#if PY(10)
+#include <internal/pycore_moduleobject.h>
+#endif
 #if PY(11)
 #include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
@@ -158,6 +161,11 @@ void thread_state(void)
 #endif
 #if PY(12)
 	FIELD(walk.tstate_stack_top, PyThreadState, datastack_top);
+	FIELD(walk.tstate_raised, PyThreadState, current_exception);
+	FIELD(walk.exception_traceback, PyBaseExceptionObject, traceback);
+#else
+	FIELD(walk.tstate_raised, PyThreadState, curexc_type);
+	FIELD(walk.tstate_traceback, PyThreadState, curexc_traceback);
 #endif
 }
 
@@ -246,11 +254,13 @@ void variables(void)
 {
 #if PY(11)
 	FIELD(walk.frame_locals, _PyInterpreterFrame, localsplus);
+	FIELD(frame_globals, _PyInterpreterFrame, f_globals);
 	FIELD(frame_object_frame, PyFrameObject, f_frame);
 	FIELD(code_local_names, PyCodeObject, co_localsplusnames);
 	FIELD(code_local_kinds, PyCodeObject, co_localspluskinds);
 #else
 	FIELD(walk.frame_locals, PyFrameObject, f_localsplus);
+	FIELD(frame_globals, PyFrameObject, f_globals);
 	FIELD(code_local_names, PyCodeObject, co_varnames);
 	FIELD(code_cell_names, PyCodeObject, co_cellvars);
 	FIELD(code_free_names, PyCodeObject, co_freevars);
@@ -286,6 +296,10 @@ static inline __attribute__((always_inline)) unsigned describe_opcode(int opcode
 	if (base == STORE_FAST_LOAD_FAST || base == STORE_FAST_STORE_FAST)
 		return (base == STORE_FAST_LOAD_FAST ? PY_OP_SETS_HIGH : PY_OP_SETS_BOTH) << 4 | caches;
 #endif
+#if PY(6)
+	if (base == CALL_FUNCTION_EX)
+		return PY_OP_SPREADS << 4 | caches;
+#endif
 #if PY(0)
 	if (base == STORE_DEREF || base == DELETE_DEREF)
 		return PY_OP_SETS_CELL << 4 | caches;
@@ -293,15 +307,56 @@ static inline __attribute__((always_inline)) unsigned describe_opcode(int opcode
 	return (base == STORE_FAST || base == DELETE_FAST ? PY_OP_SETS_LOCAL : PY_OP_PLAIN) << 4 | caches;
 }
 
-#define OPCODES(word)                                                                                        \
+#define OPCODES(literal)                                                                                     \
 	__asm__ volatile("\n.ascii \"@opcodes[%c0] %c1\""                                                    \
 	                 :                                                                                   \
-	                 : "i"(word),                                                                        \
-	                   "i"((int)(describe_opcode(4 * (word)) | describe_opcode(4 * (word) + 1) << 8 |    \
-	                             describe_opcode(4 * (word) + 2) << 16 |                                 \
-	                             describe_opcode(4 * (word) + 3) << 24)));
-#define OPCODES_4(first) OPCODES(first) OPCODES(first + 1) OPCODES(first + 2) OPCODES(first + 3)
-#define OPCODES_16(first) OPCODES_4(first) OPCODES_4(first + 4) OPCODES_4(first + 8) OPCODES_4(first + 12)
+	                 : "i"(literal), "i"((int)(describe_opcode(4 * (literal)) |                          \
+	                                           describe_opcode(4 * (literal) + 1) << 8 |                 \
+	                                           describe_opcode(4 * (literal) + 2) << 16 |                \
+	                                           describe_opcode(4 * (literal) + 3) << 24)));
+#define OPCODES_4(literal) OPCODES(literal) OPCODES(literal + 1) OPCODES(literal + 2) OPCODES(literal + 3)
+#define OPCODES_16(literal)                                                                                  \
+	OPCODES_4(literal) OPCODES_4(literal + 4) OPCODES_4(literal + 8) OPCODES_4(literal + 12)
+
+void allocator(void)
+{
+#ifdef Py_GIL_DISABLED
+	_Static_assert(MI_BIN_FULL == 74 && MI_SEGMENT_SIZE == 32 << 20 && MI_SEGMENT_SLICE_SIZE == 64 << 10,
+	               "user/python/mimalloc.c has these numbers");
+	_Static_assert(offsetof(struct _mimalloc_thread_state, heaps[_Py_MIMALLOC_HEAP_MEM]) == 8,
+	               "and this one");
+	VALUE(mi_heap_size, sizeof(mi_heap_t));
+	FIELD(mi_heap_queues, mi_heap_t, pages);
+	FIELD(mi_segment_slices, mi_segment_t, slices);
+	VALUE(mi_page_size, sizeof(mi_page_t));
+	FIELD(mi_page_capacity, mi_page_t, capacity);
+	FIELD(mi_page_block_size, mi_page_t, xblock_size);
+	FIELD(mi_page_next, mi_page_t, next);
+	FIELD(mi_page_used, mi_page_t, used);
+#endif
+}
+
+void sizes(void)
+{
+#ifdef Py_GIL_DISABLED
+	VALUE(gc_header, 0);
+#elif PY(8)
+	VALUE(gc_header, 2 * sizeof(void *));
+#endif
+#if PY(12)
+	VALUE(pre_header_flags, Py_TPFLAGS_PREHEADER);
+#elif PY(11)
+	VALUE(pre_header_flags, Py_TPFLAGS_MANAGED_DICT);
+#else
+	VALUE(pre_header_flags, 0);
+#endif
+#if PY(8)
+	FIELD(code_stack_size, PyCodeObject, co_stacksize);
+	FIELD(type_weak_list, PyTypeObject, tp_weaklistoffset);
+	FIELD(type_qualified_name, PyHeapTypeObject, ht_qualname);
+#endif
+	VALUE(bytearray_has_bytes, PY(15));
+}
 
 void classes(void)
 {
@@ -386,6 +441,14 @@ void objects(void)
 	FIELD(type_members, PyTypeObject, tp_members);
 	FIELD(type_dict_offset, PyTypeObject, tp_dictoffset);
 	VALUE(module_dict, sizeof(PyObject));
+#if PY(15)
+	FIELD(module_token, PyModuleObject, md_token);
+	FIELD(module_token_is_def, PyModuleObject, md_token_is_def);
+#elif PY(10)
+	FIELD(module_token, PyModuleObject, md_def);
+#elif PY(0)
+	VALUE(module_token, sizeof(PyObject) + sizeof(PyObject *));
+#endif
 }
 
 /* Before 3.11 the installed headers leave PyDictKeysObject opaque. */

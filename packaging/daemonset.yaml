@@ -26,6 +26,7 @@ spec:
           image: pyebpf:0.1.0
           command: [pyebpf, agent]
           args:
+            - --why
             - --pyroscope=http://pyroscope:4040
             - --label=host=$(NODE_NAME)
           env:
@@ -46,7 +47,7 @@ spec:
             readOnlyRootFilesystem: true
           resources:
             requests:
-              cpu: 10m
+              cpu: 50m
               memory: 128Mi
             limits:
               memory: 1Gi

@@ -1,5 +1,5 @@
 # Tests and linters.
-.PHONY: format test test-wheels
+.PHONY: format test test-full test-sanitized test-wheels
 
 C_FILES = $(shell find bpf user vmlinux offsets tests -name '*.[ch]' -not -path '*/node_modules/*')
 
@@ -9,11 +9,15 @@ format:
 # Otherwise pyebpf would run each workload as the invoking user, who cannot read the tests' directories.
 AS_ROOT := env -u SUDO_UID -u SUDO_GID
 
+# The quick suite needs only Debian's packages.
+test: SUITE := -m 'not full'
+test-sanitized: export PYEBPF := $(abspath $(BUILD)/sanitized/pyebpf)
+
 # Under sudo, packages are installed as root and the build is the invoking user's.
-test:
+test test-full test-sanitized:
 	$(Q)packaging/install-deps build test
-	+$(Q)$(AS_USER) $(SUBMAKE) all replay test-unit
-	$(AS_ROOT) $(PYTHON) -B -m pytest -q -n 2 --ignore tests/vm --ignore tests/wheels $(PYTEST_ARGS); \
+	+$(Q)$(AS_USER) $(SUBMAKE) all replay test-unit $(if $(filter %-sanitized,$@),sanitized)
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q -n 2 --ignore tests/vm --ignore tests/wheels $(SUITE) $(PYTEST_ARGS); \
 		status=$$?; $(AS_USER) true; exit $$status
 
 # The tests that need packages from PyPI.

@@ -1,30 +1,42 @@
-"""Statistical tests have the machine to themselves. Only they are retried, and never after a wrong stack."""
+"""What only the full suite runs, and the few tests that are retried, though never after a wrong stack."""
 
-import fcntl
+import os
 
 import pytest
+from support.interpreters import DEBIAN, EXPECTED
 from support.product import WrongStack
+from support.sampling import Moves, Steal
 
 
 def pytest_configure(config):
+    # The scheduler shares the CPUs among sessions first. In one session, a recorder's high priority or a
+    # storm of threads would starve the test that runs beside it.
+    if hasattr(config, "workerinput"):
+        os.setsid()
     config.option.only_rerun = [rf"^(?![\w.]*\b{WrongStack.__name__}:)"]
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item):
-    with open(__file__) as lock:
-        if hasattr(item.config, "workerinput"):
-            fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("statistical") else fcntl.LOCK_SH)
-        yield
+def pytest_runtest_setup():
+    Steal.restart()
+    Moves.restart()
 
 
+def names_another_interpreter(item) -> bool:
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return any(isinstance(value, str) and value in EXPECTED and value not in DEBIAN for value in values)
+
+
+# Before -m looks at the markers.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if hasattr(config, "workerinput"):
-        # Otherwise each would keep a worker waiting for the other's test to end.
-        items.sort(key=lambda item: bool(item.get_closest_marker("statistical")))
-    if not config.pluginmanager.hasplugin("rerunfailures"):
-        return
     for item in items:
-        if item.get_closest_marker("statistical"):
+        if names_another_interpreter(item) or {"browser", "page"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.full)
+        if item.get_closest_marker("statistical") and config.pluginmanager.hasplugin("rerunfailures"):
             # A guest has only one more boot to give.
             item.add_marker(pytest.mark.flaky(reruns=1 if "boots" in item.fixturenames else 2))
+
+
+@pytest.fixture
+def capture(tmp_path):
+    return tmp_path / "test.data"

@@ -8,18 +8,31 @@ from pathlib import Path
 
 # Each folder may use those before it, unless APART says otherwise.
 ORDER = [
-    *("base", "binary", "process", "python"),
-    *("profile", "capture", "analysis"),
-    *("kernel", "modules", "targets", "stacks", "accounting", "sampler"),
-    *("export", "report", "top", "agent", "doctor", "cli"),
+    *("base", "binary", "naming", "process", "python"),
+    *("profile", "capture", "known", "foreign", "dataset", "reading", "tables", "findings", "diff"),
+    *("kernel", "modules", "targets", "stacks", "accounting", "requests", "sampler"),
+    *("export", "page", "report", "dump", "heap", "top", "agent", "doctor", "cli"),
 ]
-SAMPLING = {"kernel", "modules", "targets", "stacks", "accounting", "sampler"}
+SAMPLING = {"kernel", "modules", "targets", "stacks", "accounting", "requests", "sampler"}
 APART = {
-    "profile": {"binary", "process", "python"},
-    "capture": {"binary", "process", "python"},
-    "accounting": {"kernel", "modules", "targets", "stacks"},
+    "profile": {"binary", "naming", "process", "python"},
+    "capture": {"binary", "naming", "process", "python"},
+    "accounting": {
+        "kernel",
+        "modules",
+        "targets",
+        "stacks",
+        "foreign",
+        "dataset",
+        "reading",
+        "tables",
+        "findings",
+        "diff",
+    },
     "export": SAMPLING,
+    "page": SAMPLING,
     "report": SAMPLING,
+    "dump": SAMPLING,
     "top": SAMPLING,
 }
 

@@ -5,7 +5,7 @@ TOOL = PATH="$$PATH:$(CACHE)/tools/bin"
 SCRIPTS = $(shell grep -rlIE '^.!.*\b(ba)?sh$$' tests packaging .ci --exclude-dir=node_modules) tests/env/lib.sh
 # offsets/probe.c needs CPython's headers, and the specimens are inputs, not programs.
 TIDIED := $(wildcard user/*/*.c bpf/*.c tests/unit/*.c tests/fuzz/*_fuzz.c tests/live/*.c tests/replay/*.c)
-LINTERS := $(addprefix lint-,format tidy layers python shell js go offsets)
+LINTERS := $(addprefix lint-,format tidy layers macros python shell js go offsets)
 
 .PHONY: lint $(LINTERS)
 lint: $(LINTERS)
@@ -30,11 +30,15 @@ lint-layers:
 	$(call say,LINT,layers)
 	$(Q)$(PYTHON) -B tests/layers.py user
 
+lint-macros:
+	$(call say,LINT,macros)
+	$(Q)$(PYTHON) -B tests/macros.py $(C_FILES)
+
 lint-python:
 	$(call say,LINT,python)
 	$(Q)$(TOOL) ruff check --quiet
 	$(Q)$(TOOL) ruff format --check --quiet
-	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py tests/layers.py packaging/python
+	$(Q)$(TOOL) mypy --no-error-summary --cache-dir $(LINT)/mypy offsets/generate.py tests/layers.py tests/macros.py packaging/python
 
 lint-shell:
 	$(call say,LINT,shellcheck)

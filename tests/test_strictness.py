@@ -31,6 +31,16 @@ def test_wrong():
     attempt("wrong").expect_exact(lambda stack: "work" in stack)
 """
 
+SUITES = """
+import pytest
+
+@pytest.mark.parametrize("name", ["debian", "conda-3.13"])
+def test_interpreter(name): pass
+
+@pytest.mark.full
+def test_slow(): pass
+"""
+
 
 def is_right(stack):
     return stack == ("main", "work")
@@ -55,12 +65,27 @@ def test_an_empty_profile_proves_nothing():
         Profile.parse("").expect_exact(is_right)
 
 
+def run_pytest(directory, source, *flags):
+    shutil.copy(ROOT / "tests/conftest.py", directory)
+    (directory / "test_planted.py").write_text(source)
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+    command = [sys.executable, "-B", "-m", "pytest", *flags]
+    return subprocess.run(
+        command, cwd=directory, env=environment, capture_output=True, text=True, check=False
+    )
+
+
 def test_only_statistical_tests_are_retried_and_never_for_a_wrong_stack(pytestconfig, tmp_path):
     if not pytestconfig.pluginmanager.hasplugin("rerunfailures"):
         missing("python3-pytest-rerunfailures is not installed")
-    shutil.copy(ROOT / "tests/conftest.py", tmp_path)
-    (tmp_path / "test_retried.py").write_text(RETRIED)
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
-    done = subprocess.run([sys.executable, "-B", "-m", "pytest"], cwd=tmp_path, env=environment, check=False)
-    assert done.returncode == pytest.ExitCode.TESTS_FAILED
+    assert run_pytest(tmp_path, RETRIED).returncode == pytest.ExitCode.TESTS_FAILED
     assert Counter((tmp_path / "attempts").read_text().split()) == {"plain": 1, "share": 3, "wrong": 1}
+
+
+def test_the_quick_suite_leaves_out_other_interpreters(tmp_path):
+    listed = run_pytest(
+        tmp_path, SUITES, "-q", "--collect-only", "--disable-warnings", "-m", "not full"
+    ).stdout
+    assert [line for line in listed.splitlines() if line.startswith("test_planted.py::test_")] == [
+        "test_planted.py::test_interpreter[debian]"
+    ]

@@ -41,8 +41,30 @@ typedef struct {
 	unsigned int val;
 } kuid_t;
 
+typedef struct {
+	unsigned int val;
+} kgid_t;
+
+/* Whatever its fields are called, the lowest capabilities come first. */
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
+
+struct user_namespace {
+	int level;
+};
+
+struct group_info {
+	int ngroups;
+};
+
 struct cred {
 	kuid_t uid;
+	kuid_t fsuid;
+	kgid_t fsgid;
+	kernel_cap_t cap_effective;
+	struct user_namespace *user_ns;
+	struct group_info *group_info;
 };
 
 struct kernfs_node {
@@ -82,6 +104,7 @@ struct css_set {
 
 struct inode {
 	unsigned short i_mode;
+	unsigned long i_ino;
 };
 
 struct file {
@@ -110,9 +133,21 @@ struct sock_common {
 	struct in6_addr skc_v6_daddr;
 };
 
-/* It starts with a sock_common, and a unix_sock with it. */
+struct sk_buff_head {
+	__u32 qlen;
+};
+
+/* It starts with a sock_common, and a unix_sock or an inet_connection_sock with it. */
 struct sock {
+	struct sk_buff_head sk_receive_queue;
+	__u32 sk_ack_backlog;
 	__u32 sk_max_ack_backlog;
+};
+
+struct inet_connection_sock {
+	struct {
+		__u32 lrcvtime;
+	} icsk_ack;
 };
 
 struct socket {
@@ -136,6 +171,8 @@ struct unix_sock {
 struct signal_struct {
 	struct list_head thread_head;
 	unsigned long maxrss;
+	int group_exit_code;
+	struct mm_struct *oom_mm;
 };
 
 struct sched_entity {
@@ -144,7 +181,19 @@ struct sched_entity {
 };
 
 struct sched_info {
+	unsigned long long run_delay;
 	unsigned long long last_arrival;
+};
+
+struct completion;
+struct pollfd;
+
+/* In the kernel, poll shares a union with the fields of futex and nanosleep. */
+struct restart_block {
+	struct {
+		struct pollfd *ufds;
+		int has_timeout;
+	} poll;
 };
 
 struct task_struct {
@@ -161,10 +210,14 @@ struct task_struct {
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
+	struct restart_block restart_block;
 	struct pid *thread_pid;
+	struct completion *vfork_done;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
+	__u64 start_time;
 	const struct cred *real_cred;
+	const struct cred *cred;
 	char comm[16];
 	struct list_head thread_node;
 	struct files_struct *files;

@@ -27,7 +27,7 @@ CAP\_DAC\_READ\_SEARCH. Reading a capture needs no privileges.
 # EXIT STATUS
 
 0 on success, 1 on a failure, 2 for a bad command line, and 3 when
-*diff --fail-above* finds a regression. *record* with a command exits as the command
+*diff --fail-above* finds a regression. With a command, *record* and *why* exit as that
 did: with 128+_N_ after signal _N_, and with 127 if it was not found.
 
 # FILES

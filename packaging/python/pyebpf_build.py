@@ -22,7 +22,7 @@ ROOT = HERE.parent.parent
 VERSION = re.findall(r"^VERSION := (.*)", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)[0]
 NAME = f"pyebpf-{VERSION}"
 METADATA = f"""\
-Metadata-Version: 2.1
+Metadata-Version: 2.2
 Name: pyebpf
 Version: {VERSION}
 Summary: Sample Python, native and kernel stacks with eBPF, without stopping the target
@@ -33,6 +33,11 @@ Requires-Python: >=3.8
 Description-Content-Type: text/markdown
 
 """
+
+
+def _metadata() -> str:
+    """From version 2.2, an sdist's is a promise of what its wheels will have."""
+    return METADATA + (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def _build_binary(arch: str) -> Path:
@@ -62,7 +67,7 @@ def _pack(directory: Path, arch: str) -> str:
     files = {f"pyebpf/{path.name}": path.read_bytes() for path in package}
     files[binary] = (parts / "pyebpf").read_bytes()
     files[f"{info}/licenses/LICENSES"] = (parts / "LICENSES").read_bytes()
-    files[f"{info}/METADATA"] = METADATA.encode() + (ROOT / "README.md").read_bytes()
+    files[f"{info}/METADATA"] = _metadata().encode()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: pyebpf\nRoot-Is-Purelib: false\n{tags}".encode()
     record = ""
     for path, data in files.items():
@@ -88,7 +93,7 @@ def build_wheel(
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     """The last commit."""
     archive = Path(sdist_directory, f"{NAME}.tar.gz").resolve()
-    extra = f"--add-virtual-file={NAME}/PKG-INFO:{METADATA}"
+    extra = f"--add-virtual-file={NAME}/PKG-INFO:{_metadata()}"
     subprocess.run(
         ["git", "archive", f"--prefix={NAME}/", extra, "-o", archive, "HEAD"], cwd=ROOT, check=True
     )

@@ -5,19 +5,14 @@ import json
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from support import interpreters
 from support.capture import Capture
-from support.product import PYEBPF, run
-
-
-def until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + 40
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+from support.load import free_port
+from support.product import PYEBPF, run, started, until
 
 
 def plant(directory: Path, capture: Capture, started: int, *unsent: str) -> Path:
@@ -26,6 +21,18 @@ def plant(directory: Path, capture: Capture, started: int, *unsent: str) -> Path
     for protocol in unsent:
         (directory / f"{stem}.unsent-{protocol}").touch()
     return capture.write(directory / f"{stem}.data")
+
+
+@contextlib.contextmanager
+def collecting() -> Iterator[subprocess.Popen]:
+    """Runs the OpenTelemetry Collector's receiver, which prints a line for each profile."""
+    program = interpreters.CACHE / "collector/receiver"
+    if not program.exists():
+        interpreters.missing("the Collector's receiver is not built: run tests/env/provision collector")
+    address = f"127.0.0.1:{free_port()}"
+    with started(program, address) as process:
+        process.url = f"http://{address}"
+        yield process
 
 
 def report(path: Path, *args: object) -> dict:

@@ -177,6 +177,17 @@ def pprof_stacks(packed: bytes) -> Counter[tuple[str, ...]]:
     return stacks
 
 
+def pyroscope_labels(requests: list[Request]) -> set[tuple[str, str]]:
+    """The labels of single samples, inside the profiles."""
+    found = set()
+    for series in (series for request in requests for series in _fields(request.body, 1)):
+        profile = gzip.decompress(_fields(_fields(series, 2)[0], 1)[0])
+        strings = [text.decode() for text in _fields(profile, 6)]
+        labels = (label for sample in _fields(profile, 2) for label in _fields(sample, 3))
+        found |= {(strings[_fields(label, 1)[0]], strings[_fields(label, 2)[0]]) for label in labels}
+    return found
+
+
 def _pyroscope(requests: list[Request]) -> list[Upload]:
     uploads = []
     for request in requests:

@@ -1,24 +1,18 @@
 """The agent against the OpenTelemetry Collector's own OTLP receiver."""
 
 import json
-import socket
 
 import pytest
-from agent.harness import plant, until
-from support import interpreters
+from agent.harness import collecting, plant
 from support.capture import MS, STARTED, Capture, Mode, Process, State, Thread, py
-from support.product import started
+from support.product import until
+
+pytestmark = pytest.mark.full
 
 
 @pytest.fixture
 def collector():
-    program = interpreters.CACHE / "collector/receiver"
-    if not program.exists():
-        interpreters.missing("the Collector's receiver is not built: run tests/env/provision collector")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    with started(program, address) as process:
-        process.url = f"http://{address}"
+    with collecting() as process:
         yield process
 
 

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from agent.harness import plant, report, until
+from agent.harness import plant, report
 from agent.receiver import Answer
 from support.capture import STARTED, Capture, py
-from support.product import run
+from support.product import run, until
 
 SECRET = "hunter2-correct-horse"
 
@@ -27,6 +27,7 @@ def descendants(pid):
     return children + [below for child in children for below in descendants(child)]
 
 
+@pytest.mark.full
 def test_every_interval_arrives_or_is_refused(agent, busy, pyroscope, otlp):
     receivers = (pyroscope, otlp)
     args = ("-p", busy.pid, "-F", 199, "--interval=0.7", pyroscope.option, otlp.option)
@@ -70,6 +71,7 @@ def test_every_interval_arrives_or_is_refused(agent, busy, pyroscope, otlp):
     assert "bad\\x1b[2J" in agent.log.read_text()
 
 
+@pytest.mark.full
 def test_a_capture_that_always_fails_lets_the_others_pass(agent, waiting, pyroscope):
     later = plant(agent.directory, Capture().add([py("later")]), STARTED + 10**9, "pyroscope")
     pyroscope.grudge = Answer(500, body=b'{"code":"internal","message":"a \\"bad\\" day"}')
@@ -80,6 +82,7 @@ def test_a_capture_that_always_fails_lets_the_others_pass(agent, waiting, pyrosc
     assert 'It said: a "bad" day\n' in agent.log.read_text()
 
 
+@pytest.mark.full
 def test_a_restart_resumes_within_a_capture(agent, idle, otlp):
     capture = Capture()
     for number in range(300):
@@ -97,12 +100,15 @@ def test_a_restart_resumes_within_a_capture(agent, idle, otlp):
 
 def test_what_outlives_the_limits_is_counted(agent, busy, otlp):
     with agent.running("-p", busy.pid, "-F", 499, "--interval=0.1", "--keep-size=8K", otlp.option):
-        agent.await_captures(8)
+        # The first captures may have no samples, and so nothing to send.
+        until(
+            lambda: agent.metric("sends_total", backend="otlp", result="expired") >= 5, "captures to expire"
+        )
     left = {
         result: agent.metric("sends_total", backend="otlp", result=result)
         for result in ("expired", "delivered")
     }
-    assert left["expired"] >= 5 and len(agent.unsent()) <= len(agent.captures()) <= 2
+    assert len(agent.unsent()) <= len(agent.captures()) <= 2
     assert sum(left.values()) + len(agent.unsent()) == agent.metric("captures_total")
 
 

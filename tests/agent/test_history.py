@@ -12,37 +12,42 @@ import time
 from pathlib import Path
 
 import pytest
-from agent.harness import Agent, plant, report, until
+from agent.harness import Agent, plant, report
 from support.capture import STARTED, Capture, py
-from support.product import OWN_PID_NAMESPACE, PYEBPF, WORKLOADS, folded, run, started
+from support.product import OWN_PID_NAMESPACE, PYEBPF, WORKLOADS, folded, run, started, until
+from support.sampling import samples_of
 
 
 def test_captures_adjoin_and_each_stands_alone(agent, busy):
     with agent.running("-p", busy.pid, "-F", 499, "--interval=0.3"):
-        agent.await_captures(4)
+        # The first samples wait for unwind tables, and go into the capture that is open when those are built.
+        for _ in range(3):
+            written = agent.metric("samples_total")
+            until(lambda written=written: agent.metric("samples_total") > written, "a capture with samples")
         assert "another agent" in run("agent", "-p", busy.pid, "--dir", agent.directory, check=False).stderr
     reports = [report(path) for path in agent.captures()]
     for earlier, later in itertools.pairwise(reports):
         assert earlier["start_ns"] + earlier["duration_ns"] == later["start_ns"]
     whole = report(agent.directory)
     assert sum(one["samples"] for one in reports) == whole["samples"] == whole["counters"]["taken"]
-    assert all(folded(path).through("burn").total for path in agent.captures()[1:-1])
+    profiles = [profile for profile in map(folded, agent.captures()) if profile.total]
+    assert len(profiles) >= 3 and all(profile.through("burn").total for profile in profiles)
     assert {path.stat().st_mode & 0o777 for path in agent.captures()} == {0o600}
 
 
-@pytest.mark.statistical
 def test_the_default_is_the_whole_host(agent):
     script = """
         "$1" agent --dir "$2" &
         until [ -e "$2/pyebpf.prom" ]; do sleep 0.05; done
-        "$3" "$4" burn 0.7
+        "$3" "$4" burn 1.5
         kill $!
         wait $!"""
     command = ("sh", "-c", script, "sh", PYEBPF, agent.directory, sys.executable, WORKLOADS / "busy.py")
     subprocess.run([*OWN_PID_NAMESPACE, *command], check=True, timeout=60)
-    assert folded(agent.directory).through("burn").total >= 3
+    assert folded(agent.directory).through("burn").total == samples_of(1.5, 19)
 
 
+@pytest.mark.full
 def test_a_killed_agent_leaves_its_last_samples(agent, busy, otlp):
     with agent.running("-p", busy.pid, otlp.option, stop=signal.SIGKILL):
         [partial] = agent.directory.glob("*.partial")
@@ -80,6 +85,7 @@ def small_disk(directory):
         yield Path(f"/proc/{holder.pid}/root{directory}")
 
 
+@pytest.mark.full
 def test_a_full_disk_costs_only_new_samples(agent, busy, tmp_path, otlp):
     with small_disk(tmp_path / "disk") as disk:
         agent = Agent(disk / "history", agent.log, agent.metrics)

@@ -6,9 +6,9 @@ import re
 import sys
 from pathlib import Path
 
-from agent.harness import until
+import pytest
 from support.interpreters import missing
-from support.product import WORKLOADS, started
+from support.product import WORKLOADS, started, until
 
 
 @contextlib.contextmanager
@@ -30,6 +30,7 @@ def replica(number):
         pod.rmdir()
 
 
+@pytest.mark.full
 def test_replicas_are_one_service(agent, pyroscope, tmp_path):
     with replica(1) as (first, first_uid), replica(2) as (second, second_uid):
         pods = {first_uid: "shop-7d9f8b6c54-x2x9z", second_uid: "shop-5c6b7d8f9-qw7rt"}

@@ -6,13 +6,15 @@ import uuid
 from collections import Counter
 
 import pytest
-from agent.harness import plant, report, until
+from agent.harness import plant, report
 from agent.receiver import pprof_stacks
 from support.capture import MS, STARTED, Capture, Mode, Process, State, Stream, Thread, kernel, native, py
-from support.product import PYEBPF
+from support.product import PYEBPF, until
 
 CONTAINER = "0123456789abcdef" * 4
 POD = "01234567-89ab-cdef-0123-456789abcdef"
+
+pytestmark = pytest.mark.full
 
 
 def send_planted(agent, idle, receiver, capture, *args):
@@ -33,7 +35,6 @@ def exported(directory, *args):
     return pprof_stacks(subprocess.check_output([PYEBPF, "export", directory, "-f", "pprof", *args])).total()
 
 
-@pytest.mark.statistical
 def test_live_totals_equal_the_history(agent, busy, pyroscope, otlp):
     urls = (pyroscope.listen().option, otlp.listen().option + "/")
     with agent.running("-p", busy.pid, "-F", 199, "--interval=0.5", *urls, "--label=deploy.env=prod"):

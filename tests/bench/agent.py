@@ -16,10 +16,10 @@ from meter import (
     QUIET,
     WORKLOADS,
     await_file,
+    bpf_ns,
     cpu_ns,
     descriptors,
     enter_own_pid_namespace,
-    field,
     memory_mb,
     report,
     require,
@@ -64,16 +64,11 @@ def senders(pid):
 
 def spent_ns(pid):
     """By the agent's threads, its BPF programs, and the senders with their encoders and curl."""
-    programs = {
-        field(text, "prog_id"): field(text, "run_time_ns")
-        for text in descriptors(pid)
-        if field(text, "prog_type")
-    }
     sending = 0
     for sender in senders(pid):
         ticks = Path(f"/proc/{sender}/stat").read_text().rpartition(")")[2].split()[13:15]
         sending += cpu_ns(sender) + sum(map(int, ticks)) * 10**9 // os.sysconf("SC_CLK_TCK")
-    return [cpu_ns(pid), sum(programs.values()), sending]
+    return [cpu_ns(pid), bpf_ns(pid), sending]
 
 
 def cpu(seconds):

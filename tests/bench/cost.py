@@ -1,10 +1,13 @@
-"""CPU per sample: the time that the target loses, plus the profiler's own."""
+"""CPU per sample: the time in BPF and the profiler's own, checked by the time that the target loses."""
 
 import argparse
 import contextlib
+import itertools
 import re
+import statistics
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,9 +19,9 @@ from meter import (
     HERE,
     PYEBPF,
     ROOT,
+    await_file,
+    bpf_ns,
     cpu_ns,
-    descriptors,
-    field,
     report,
     require,
     require_tool,
@@ -27,7 +30,8 @@ from meter import (
     table,
 )
 
-HZ, DEFAULT_HZ = 999, 99
+HZ, RATES = 999, (19, 99, 999)
+WINDOWS, WINDOW = 5, 2
 ROUNDS = 3
 WARM_UP, SPAN = 1.6, 1.7
 SIZE_SPAN = 6
@@ -45,6 +49,7 @@ class Cost:
     lost: float
     own: float
     longest: float
+    in_bpf: float
 
     @property
     def total(self) -> float:
@@ -103,14 +108,15 @@ def measure(target: subprocess.Popen, command: Command, rate_of: Rate) -> Cost:
     launched = time.monotonic()
     with running(*command, cpu=0) as profiler:
         time.sleep(WARM_UP)
-        began, before = time.monotonic(), cpu_ns(profiler.pid)
+        began, before, kernel = time.monotonic(), cpu_ns(profiler.pid), bpf_ns(profiler.pid)
         share, longest = watch(target, SPAN)
         ended = time.monotonic()
         assert profiler.poll() is None, f"{command} ended early"
         own = (cpu_ns(profiler.pid) - before) / 1e9 / (ended - began)
+        in_bpf = (bpf_ns(profiler.pid) - kernel) / 1e9 / (ended - began)
     # A peer's start-up counts as time without samples, which makes its samples look a few percent dearer.
     rate = rate_of(ended - launched)
-    return Cost(max(share - alone, 0) / rate * 1e6, own / rate * 1e6, longest)
+    return Cost(max(share - alone, 0) / rate * 1e6, own / rate * 1e6, longest, in_bpf / rate * 1e6)
 
 
 def in_rounds(names: list[str], cost_of: Callable[[str], Cost]) -> dict[str, Cost]:
@@ -141,47 +147,59 @@ def compare(
             cost.own,
             cost.total,
             ratio,
+            cost.in_bpf,
+            f"{(cost.in_bpf + cost.own) / (costs['pyebpf'].in_bpf + costs['pyebpf'].own):.2f}",
             round(cost.longest),
         ]
 
 
-def in_bpf(target: subprocess.Popen, binary: Path, hz: int, output: Path) -> Cost:
-    """By the kernel's statistics of BPF run time, for each tick's worth of the target's CPU time."""
+def side_by_side(
+    pid: int, hz: int, builds: dict[str, Path], directory: Path, warm_up: float, windows: int, window: float
+) -> dict[str, list[tuple[float, float]]]:
+    """Microseconds in BPF and of own CPU, for each tick's worth of the target's CPU time in each window.
 
-    def spent(pid: int) -> tuple[int, ...]:
-        return (
-            sum(field(text, "run_time_ns") for text in descriptors(pid) if field(text, "prog_type") == 7),
-            cpu_ns(pid),
-            cpu_ns(target.pid),
-        )
+    The builds record at once, so their ticks interleave and the machine's changes of speed hit all alike.
+    """
+    with contextlib.ExitStack() as stack:
+        recorders = {}
+        for number, (build, binary) in enumerate(builds.items()):
+            capture = directory / f"{number}.data"
+            capture.unlink(missing_ok=True)
+            recorders[build] = stack.enter_context(
+                running(binary, "record", "-p", pid, "-F", hz, "-o", capture, cpu=0)
+            )
+        for number, recorder in enumerate(recorders.values()):
+            await_file(directory / f"{number}.data", recorder)
+        time.sleep(warm_up)
+        marks = []
+        for number in range(windows + 1):
+            time.sleep(window if number else 0)
+            spent = {build: (bpf_ns(one.pid), cpu_ns(one.pid)) for build, one in recorders.items()}
+            marks.append((cpu_ns(pid) * hz / 1e6, spent))
+    return {
+        build: [
+            ((new[build][0] - old[build][0]) / (end - start), (new[build][1] - old[build][1]) / (end - start))
+            for (start, old), (end, new) in itertools.pairwise(marks)
+        ]
+        for build in builds
+    }
 
-    with (
-        running(FLOOR, 0),
-        running(binary, "record", "-p", target.pid, "-F", hz, "-o", output, cpu=0) as profiler,
-    ):
-        time.sleep(2 * WARM_UP)
-        before = spent(profiler.pid)
-        time.sleep(SPAN)
-        kernel, own, ran = (
-            after - earlier for after, earlier in zip(spent(profiler.pid), before, strict=True)
-        )
-    return Cost(kernel * 1e6 / (ran * hz), own * 1e6 / (ran * hz), 0)
 
-
-def application(name: str, python: Path, output: Path, builds: dict[str, Path]) -> Iterator[list[object]]:
-    with started("taskset", "-c", 1, python, HERE / "applications.py", name) as target:
-        for hz in (HZ, DEFAULT_HZ):
-            costs = in_rounds([*builds], lambda build, hz=hz: in_bpf(target, builds[build], hz, output))
-            for build, cost in costs.items():
-                yield [
-                    name,
-                    hz,
-                    build,
-                    cost.lost,
-                    cost.own,
-                    cost.total,
-                    f"{cost.total / costs['pyebpf'].total:.2f}",
-                ]
+def application(
+    name: str, command: Command, builds: dict[str, Path], directory: Path
+) -> Iterator[list[object]]:
+    # With PyTorch, the first sights of its code are what counts.
+    plans = [(99, 0, 1, 5)] * 3 if name == "torch" else [(hz, 2, WINDOWS, WINDOW) for hz in RATES]
+    with started("taskset", "-c", 1, *command, stderr=subprocess.DEVNULL) as target:
+        threading.Thread(target=target.stdout.read, daemon=True).start()
+        for hz, *plan in plans:
+            costs = side_by_side(target.pid, hz, builds, directory, *plan)
+            for build, windows in costs.items():
+                ratios = sorted(
+                    sum(ours) / sum(its) for ours, its in zip(costs["pyebpf"], windows, strict=True)
+                )
+                spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+                yield [name, hz, build, *map(statistics.median, zip(*windows, strict=True)), spread]
 
 
 def sizes(mode: str, builds: dict[str, Path], directory: Path) -> Iterator[list[object]]:
@@ -203,29 +221,29 @@ def sizes(mode: str, builds: dict[str, Path], directory: Path) -> Iterator[list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--baseline", type=Path, help="another build, to measure in the same rounds")
+    parser.add_argument("--baseline", type=Path, action="append", default=[], help="another build to measure")
     parser.add_argument("--no-peers", action="store_true", help="only our builds and the floor")
     parser.add_argument("only", nargs="*", help="interpreters, workloads, applications or 'sizes'")
     args = parser.parse_args()
-    builds = {"pyebpf": PYEBPF} | ({"baseline": args.baseline.resolve(strict=True)} if args.baseline else {})
+    builds = {"pyebpf": PYEBPF} | {str(path): path.resolve(strict=True) for path in args.baseline}
     runs = [
-        ("conda-3.9", "standard", HZ, ["Austin"]),
         ("debian", "standard", HZ, ["Austin", "py-spy --nonblocking", "py-spy"]),
-        ("conda-3.13", "standard", HZ, ["Austin", "py-spy --nonblocking"]),
+        ("conda-3.13", "standard", HZ, ["Austin"]),
         ("conda-3.15", "standard", HZ, ["CPython's sampler"]),
-        ("debian", "standard", DEFAULT_HZ, []),
-        ("conda-3.13", "standard", DEFAULT_HZ, []),
     ]
     applications = {
-        "django": require("debian").executable,
-        "torch": CACHE / "python/torch/bin/python3",
-        "polars": CACHE / "python/wheels/bin/python",
+        "functions-3.11": [require("debian").executable, HERE / "target.py"],
+        "functions-3.13": [require("conda-3.13").executable, HERE / "target.py"],
+        "django-3.11": [require("debian").executable, HERE / "applications.py", "django"],
+        "django-3.13": [CACHE / "python/wheels/bin/python", HERE / "applications.py", "django"],
+        "torch": [CACHE / "python/torch/bin/python3", HERE / "applications.py", "torch"],
+        "polars": [CACHE / "python/wheels/bin/python", HERE / "applications.py", "polars"],
     }
 
     def is_wanted(*names: str) -> bool:
         return not args.only or bool(set(names) & set(args.only))
 
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory() as directory, running(FLOOR, 0):
         output = Path(directory, "output")
         table(
             [
@@ -236,6 +254,8 @@ def main() -> None:
                 "Own CPU, µs",
                 "Sum, µs",
                 "× pyebpf",
+                "In BPF, µs",
+                "BPF and own, × pyebpf",
                 "Longest gap, µs",
             ],
             [
@@ -246,19 +266,19 @@ def main() -> None:
                     name,
                     workload,
                     hz,
-                    [FLOOR_NAME, *builds, *([] if args.no_peers else peers)],
+                    [FLOOR_NAME, "pyebpf", *([] if args.no_peers else peers)],
                     output,
                     builds,
                 )
             ],
         )
         table(
-            ["Application", "Hz", "Build", "In BPF, µs", "Own CPU, µs", "Sum, µs", "× pyebpf"],
+            ["Application", "Hz", "Build", "In BPF, µs", "Own CPU, µs", "pyebpf ÷ it"],
             [
                 row
-                for name, python in applications.items()
+                for name, command in applications.items()
                 if is_wanted(name)
-                for row in application(name, python, output, builds)
+                for row in application(name, command, builds, Path(directory))
             ],
         )
         table(

@@ -7,10 +7,12 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from meter import HERE, PYEBPF, await_file, cpu_ns, field, memory_mb, running, started, table
-from support.interpreters import CACHE
+from meter import HERE, PYEBPF, QUIET, await_file, cpu_ns, field, memory_mb, running, started, table
+from support.interpreters import CACHE, require_tool
 from support.product import Profile, is_whole, python_frames
 
 PYTHON = CACHE / "python/torch/bin/python3"
@@ -44,16 +46,26 @@ def record(binary: Path, pid: int, hz: int, seconds: float) -> list[object]:
 def dump(binary: Path, pid: int, frames: str) -> tuple[float, float]:
     """Its wall and CPU time, in milliseconds."""
     began = time.monotonic()
-    command = [str(binary), "dump", "-p", str(pid), "--frames", frames]
+    command = [str(binary), "dump", "-p", str(pid), *(("--frames", frames) if frames else ())]
     silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
     _, status, usage = os.wait4(os.posix_spawn(binary, command, os.environ, file_actions=silence), 0)
     assert status == 0, command
     return (time.monotonic() - began) * 1000, (usage.ru_utime + usage.ru_stime) * 1000
 
 
-def dumps(binary: Path, pid: int, frames: str) -> list[float]:
-    runs = [dump(binary, pid, frames) for _ in range(DUMPS)]
-    return [statistics.median(column) for column in zip(*runs, strict=True)]
+def first_sample(binary: Path, pid: int) -> float:
+    """Milliseconds from the command's start."""
+    with tempfile.TemporaryDirectory() as directory:
+        capture, launched = Path(directory, "first.data"), time.monotonic()
+        subprocess.run([binary, "record", "-p", str(pid), "-d", "0.1", "-o", capture], check=True, **QUIET)
+        first = subprocess.check_output([binary, "script", capture], text=True).split()[3]
+    return (float(first.rstrip(":")) - launched) * 1000
+
+
+def in_turns(measures: list[Callable[[], tuple[float, ...]]]) -> list[list[float]]:
+    """The medians of each one's figures. They take turns, since the machine's speed drifts."""
+    rounds = [[measure() for measure in measures] for _ in range(DUMPS)]
+    return [[*map(statistics.median, zip(*runs, strict=True))] for runs in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -63,18 +75,24 @@ def main() -> None:
     args = parser.parse_args()
     builds = {"pyebpf": PYEBPF} | ({"baseline": args.baseline.resolve(strict=True)} if args.baseline else {})
     views = [(name, frames) for frames in ("python", "mixed") for name in builds]
+    views.append(("py-spy", ""))
+    dumpers = builds | {"py-spy": require_tool("py-spy")}
     if not PYTHON.exists():
         parser.error("PyTorch is not installed; run tests/env/torch")
 
     with started(PYTHON, "-c", PLAIN) as target:
-        plain = [dumps(builds[name], target.pid, frames) for name, frames in views]
+        plain = in_turns([partial(dump, dumpers[name], target.pid, frames) for name, frames in views])
+        firsts = in_turns(
+            [lambda binary=binary: (first_sample(binary, target.pid),) for binary in builds.values()]
+        )
     with started(PYTHON, HERE / "training.py") as target:
-        large = [dumps(builds[name], target.pid, frames) for name, frames in views]
+        large = in_turns([partial(dump, dumpers[name], target.pid, frames) for name, frames in views])
         rows = [
             [name, hz, *record(binary, target.pid, hz, args.seconds)]
             for hz in (99, 999)
             for name, binary in builds.items()
         ]
+    table(["Build", "First sample, ms"], [[name, *first] for name, first in zip(builds, firsts, strict=True)])
     table(
         ["record -p", "Hz", "Peak RSS, MB", "RSS, MB", "BPF maps, MB", "CPU, ms", "Named", "Whole stacks"],
         rows,

@@ -64,6 +64,12 @@ def field(text, name):
     return int(match[1]) if match else 0
 
 
+def bpf_ns(pid):
+    """The time in a process's BPF programs, while `floor 0` runs."""
+    programs = [text for text in descriptors(pid) if field(text, "prog_type")]
+    return sum({field(text, "prog_id"): field(text, "run_time_ns") for text in programs}.values())
+
+
 def memory_mb(pid):
     """RSS and BPF maps. Maps that are also mapped count twice, so this errs on the high side."""
     maps = {field(text, "map_id"): field(text, "memlock") for text in descriptors(pid)}

@@ -33,6 +33,7 @@ def pprof_top(path: Path, *options: str) -> dict[str, tuple[int, int]]:
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}
 
 
+@pytest.mark.full
 def test_pprof(shop: Path) -> None:
     path = export(shop, "x.pb.gz")
     top = pprof_top(path, "-sample_index=samples")
@@ -45,12 +46,14 @@ def test_pprof(shop: Path) -> None:
     assert f"{LIBZ.path!s} {LIBZ.build_id}" in raw and "pid:[200]" in raw and "Period: 10000000" in raw
 
 
+@pytest.mark.full
 def test_pprof_in_a_timed_mode(waiting: Path) -> None:
     path = export(waiting, "x.pprof")
     assert pprof_top(path, "-unit=ms", "-sample_index=wall")["<module>"] == (0, 10_000)
     assert pprof_top(path, "-unit=ms", "-tagfocus=state=runnable")["crunch"] == (0, 1000)
 
 
+@pytest.mark.full
 def test_pprof_knows_inlined_frames(tmp_path: Path) -> None:
     inner = Frame(Kind.NATIVE, "inner", "z.c", 7, 0, LIBZ, 0x1000, INLINED)
     path = Capture().add([native("outer"), inner], 3).write(tmp_path / "x.data")

@@ -1,6 +1,7 @@
 """Events and memory in the page and in diff."""
 
 import json
+import re
 
 from support import capture as c
 from support.page import in_both_browsers
@@ -31,11 +32,11 @@ def test_a_drag_over_a_climb_shows_what_touched_it(page, tmp_path):
     page.open(tmp_path / "x.html")
     assert page.text("#level").startswith("RSS: start 10.0 MiB, peak 1")
     page.drag(0.05, 0.4, "#levels")
-    assert page.text("#level") == "RSS: start 10.0 MiB, peak 10.0 MiB, end 10.0 MiB"
+    assert page.text("#level") == "RSS: start 10.0 MiB, peak 10.0 MiB at 0.1 s, end 10.0 MiB"
     assert "wait 100.0%" in page.text("#headline")
     page.drag(0.6, 0.9, "#levels")
     assert "grow 100.0%" in page.text("#headline")
-    start, _, end = (float(word) for word in page.text("#level").split()[2::3])
+    start, _, end = map(float, re.findall(r"([\d.]+) MiB", page.text("#level")))
     assert abs(float(page.text("#selection").split()[-2]) - (end - start)) <= 1
     assert page.text("#selection").endswith(" MiB")
 

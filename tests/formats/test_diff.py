@@ -1,6 +1,7 @@
 """diff, on captures drawn at random from known costs, as a sampler would draw them."""
 
 import random
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -227,3 +228,35 @@ def test_one_long_preemption_is_not_a_regression(tmp_path: Path) -> None:
             capture = Capture(Mode.WALL, MS).add([py("steady")], 4000, weight=MS)
             capture.add([py("unlucky")], weight=ms * MS, state=state).write(tmp_path / name)
         run("diff", "a", "b", "--fail-above", 0, status=status, cwd=tmp_path)
+
+
+def test_a_scaled_figure_is_marked(before: Path, tmp_path: Path) -> None:
+    text = run("diff", before, draw(tmp_path / "after.data", 1, COSTS | {"query": 90})).stdout
+    scale = re.search(r"multiplied by (\d\.\d+)", text)[1]
+    assert float(scale) == pytest.approx(1.6, abs=0.05)
+    assert f"(scaled by {scale})" in text.splitlines()[1] and f"* Scaled by {scale}" in text
+    assert text.count("AFTER") == text.count("AFTER*") > 0
+    assert "*" not in run("diff", before, before).stdout
+
+
+def test_scaling_says_what_it_hides(tmp_path: Path) -> None:
+    a, b = (service(tmp_path / str(n), [{"query": 3 * n, "render": 2 * n}] * 200) for n in (17, 20))
+    assert "all moved alike by +18%" in headline(a, b)[1]
+
+
+def test_a_busy_host_is_no_all_clear(tmp_path: Path) -> None:
+    for name, running in (("a", 95), ("b", 15)):
+        capture = Capture(Mode.WALL, MS).add([py("view")], 100 * running, weight=MS)
+        capture.add([py("view")], 100 - running, weight=100 * MS, state=State.RUNNABLE).write(tmp_path / name)
+    assert "waiting for a CPU went from 5% to 85%" in headline(tmp_path / "a", tmp_path / "b")[1]
+
+
+def test_longer_waits_with_the_same_shares_are_no_all_clear(tmp_path: Path) -> None:
+    for name, each in (("a", 20), ("b", 125)):
+        capture = Capture(Mode.WALL, MS)
+        capture.add([py("query")], 10_000 // each, weight=each * MS, state=State.SLEEPING, waits=1)
+        capture.write(tmp_path / name)
+    assert headline(tmp_path / "a", tmp_path / "b")[1].endswith(
+        "query (/srv/app.py) went from 20.0 ms to 125 ms each"
+    )
+    assert headline(tmp_path / "a", tmp_path / "a")[1].startswith("Nothing changed")

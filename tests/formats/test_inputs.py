@@ -86,7 +86,7 @@ def test_py_spy(tmp_path: Path, text: str) -> None:
 
 def test_folded_text_claims_no_time(shop: Path, tmp_path: Path) -> None:
     (path := tmp_path / "spy.txt").write_text(SPY)
-    text = run("report", path).stdout + run("diff", path, path).stdout
+    text = run("report", path, "--table", "all").stdout + run("diff", path, path).stdout
     assert "40 samples" in text and " ms" not in text and "cores" not in text and "1970" not in text
     assert as_json("report", path)["time_ns"] is None
     assert "has no times" in run("export", path, "-f", "firefox", status=1).stderr

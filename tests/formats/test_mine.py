@@ -1,5 +1,6 @@
 """Whose code a frame is, what is idle, and the options that choose, on captures with known totals."""
 
+import dataclasses
 import re
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from formats.test_report import rows
 from support.capture import (
     LIBC,
     MS,
+    PASSES_ON,
     PYTHON,
     Capture,
     Mode,
     Process,
+    Shape,
     State,
+    Stream,
     Thread,
+    Unit,
     kernel,
     marker,
     native,
@@ -87,7 +92,7 @@ def test_the_program_of_dash_c_is_mine_unless_it_only_starts_a_worker(tmp_path: 
 
 
 def test_the_report_opens_with_my_code(site: Path) -> None:
-    text = run("report", site).stdout
+    text = run("report", site, "--table", "all").stdout
     assert rows(text, "My code") == [
         ["70.0%", "70.0%", "700 ms", "view"],
         ["60.0%", "60.0%", "600 ms", "of which", "/srv/shop/views.py:12", "QuerySet.get (django)"],
@@ -109,7 +114,7 @@ def test_the_report_opens_with_my_code(site: Path) -> None:
 def test_an_installed_application(tmp_path: Path) -> None:
     stack = [py("run", file=f"{SITE}/shop/jobs.py"), py("get", file=f"{SITE}/shopify/api.py")]
     path = Capture().add(stack, 5).write(tmp_path / "x.data")
-    text = run("report", path).stdout
+    text = run("report", path, "--table", "all").stdout
     assert text.index("name it with --mine") < text.index("Packages") < text.index("Python functions")
     for pattern in ("shop", "shop.jobs", "site-packages/shop/", "jobs.py", "sho?"):
         assert charged(path, "--mine", pattern) == {"run": 5}, pattern
@@ -193,7 +198,7 @@ def test_imports_start_up_and_exit_are_named(tmp_path: Path) -> None:
     capture = Capture().add([py("<module>"), *machinery, native("builtin_exec", PYTHON), module], 6)
     capture.add([native("Py_InitializeFromConfig", PYTHON), native("malloc", LIBC)], 3)
     path = capture.add([native("Py_FinalizeEx", PYTHON), native("free", LIBC)]).write(tmp_path / "x")
-    assert [row[:2] for row in rows(run("report", path).stdout, "Python call tree")] == [
+    assert [row[:2] for row in rows(run("report", path, "--table", "tree").stdout, "Python call tree")] == [
         ["60.0%", "+ <module app>"],
         ["60.0%", "import pandas.core"],
         ["60.0%", "<module pandas.core>"],
@@ -210,7 +215,7 @@ def test_what_says_least_is_cut_first(tmp_path: Path) -> None:
     path = (
         Capture().add([py("train", file="/srv/shop/train.py"), library, native(name)]).write(tmp_path / "x")
     )
-    text = run("report", path, env={"COLUMNS": "72"}).stdout
+    text = run("report", path, "--table", "all", env={"COLUMNS": "72"}).stdout
     assert "at::native::apply<..>::run(..)" in text
     assert re.search(r"train +/srv/shop/train.py:1\n.* f +torch/\.\./.*linear.py:1", text)
 
@@ -223,6 +228,7 @@ THREAD = stdlib("threading:Thread._bootstrap_inner", "threading:Thread.run")
 LOOP = stdlib("asyncio/base_events:run_forever", "asyncio/base_events:_run_once", "selectors:select")
 UNTIL = stdlib("asyncio/runners:run", "asyncio/base_events:run_until_complete")
 GET = stdlib("queue:Queue.get", "threading:Condition.wait")
+HANDLER = [*THREAD, *stdlib("socketserver:process_request_thread"), py("do_GET")]
 POOL = [*THREAD, *stdlib("concurrent/futures/thread:_worker")]
 
 
@@ -239,8 +245,23 @@ POOL = [*THREAD, *stdlib("concurrent/futures/thread:_worker")]
         ([py("main"), *stdlib("threading:Thread.join")], False),
         ([py("main"), py("_worker"), py("accept", file="/srv/socket.py")], False),
         ([py("main"), *LOOP], True),
+        ([*HANDLER, *UNTIL, *LOOP], False),
+        ([*HANDLER, *stdlib("socket:socket.accept")], False),
         ([py("main"), *stdlib("subprocess:Popen._communicate", "selectors:select")], False),
         ([py("Arbiter.sleep", file=f"{SITE}/gunicorn/arbiter.py")], True),
+        (
+            [*THREAD, py("flush", file=f"{SITE}/unheard_of/agent.py"), *stdlib("socket:SocketIO.readinto")],
+            True,
+        ),
+        ([py("main"), py("Worker.work", file=f"{SITE}/rq/worker.py"), *stdlib("socket:readinto")], True),
+        ([py("main"), py("Worker.work", file=f"{SITE}/rq/worker.py"), py("job"), *GET], False),
+        (
+            [*THREAD, py("inner", file=f"{SITE}/django/core/handlers/exception.py"), *stdlib("ssl:read")],
+            False,
+        ),
+        ([*THREAD, *stdlib("multiprocessing/pool:worker")], True),
+        ([*THREAD, *stdlib("multiprocessing/pool:worker", "urllib/request:urlopen")], False),
+        ([*THREAD, py("loop"), py("borrow"), *GET], False),
     ],
 )
 def test_only_a_wait_for_work_is_idle(tmp_path: Path, stack: list, idle: bool) -> None:
@@ -251,7 +272,7 @@ def test_only_a_wait_for_work_is_idle(tmp_path: Path, stack: list, idle: bool) -
     assert (report["total"], report["mine"]["idle"]) == (1000 * MS, 900 * MS * idle)
     assert sum(folded(path).values()) == 1000_000
     for options, share in (((), "100.0%" if idle else "10.0%"), (("--show-idle",), "10.0%")):
-        text = run("report", path, *options).stdout
+        text = run("report", path, *options, "--table", "all").stdout
         assert ("Idle, and left out: 900 ms in 1 thread" in text) == (idle and not options)
         assert [row[0] for row in rows(text, "My code") if "busy" in row] == [share]
 
@@ -260,3 +281,55 @@ def test_a_loop_that_runs_my_request_is_not_idle(tmp_path: Path) -> None:
     capture = Capture(Mode.WALL).add([py("main"), *UNTIL, *LOOP[:2], py("fetch")], weight=MS)
     capture.add([py("main"), *UNTIL, *LOOP, *ASLEEP], weight=900 * MS, state=State.SLEEPING)
     assert charged(capture.write(tmp_path / "x")) == {"main": 900 * MS, "fetch": MS}
+
+
+@pytest.mark.parametrize(("wait", "idle"), [("socket", False), ("lock", True)])
+def test_an_installed_application_keeps_the_waits_that_may_be_its_work(
+    tmp_path: Path, wait: str, idle: bool
+) -> None:
+    stack = [*THREAD, py("sync", file=f"{SITE}/shop/jobs.py"), *ASLEEP]
+    capture = Capture(Mode.WALL).add(
+        stack, 1, Thread(Process(100), 101), weight=900 * MS, state=State.SLEEPING, labels={"wait": wait}
+    )
+    path = capture.write(tmp_path / "x")
+    assert as_json("report", path)["mine"]["idle"] == 900 * MS * idle
+    assert ("in 1 thread (shop)" in run("report", path).stdout) == idle
+
+
+def test_what_only_passes_a_call_on_is_not_charged(tmp_path: Path) -> None:
+    layer = py("inner", file=f"{SITE}/django/core/handlers/exception.py")
+    query = py("QuerySet.get", file=f"{SITE}/django/db/query.py")
+    timed = dataclasses.replace(py("timed.<locals>.call", 7), flags=PASSES_ON)
+    wrapper = py("wrapper", file=f"{SITE}/django/db/manager.py")
+    capture = Capture().add([layer, py("middleware", 3), layer, query], 50)
+    capture.add([layer, py("middleware", 4), query], 3)
+    capture.add([layer, py("middleware", 3), layer, py("view", 9), timed, wrapper, query], 20)
+    capture.add([layer, py("view", 9), py("timed.<locals>.call", 8), query], 5)
+    path = capture.write(tmp_path / "x")
+    assert charged(path) == {"view": 20, "timed.<locals>.call": 5, "middleware": 3}
+    assert as_json("report", path)["mine"]["lines"][0]["mostly_in"] == "QuerySet.get (django)"
+
+
+def test_a_helper_that_was_seen_only_importing_is_not_mine(tmp_path: Path) -> None:
+    helper = [py("<module>", file="<string>"), py("_find_and_load", file="<frozen importlib._bootstrap>")]
+    assert charged(Capture().add(helper).write(tmp_path / "x")) == {"<module>": 1}
+    assert charged(Capture().add(helper).add([py("main")]).write(tmp_path / "x")) == {"main": 1}
+
+
+def test_waiting_for_a_cpu_is_apart_from_sleeping(tmp_path: Path) -> None:
+    capture = Capture(Mode.WALL).add([py("job")], weight=100 * MS)
+    capture.add([py("job"), marker("[runnable]")], weight=600 * MS, state=State.RUNNABLE)
+    path = capture.add([py("job"), *ASLEEP], weight=300 * MS, state=State.SLEEPING).write(tmp_path / "x")
+    assert rows(run("report", path).stdout, "My code")[0][:4] == ["100.0%", "10.0%", "60.0%", "30.0%"]
+    assert as_json("report", path)["mine"]["functions"][0]["runnable"] == 600 * MS
+
+
+@pytest.mark.parametrize(("own", "wait", "names"), [(10, "cpu", []), (80, None, ["callback"])])
+def test_a_loop_that_had_no_cpu_blames_no_line(tmp_path: Path, own: int, wait: str, names: list) -> None:
+    stack = [*LOOP[:2], py("callback")]
+    capture = Capture(Mode.WALL).add(stack, own // 10, weight=10 * MS)
+    capture.add([*stack, marker("[runnable]")], weight=200 * MS, state=State.RUNNABLE, measured=True)
+    stretches = Stream("between-polls", Unit.TIME, Shape.SPANS, 0)
+    capture.add([], weight=(200 + own) * MS, stream=stretches, takes=0)
+    (stall,) = as_json("report", capture.write(tmp_path / "x"))["stalls"]
+    assert (stall["wait"], [frame["name"] for frame in stall["stack"][:1]]) == (wait, names)

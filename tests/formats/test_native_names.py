@@ -37,7 +37,7 @@ def test_helpers_fold_into_their_call_and_the_rest_into_their_object(tmp_path):
     capture.add([c.py("search"), nameless(0x60), nameless(0x70)], 15)
     capture.add([*findall, c.py("callback"), nameless(0x80)], 10)
     path = capture.write(tmp_path / "x.data")
-    report = run("report", path).stdout
+    report = run("report", path, "--table", "all").stdout
     assert native_rows(report) == {"re.Pattern.findall": 50, "[python3.11]": 50}
     assert "50% is in nameless functions of python3.11; python3.11-dbg would name them" in report
     assert folded(path).through("python3.11@0x20").total == 30
@@ -67,7 +67,11 @@ def test_compiled_python_counts_as_python(tmp_path):
         c.native("PyDict_GetItem", DEBIAN),
     ]
     path = c.Capture().add(stack, 200).write(tmp_path / "x.data")
-    python_table = run("report", path).stdout.partition("Python functions")[2].partition("Native and")[0]
+    python_table = (
+        run("report", path, "--table", "all")
+        .stdout.partition("Python functions")[2]
+        .partition("Native and")[0]
+    )
     assert re.search(r"^ *100.0% .* checker.check_call", python_table, re.MULTILINE)
     assert "main" not in python_table
 
@@ -79,4 +83,4 @@ def test_generated_code_without_names_says_which_setting_gives_them(tmp_path):
         c.native("[jit]", c.Object("[anon]"), 0, c.UNNAMED),
     ]
     path = c.Capture().add(stack, 200).write(tmp_path / "x.data")
-    assert "ONEDNN_JIT_PROFILE" in run("report", path).stdout
+    assert "ONEDNN_JIT_PROFILE" in run("report", path, "--table", "native").stdout

@@ -200,7 +200,7 @@ def test_hostile_names(page: Page, hostile: Path) -> None:
     page.press("c", "3")
     page.click("#ranking button", "Python")
     assert {name for (name,) in page.table("Function")} == set(HOSTILE.values())
-    assert page.value("[document.scripts.length, document.images.length]") == [2, 0]
+    assert page.value("[document.scripts.length, document.images.length]") == [0, 0]
 
 
 def test_a_deep_graph_opens_at_my_code_or_where_it_branches(page: Page, tmp_path: Path) -> None:

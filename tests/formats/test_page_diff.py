@@ -76,3 +76,13 @@ def test_my_function_leads_when_a_library_does_the_work(page: Page, tmp_path: Pa
     assert "view" in leader and {overall, leader} <= set(
         run("diff", "before", "after", cwd=tmp_path).stdout.splitlines()
     )
+
+
+def test_the_root_has_the_headlines_change_and_the_rest_is_marked(page: Page, tmp_path: Path) -> None:
+    (tmp_path / "a").write_text("".join(f"{name} (a.py:1) 4000\n" for name in "fgh"))
+    (tmp_path / "b").write_text("f (a.py:1) 4000\ng (a.py:1) 3000\nh (a.py:1) 3000\n")
+    run("diff", "a", "b", "-o", "x.html", cwd=tmp_path)
+    page.open(tmp_path / "x.html")
+    assert page.frame_at(0.5, 0) == "all · " + run("diff", "a", "b", cwd=tmp_path).stdout.splitlines()[0]
+    assert page.detail().endswith("(-17%)")
+    assert page.frame_at(0.1, 1).endswith("4,000 samples → 5,333 samples (scaled): +33.3%, slower")

@@ -57,11 +57,11 @@ def test_no_code_of_mine(page: Page, tmp_path: Path) -> None:
 def test_my_functions_come_first_and_follow_the_zoom(page: Page, site: Path) -> None:
     page.open(export(site, "x.html"))
     page.press("3")
-    assert page.table("Share", "Total", "Function", "Mostly in", "CPU", "Waiting") == [
-        ("50.0%", "50.0%", "total", "QuerySet.get (django)", "37.5%", "12.5%"),
-        ("25.0%", "25.0%", "pack", "", "25.0%", ""),
-        ("18.8%", "87.5%", "orders", "dumps (json)", "12.5%", "6.2%"),
-        ("", "6.2%", "ping", "", "", ""),
+    assert page.table("Share", "Total", "Function", "Mostly in", "CPU", "Runnable", "Waiting") == [
+        ("50.0%", "50.0%", "total", "QuerySet.get (django)", "37.5%", "", "12.5%"),
+        ("25.0%", "25.0%", "pack", "", "25.0%", "", ""),
+        ("18.8%", "87.5%", "orders", "dumps (json)", "12.5%", "6.2%", ""),
+        ("", "6.2%", "ping", "", "", "", ""),
     ]
     page.click("tbody tr", "pack")
     assert page.table("Share", "Function", "Mostly in")[2:4] == [
@@ -196,10 +196,17 @@ def test_the_tables_agree_with_report(
 
     mine = as_json("report", capture, *options, *filters)["mine"]
     whole = mine["total"]
+    # The call is that of the hottest line, and lines come hottest first.
+    calls = {(line["file"], line["name"]): line["mostly_in"] for line in reversed(mine["lines"])}
     assert mine["functions"] and rows_of(
         page, "My code", "Function", "Share", "Total", "Mostly in"
     ) == sorted(
-        (f["name"], share(f["charged"], whole), share(f["total"], whole), f["mostly_in"] or "")
+        (
+            f["name"],
+            share(f["charged"], whole),
+            share(f["total"], whole),
+            calls.get((f["file"], f["name"])) or "",
+        )
         for f in mine["functions"]
     )
     assert rows_of(page, "Packages", "Package", "Self", "Total") == sorted(
@@ -207,7 +214,7 @@ def test_the_tables_agree_with_report(
     )
 
     # JSON's functions are as recorded, so the text is what has the page's.
-    text = run("report", capture, *options, *filters, "-n", 0).stdout
+    text = run("report", capture, *options, *filters, "-n", 0, "--table", "all").stdout
     for ranking, heading in {"Python": "Python functions", "Native": "Native and kernel functions"}.items():
         titles, *lines = re.findall(
             rf"(?ms)^{heading}[^\n]*\n(.*?)\n\n", text + "\n" + heading + "\nFUNCTION\n\n"

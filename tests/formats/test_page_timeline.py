@@ -1,11 +1,13 @@
 """The page's timeline: spans, times of day, and what it costs to export."""
 
 import resource
+import subprocess
 from pathlib import Path
 
 from formats.planted import export, run
 from support.capture import MS, STARTED, Capture, py
 from support.page import Page
+from support.product import PLAIN_PYEBPF
 
 RECORD_LABELS = """() => {
     const draw = CanvasRenderingContext2D.prototype.fillText;
@@ -57,7 +59,7 @@ def test_folded_text_is_shown_no_times(page: Page, tmp_path: Path) -> None:
     run("diff", "a", "b", "-o", "x.html", cwd=tmp_path)
     page.open(tmp_path / "x.html")
     assert page.frame_at(0.1, 1).endswith("1,000 samples → 3,000 samples: +200.0%, slower")
-    assert page.frame_at(0.1, 0) == "all · 4,000 samples → 6,000 samples: +50.0%"
+    assert page.frame_at(0.1, 0) == "all · Slower overall: from 4000 to 6000 samples (+50%)"
 
 
 def test_memory_does_not_follow_the_samples(tmp_path: Path) -> None:
@@ -70,4 +72,4 @@ def test_memory_does_not_follow_the_samples(tmp_path: Path) -> None:
     def limit() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (12 << 20, 12 << 20))
 
-    run("export", path, "-o", tmp_path / "x.html", preexec_fn=limit)
+    subprocess.run([PLAIN_PYEBPF, "export", path, "-o", tmp_path / "x.html"], preexec_fn=limit, check=True)

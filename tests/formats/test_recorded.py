@@ -110,7 +110,7 @@ def test_top(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     assert_clean_exit(terminal, 0)
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_top_shows_a_thread_that_never_wakes(terminal: Terminal, target: subprocess.Popen[bytes]) -> None:
     open_top(terminal, target, "--mode wall --window 1")
     terminal.wait_for(r"(?s)WAIT.*^ *(49|50)\.\d% [^\n]* nap ")
@@ -133,7 +133,9 @@ def test_top_ends_with_its_target(terminal: Terminal, target: subprocess.Popen[b
     assert_clean_exit(terminal, 0)
 
 
+# Retried: it compares separate runs, and the host's other work may change what each function costs.
 @pytest.mark.statistical
+@pytest.mark.full
 def test_diff_on_real_recordings(tmp_path: Path) -> None:
     """With room for a busy host. test_diff.py holds the close cases, which need no clock."""
     for name, work, padding in (("a", 20_000, ""), ("b", 20_000, "\n" * 7), ("slow", 26_000, "\n" * 3)):
@@ -156,6 +158,7 @@ def test_diff_on_real_recordings(tmp_path: Path) -> None:
     assert (first["name"], first["self"]["verdict"]) == ("heavy", "slower")
 
 
+@pytest.mark.full
 def test_cython_names_and_recorded_native_lines(tmp_path: Path) -> None:
     python = require("conda-3.13")
     (tmp_path / "fast_math.pyx").write_text(CYTHON)

@@ -51,7 +51,11 @@ def test_no_json_key_is_gone(folder):
 
 @each_folder
 def test_no_command_or_option_is_gone(folder):
-    assert not promised(folder, "options") - released.options()
+    for unlisted in promised(folder, "options") - released.options():
+        # An unknown option, or a prefix of several, would be refused before either --help is reached.
+        command, option = unlisted.split()
+        words = [command, option, "own" if option == "--pools" else "--help", "--help"]
+        assert run(*words).stdout.startswith(f"Usage: pyebpf {command}")
 
 
 @each_folder

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 from formats import planted
 from formats.planted import EVAL, HOSTILE, PYEBPF, as_json, run
-from support.capture import MS, STARTED, Capture, Mode, State, kernel, marker, py
+from support.capture import MS, STARTED, Capture, Mode, Process, State, Thread, kernel, marker, py
 from support.tmux import Terminal
 
 
@@ -22,7 +22,7 @@ def functions(report: Any, key: str = "functions") -> dict[str, Any]:
 
 
 def test_the_default_report(shop: Path) -> None:
-    text = run("report", shop).stdout
+    text = run("report", shop, "--table", "all").stdout
     assert "10.0 s of CPU time (1.00 cores) in 1,000 samples; GIL held up to 50% of the time" in text
     assert "Interpreter 62.0%, native 33.0%, kernel 5.0%" in text
     assert rows(text, "Processes")[0] == [
@@ -61,7 +61,7 @@ def test_json_has_exact_totals(shop: Path) -> None:
 
 
 def test_lines_sorting_and_threads(shop: Path) -> None:
-    by_line = rows(run("report", shop, "--lines").stdout, "Python functions")
+    by_line = rows(run("report", shop, "--lines", "--table", "functions").stdout, "Python functions")
     assert (by_line[0][0], by_line[0][-1]) == ("30.0%", "/srv/app.py:22")
     by_total = rows(run("report", shop, "--sort", "total", "-n", 2).stdout, "Python functions")
     assert {row[-2] for row in by_total[:2]} == {"<module app>", "handle"} and "4 more" in by_total[2][0]
@@ -103,7 +103,7 @@ def test_annotate_distrusts_the_recorded_path(tmp_path: Path) -> None:
 
 
 def test_wall_mode_keeps_the_states_apart(waiting: Path) -> None:
-    text = run("report", waiting).stdout
+    text = run("report", waiting, "--table", "all").stdout
     assert "10.0 s of wall time in 1 thread; GIL held 40% of the time" in text and "sample" not in text
     assert (
         "Running 40.0% (interpreter 40.0%, native 0.0%, kernel 0.0%), runnable 10.0%, sleeping 50.0%" in text
@@ -117,7 +117,7 @@ def test_wall_mode_keeps_the_states_apart(waiting: Path) -> None:
 
 
 def test_gil_wait_ranks_the_holders(contended: Path) -> None:
-    text = run("report", contended).stdout
+    text = run("report", contended, "--table", "all").stdout
     assert [(row[1], row[-2]) for row in rows(text, "Python functions that held")] == [
         ("900 ms", "hog"),
         ("100 ms", "tidy"),
@@ -139,7 +139,7 @@ def test_the_header_says_what_went_wrong(tmp_path: Path) -> None:
     capture = Capture().add([py("f"), marker("[gc]"), EVAL], 90)
     for name, amount in {"lost": 10, "throttled": 2, "cut.depth": 6, "cut.no-table": 3}.items():
         capture.count(name, amount)
-    text = run("report", capture.write(tmp_path / "x.data")).stdout
+    text = run("report", capture.write(tmp_path / "x.data"), "--table", "all").stdout
     assert "10 samples lost (10.0%)" in text and "throttled 2 times" in text
     assert "9 stacks cut short (10.0%): depth 6, no-table 3" in text and "garbage collection 100.0%" in text
 
@@ -185,3 +185,8 @@ def test_hostile_names(hostile: Path) -> None:
         HOSTILE.values(), 10
     )
     assert {f["name"] for f in as_json("diff", hostile, hostile)["functions"]} == set(HOSTILE.values())
+
+
+def test_the_title_names_no_version_if_the_processes_differ(tmp_path: Path) -> None:
+    capture = Capture().add([py("work")]).add([py("work")], thread=Thread(Process(7, python="3.9.2"), 7))
+    assert run("report", capture.write(tmp_path / "x.data")).stdout.startswith("python3 app.py (2 processes)")

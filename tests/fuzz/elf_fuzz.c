@@ -1,8 +1,8 @@
 /* Everything that we do with a file that a process has mapped. */
 #include "fuzz.h"
 
-#include "binary/demangle.h"
 #include "modules/module.h"
+#include "naming/demangle.h"
 
 static void check_symbols(const struct symbols *symbols)
 {

@@ -15,6 +15,6 @@ static inline void check_unwind_table(const struct unwind_table *table)
 		assert(!i || table->cells[i - 1].offset < table->cells[i].offset);
 		assert(table->cells[i].rule_cell >= table->row_count);
 		assert(table->cells[i].rule_cell + RULE_CELLS <= table->cell_count);
-		assert(unwind_table_rule(table, table->base + table->cells[i].offset).kind <= RULE_UNUSABLE);
+		assert(unwind_table_rule(table, table->base + table->cells[i].offset).kind <= RULE_CLONE);
 	}
 }

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "binary/demangle.h"
+#include "naming/demangle.h"
 #include "process/gdb_jit.h"
 
 /* As in seeds.py. */

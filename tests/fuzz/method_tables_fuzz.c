@@ -1,8 +1,7 @@
 /* The names of an extension's built-ins. */
 #include "fuzz.h"
 
-#include "binary/method_tables.h"
-#include "binary/tail_calls.h"
+#include "naming/method_tables.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
@@ -12,8 +11,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 
 	SCOPED(builtins_free) struct builtins builtins = {0};
-	SCOPED(unwind_table_free) struct unwind_table table;
-	tail_call_vec calls = {0};
 
 	method_tables_expected(&image);
 	method_tables_read(&builtins, &image);
@@ -27,11 +24,5 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		       strspn(name, "_.-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") ==
 		               strlen(name));
 	}
-	unwind_table_build(&table, &image);
-	tail_calls_find(&calls, &image, &table, &(struct symbols){0}, &builtins);
-	vec_for(call, &calls)
-		assert(tail_calls_jump_to(&calls, call->helper) == call->jump &&
-		       unwind_table_function(&table, call->jump));
-	vec_free(&calls);
 	return 0;
 }

@@ -1,7 +1,9 @@
 """Writes the fuzzers' starting inputs into DIRECTORY/TARGET/. Usage: seeds.py DIRECTORY REPLAY"""
 
+import gzip
 import lzma
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -10,11 +12,13 @@ import types
 import zipfile
 from pathlib import Path
 
+from formats.planted_pprof import pprof
 from support import capture as c
 from support import interpreters
 
 SPECIMEN = Path(__file__).with_name("specimen.c")
 STEPPED = Path(__file__).parents[1] / "replay/program.py"
+READINGS = 8  # As in object_readings.h.
 SMALL = "-O2 -shared -fPIC -nostartfiles -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16,--build-id"
 
 
@@ -100,6 +104,17 @@ def captures(directory: Path) -> None:
         records = subprocess.check_output(["zstd", "-d"], input=capture.chunks[0][8:])
         for output in range(8):
             (directory / f"{mode.name}-{output}").write_bytes(bytes([output | mode << 5]) + records)
+    frame = b'{"name": "f", "file": "a.py", "line": 1}'
+    sampled = b'{"name": "Thread 1 \\"a\\"", "unit": "seconds", "samples": [[0, 0]], "weights": [0.5]}'
+    evented = b'{"unit": "seconds", "events": [{"type": "O", "frame": 0, "at": 0}, {"type": "C", "at": 1}]}'
+    foreign = {
+        "folded": b"[process 1 a];f (a.py:1);[GIL held by];g (libz.so) 5\n",
+        "austin": b"# austin: 3\n# mode: full\n# duration: 9\nP1;T0:1;a.py:f:1;:GC: 5,1,0\n",
+        "speedscope": b'{"profiles": [%s, %s], "shared": {"frames": [%s]}}' % (sampled, evented, frame),
+        "pprof": gzip.decompress(pprof([("samples", "count"), ("cpu", "seconds")], [1, 2])),
+    }
+    for name, content in foreign.items():
+        (directory / name).write_bytes(b"\7foreign:" + content)
 
 
 def snapshots(directory: Path, replay: str) -> None:
@@ -108,6 +123,23 @@ def snapshots(directory: Path, replay: str) -> None:
     for python in (sys.executable, *(other.executable for other in others if other)):
         command = [replay, "--snapshots", directory, python, "-BSs", STEPPED, "delegate", "throw"]
         subprocess.run(command, env={"PYTHONHASHSEED": "0"}, check=True)
+
+
+def subjects(directory: Path, seeds: Path) -> None:
+    """A directory for each installed layout of objects, and an input without lies for each reading."""
+    names = ("pyenv-2.7", *(f"conda-3.{minor}" for minor in ("5", "9", "12", "13", "14t", "15")), "debian")
+    for number, python in enumerate(filter(None, map(interpreters.find, names))):
+        home = directory / f"{number}-{python}"
+        home.mkdir(parents=True)
+        (home / "python").symlink_to(python.executable)
+        for name in ("objects_program.py", "objects_tasks.py"):
+            shutil.copy(SPECIMEN.with_name(name), home)
+        if python.version[0] > 2:
+            source = SPECIMEN.with_name("objects_extension.c")
+            headers = (f"-I{path}" for path in python.include_dirs)
+            run("gcc", "-shared", "-fPIC", *headers, "-o", home / "planted.so", source)
+        for reading in range(READINGS):
+            (seeds / f"{python}-{reading}").write_bytes(bytes([number, reading]))
 
 
 def main() -> None:
@@ -122,6 +154,7 @@ def main() -> None:
         "method_tables",
         "gdb_jit",
         "zip",
+        "objects",
     ):
         (root / target).mkdir(parents=True)
     elf_files(root / "elf", root / "cfi")
@@ -132,6 +165,7 @@ def main() -> None:
     line_tables(root / "lines")
     captures(root / "capture")
     snapshots(root / "python_walk", sys.argv[2])
+    subjects(root / "subjects", root / "objects")
 
 
 if __name__ == "__main__":

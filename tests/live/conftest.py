@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import interpreters
-from support.product import WORKLOADS
+from support import interpreters, product
+from support.product import WORKLOADS, until
 
 CLONE_NEWNS = 0x20000
 DEBUG_FILES = Path("/usr/lib/debug")
@@ -57,13 +57,31 @@ def environment(tmp_path_factory):
 
 
 @pytest.fixture
-def capture(tmp_path) -> Path:
-    return tmp_path / "test.data"
-
-
-@pytest.fixture
 def plugins(tmp_path) -> Path:
     for name, size in (("plugin_a", 512), ("plugin_b", 4096)):
         flags = ["-O2", "-shared", "-fPIC", f"-DNAME={name}", f"-DFRAME_SIZE={size}"]
         subprocess.run(["gcc", *flags, WORKLOADS / "plugin.c", "-o", tmp_path / f"{name}.so"], check=True)
     return tmp_path
+
+
+@pytest.fixture
+def mounted(plugins, tmp_path_factory):
+    """The plugins on a FUSE file system, and its server, which a test can stop to make that hang."""
+    if not os.path.exists("/dev/fuse"):
+        interpreters.missing("this kernel has no FUSE")
+    mount = tmp_path_factory.mktemp("mount")
+    command = [interpreters.require_tool("bindfs"), "-f", "-o", "attr_timeout=0,entry_timeout=0"]
+    with subprocess.Popen([*command, plugins, mount]) as server:
+        try:
+            until(lambda: os.path.ismount(mount), "the mount")
+            yield mount, server
+        finally:
+            server.kill()
+            server.wait()
+            subprocess.run(["umount", "--lazy", mount], check=False)
+
+
+@pytest.fixture(autouse=True)
+def _full_speed(request, monkeypatch):
+    if request.node.get_closest_marker("full_speed") and product.PYEBPF.parent.name == "sanitized":
+        monkeypatch.setattr(product, "PYEBPF", product.PLAIN_PYEBPF)

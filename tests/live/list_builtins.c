@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "binary/method_tables.h"
+#include "naming/method_tables.h"
 
 int main(int argc, char **argv)
 {

@@ -18,6 +18,7 @@ def target():
 
 
 @pytest.mark.parametrize("words", [["-p", "{} {}"], ["-p", "{}\n{}\n"], ["-p", "{0}", "{1}"], ["{0}", "{1}"]])
+@pytest.mark.full
 def test_pids_as_pgrep_gives_them(words, target, capture):
     with started(require("debian").executable, BUSY, "second", 100) as other:
         pids = [word.format(target.pid, other.pid) for word in words]
@@ -47,6 +48,7 @@ def test_a_threads_id_stands_for_its_process(capture):
         ("-g", "--gil"),
     ],
 )
+@pytest.mark.full
 def test_other_profilers_flags_get_our_spelling(theirs, ours, target, capture):
     done = run("record", "-p", target.pid, theirs, check=False)
     assert done.returncode == 2
@@ -70,8 +72,9 @@ def test_a_suffix_in_capitals(target, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["x.json", "x.txt"])
+@pytest.mark.full
 def test_a_capture_under_a_misleading_name(name, target, tmp_path):
-    flags = ("record", "-p", target.pid, "-d", 0.2, "-o", tmp_path / name)
+    flags = ("record", "-p", target.pid, "-F", 999, "-d", 0.2, "-o", tmp_path / name)
     advice = re.search(r"will be a capture and not .* add (-f \w+)", run(*flags).stderr)
     assert folded(tmp_path / name).total
     assert "warning" not in run(*flags, *advice[1].split()).stderr.partition("samples")[0]
@@ -82,7 +85,9 @@ def test_a_name_that_matches_nothing_gets_the_near_ones(capture):
     def record_named(name):
         script = f'{require("debian").executable} {BUSY} working 100 | (read -r _; "$@"; kill 0)'
         prefix = (*OWN_PID_NAMESPACE, "setsid", "-w", "sh", "-c", script, "sh")
-        return run("record", "--comm", name, "-d", 0.3, "-o", capture, prefix=prefix, check=False).stderr
+        return run(
+            "record", "--comm", name, "-F", 999, "-d", 0.3, "-o", capture, prefix=prefix, check=False
+        ).stderr
 
     said = record_named("Python")
     assert "idle" not in said
@@ -90,6 +95,7 @@ def test_a_name_that_matches_nothing_gets_the_near_ones(capture):
     assert folded(capture).through("working").total
 
 
+@pytest.mark.full
 def test_pypy_gets_native_stacks(capture):
     with started(require_tool("pypy3"), BUSY, "working", 100) as child:
         done = run("record", "-p", child.pid, "-F", 999, "-d", 0.5, "-o", capture)
@@ -102,4 +108,5 @@ def test_too_few_descriptors_are_named_as_the_cause(limit, target, capture):
     prefix = ("setpriv", "--bounding-set=-sys_resource", "prlimit", f"--nofile={limit}")
     done = run("record", "-p", target.pid, "-d", 0.2, "-o", capture, prefix=prefix, check=False)
     assert done.returncode == 0 or "ulimit -n" in done.stderr, done.stderr
+    assert done.returncode or limit > 20
     assert not re.search("verifier|is not Python", done.stderr)

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, markers, names, record, run, started
+from support.product import WORKLOADS, folded, let_settle, markers, names, record, run, second_half, started
+from support.sampling import share_of
 
 AWAITS = WORKLOADS / "awaits.py"
 VERSIONS = [
@@ -54,6 +56,7 @@ def existed(stack):
 @pytest.mark.parametrize("name", VERSIONS)
 def test_dump_agrees_with_all_tasks(name):
     with started(require(name).executable, AWAITS, 1, 1000) as child:
+        let_settle(child.pid)
         tasks = dumped(child.pid, "--async")["tasks"]
     own, leaves = {}, 0
     for task in tasks:
@@ -66,15 +69,13 @@ def test_dump_agrees_with_all_tasks(name):
     assert own == json.loads(child.greeting) and leaves >= 11
 
 
-@pytest.mark.statistical
+@pytest.mark.full_speed
 @pytest.mark.parametrize("name", ["pyenv-3.8", "debian", "conda-3.13", "conda-3.15"])
 def test_awaited_time_is_the_programs_own(name, capture):
-    waited = json.loads(
-        record(capture, require(name).executable, AWAITS, 1.5, 0.15, hz=999, flags=WALL).stdout
-    )
+    waited = json.loads(record(capture, require(name).executable, AWAITS, 4, 0.15, hz=999, flags=WALL).stdout)
     profile = folded(capture, "--frames", "python", "--awaiting")
     profile.expect_always(lambda stack: stack[0] == "[awaiting]")
-    profile.expect_exact(existed, marked=0.05)
+    profile.expect_exact(existed, marked=0.02)
     for way, seconds in waited.items():
         assert profile.through(f"leaf_{way}").total / 1e6 == pytest.approx(seconds, rel=0.1), way
     # No task is charged for the time of one that it awaits.
@@ -88,27 +89,60 @@ def test_awaited_time_is_the_programs_own(name, capture):
     )
 
 
-@pytest.mark.parametrize("name", ["conda-3.9", "pyenv-3.10", "conda-3.12", "conda-3.14t"])
+@pytest.mark.full_speed
+@pytest.mark.parametrize("name", ["conda-3.9", "pyenv-3.10", "debian", "conda-3.12", "conda-3.14t"])
 def test_no_chain_is_made_up_while_tasks_come_and_go(name, capture):
-    record(capture, require(name).executable, AWAITS, 1, 0.002, hz=1999, flags=WALL)
-    profile = folded(capture, "--frames", "python")
-    running = profile.through("burn")
-    running.expect_exact(lambda stack: len(own_part(names(stack))) >= 7 and existed(stack), marked=0.3)
-    profile.where(lambda stack: stack[0] == "[awaiting]" and not markers(stack)).expect_always(existed)
+    record(capture, require(name).executable, AWAITS, 2, 0.002, hz=1999, flags=WALL)
+    # The ways to the awaiters are learnt in the first moments.
+    for part, marked in (((), 0.05), (second_half(capture), 0.001)):
+        folded(capture, "--frames", "python", *part).through("burn").expect_exact(
+            lambda stack: len(own_part(names(stack))) >= 7 and existed(stack), marked=marked, at_least=100_000
+        )
+    # How many of these tasks change while they are read is a matter of the machine's speed.
+    waiting = folded(capture, "--frames", "python", "--awaiting")
+    waiting.where(lambda stack: not markers(stack)).expect_always(existed, at_least=5_000_000)
 
 
-@pytest.mark.statistical
+@pytest.mark.full_speed
+@pytest.mark.full
+def test_few_tasks_change_while_they_are_read(capture):
+    record(capture, require("debian").executable, AWAITS, 2, 0.03, hz=999, flags=WALL)
+    folded(capture, "--frames", "python", "--awaiting").expect_exact(existed, marked=0.1, at_least=1_000_000)
+
+
+@pytest.mark.full_speed
+@pytest.mark.full
 def test_a_few_of_very_many_tasks_stand_for_all(capture):
     with started(require("debian").executable, WORKLOADS / "many_tasks.py", 3000) as child:
-        run("record", "-p", child.pid, "-d", 1, "-o", capture, *WALL)
+        let_settle(child.pid)
+        run("record", "-p", child.pid, "-d", 4, "-o", capture, *WALL)
     report = json.loads(run("report", capture, "--json").stdout)
     at_once = {line["name"]: line["charged"] / report["duration_ns"] for line in report["awaiting"]["lines"]}
-    assert at_once["common"] + at_once["rare"] == pytest.approx(3000, rel=0.05)
-    assert at_once["rare"] == pytest.approx(750, rel=0.4)
+    assert at_once["common"] + at_once["rare"] == pytest.approx(3000, rel=0.02)
+
+    rounds = Counter()
+    for when, weight in re.findall(
+        r"([\d.]+): +(\d+) wall:$", run("script", capture, "--awaiting").stdout, re.M
+    ):
+        rounds[when] += int(weight)
+    # Each round draws 64 tasks. Rounds of unequal weight are worth fewer equal ones.
+    drawn = 64 * rounds.total() ** 2 // sum(weight**2 for weight in rounds.values())
+    assert drawn > 1000
+    assert at_once["rare"] / (at_once["common"] + at_once["rare"]) == share_of(0.25, drawn)
+
+
+def test_a_dump_of_a_chain_of_tasks_is_linear():
+    with started(require("debian").executable, WORKLOADS / "task_chain.py", 400) as child:
+        let_settle(child.pid)
+        tasks = dumped(child.pid, "--async", "--locals")["tasks"]
+    names = [[frame["name"] for frame in task["frames"]] for task in tasks]
+    assert len(tasks) == 400 and max(stack.count("link") for stack in names) == 9
+    assert sum("[awaited by more tasks]" in stack for stack in names) == 400 - 9
 
 
 def test_dump_groups_stacks_and_mentions_tasks():
     with started(require("debian").executable, WORKLOADS / "many_tasks.py", 40) as child:
+        let_settle(child.pid)
         plain = run("dump", child.pid)
         text = run("dump", child.pid, "--async", "--frames", "python").stdout
     assert f"process {child.pid} also has 41 suspended tasks, which --async shows" in plain.stderr
@@ -132,7 +166,7 @@ def test_locals(name):
         "vast": "<int>",
         "flags": "{5}",
         "many": "[0, 1, 2, 3, 4, 5, 6, 7, ... 1000 items]",
-        "page": f"'{'x' * 200}'... (5000 long)",
+        "page": f"'{'x' * 200}'...'{'x' * 100}' (5000 long)",
         "ring": "[[[... 1 item]]]",
     }
     assert values == expected
@@ -147,8 +181,10 @@ def test_locals(name):
     ]
 
 
-def test_locals_of_suspended_tasks():
-    with started(require("conda-3.12").executable, WORKLOADS / "many_tasks.py", 8) as child:
+@pytest.mark.parametrize("name", ["debian", "conda-3.12"])
+def test_locals_of_suspended_tasks(name):
+    with started(require(name).executable, WORKLOADS / "many_tasks.py", 8) as child:
+        let_settle(child.pid)
         tasks = dumped(child.pid, "--async", "--locals")["tasks"]
     jobs = [
         frame["locals"][0]["value"]

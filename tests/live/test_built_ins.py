@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import interpreters
-from support.product import PYEBPF, ROOT, WORKLOADS, folded, functions, names, record, run
+from support.product import ROOT, WORKLOADS, folded, functions, names, record, run
 
 # What each line of built_ins.py calls, in order.
 CALLED = [
@@ -17,7 +17,7 @@ CALLED = [
         "zlib.compress",
         "sorted",
         "str.split",
-        "str.replace",
+        "str.count",
         "str.join",
         "list.__contains__",
     ),
@@ -34,7 +34,9 @@ SLOTS = {
 @pytest.fixture(scope="module")
 def lister(tmp_path_factory) -> Path:
     directory = tmp_path_factory.mktemp("lister")
-    objects = [path for folder in ("base", "binary") for path in PYEBPF.parent.glob(f"user/{folder}/*.o")]
+    objects = [
+        path for folder in ("base", "binary", "naming") for path in ROOT.glob(f"build/user/{folder}/*.o")
+    ]
     subprocess.run(["ar", "rcs", directory / "parts.a", *objects], check=True)
     sources = ["tests/live/list_builtins.c", directory / "parts.a", "-lelf", "-lxxhash"]
     subprocess.run(
@@ -101,10 +103,16 @@ def test_a_stripped_python_names_them_in_every_format(capture):
     for kind in ("perf-script", "speedscope", "firefox"):
         assert "re.Pattern.findall" in run("export", capture, "-f", kind).stdout
 
-    report = run("report", capture, "-n", 0).stdout
+    report = run("report", capture, "-n", 0, "--table", "all").stdout
     assert "re.Pattern.findall" in report
     assert "@0x" not in report
     assert "@0x" in run("report", capture, "-n", 0, "--frames", "all").stdout
+
+
+def test_an_operator_is_not_shown_as_a_call_of_the_function_that_does_the_same(capture):
+    program = "def count():\n for i in range(6_000_000): i += 2; x = 1.5 * i; x += i\ncount()"
+    record(capture, interpreters.require("debian").executable, "-c", program)
+    folded(capture).through("count").expect_always(lambda stack: "_operator" not in ";".join(stack))
 
 
 def test_a_symbol_stays_for_programs_and_people_see_the_python_name(capture):
@@ -112,5 +120,32 @@ def test_a_symbol_stays_for_programs_and_people_see_the_python_name(capture):
     assert folded(capture).through("builtin_sorted").total > 5
     assert not folded(capture).through("sorted").total
     for focus in ("sorted", "builtin_sorted"):
-        report = run("report", capture, "--focus", focus).stdout
+        report = run("report", capture, "--focus", focus, "--table", "all").stdout
         assert re.search(r"<lambda>.* sorted$", report, re.MULTILINE), report
+
+
+# The name of each function of slotted.c, and a call of it.
+SLOTTED = {
+    "slotted.function": "slotted.function()",
+    "slotted.FromSlots.method": "slotted.FromSlots().method()",
+    "slotted.FromSpec.__len__": "len(slotted.FromSpec())",
+    # A running process has this one under __delitem__ too, so only the file can name it.
+    "slotted.FromSlots.__setitem__": "slotted.FromSlots()[0] = 0",
+}
+
+
+@pytest.mark.parametrize(("variant", "named"), [("IN_FILE", 4), ("AT_IMPORT", 3), ("ONLY_FUNCTIONS", 1)])
+@pytest.mark.full
+def test_an_extension_made_of_slots_has_python_names(variant, named, capture, tmp_path):
+    python = interpreters.require("conda-3.15")
+    flags = ["-O2", "-s", "-shared", "-fPIC", f"-D{variant}", *(f"-I{path}" for path in python.include_dirs)]
+    subprocess.run([python.cc, *flags, WORKLOADS / "slotted.c", "-o", tmp_path / "slotted.so"], check=True)
+    calls = dict(list(SLOTTED.items())[:named])
+    # Names that are read from the process need it to be alive, so it goes round again.
+    script = "import slotted\nfor _ in range(3):\n" + "".join(f" {call}\n" for call in calls.values())
+    record(capture, python.executable, "-c", script, hz=499, cwd=tmp_path)
+    profile = folded(capture)
+    for line, name in enumerate(calls, 3):
+        profile.through(name).expect_always(
+            lambda stack, line=line: f"<module> (<string>:{line})" in stack, at_least=10
+        )

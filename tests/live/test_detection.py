@@ -15,6 +15,7 @@ from support.product import (
     names,
     python_frames,
     record,
+    record_running,
     run,
     started,
     witnessed,
@@ -61,6 +62,7 @@ def test_dlopen_under_another_name(name, how, tmp_path, capture):
     expect_known_place(capture, done.stdout, "host_runs_python")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "flags",
     [
@@ -76,10 +78,12 @@ def test_dlopen_under_another_name(name, how, tmp_path, capture):
 def test_linked_statically(flags, tmp_path, capture):
     python = require("pyenv-3.11")
     host = build_host(tmp_path, "-DLINKED", *flags, python.static_libpython, "-lm", "-lutil")
-    done = record(capture, host, PURE, env=home_of(python))
+    # The ring holds all the stack copies, however long the search for Python in the program takes.
+    done = record(capture, host, PURE, flags=("--ring-size", 65536), env=home_of(python))
     expect_known_place(capture, done.stdout, None if "-s" in flags else "host_runs_python")
 
 
+@pytest.mark.full
 def test_variables_copied_into_the_executable(tmp_path, capture):
     python = require("pyenv-3.9")
     host = build_host(
@@ -96,6 +100,7 @@ def test_variables_copied_into_the_executable(tmp_path, capture):
     expect_known_place(capture, record(capture, host, PURE, env=home_of(python)).stdout, "host_runs_python")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("position", ["instead", "around"])
 def test_eval_frame_as_the_boundary(position, tmp_path, capture):
     python = require("pyenv-3.11")
@@ -118,6 +123,7 @@ def test_eval_frame_as_the_boundary(position, tmp_path, capture):
     expect_known_place(capture, record(capture, host, PURE, env=home_of(python)).stdout, "host_runs_python")
 
 
+@pytest.mark.full
 def test_two_runtimes(tmp_path, capture):
     first, second = require("pyenv-3.9"), require("pyenv-3.12")
     done = record(capture, build_host(tmp_path), PURE, first.shared_libpython, second.shared_libpython)
@@ -142,7 +148,7 @@ def test_renamed_stripped_and_replaced_while_running(name, environment, tmp_path
     ) as child:
         copy.unlink()
         shutil.copy(require("debian").executable, copy)
-        run("record", "-p", child.pid, "-F", 1999, "-d", 0.5, "-o", capture)
+        record_running(capture, child.pid, 0.3, hz=1999)
     folded(capture).expect_exact(lambda stack: python_frames(stack) == witnessed(child.greeting))
     folded(capture).expect_exact(lambda stack: names(stack)[1:4] == ["outermost", "c_outer", "c_inner"])
 
@@ -155,6 +161,7 @@ def test_uwsgi(capture):
     expect_known_place(capture, done.stderr[done.stderr.index("[[") :])
 
 
+@pytest.mark.full
 def test_frozen_one_file_application(tmp_path, capture):
     freeze = [
         require("conda-3.12").executable,
@@ -186,6 +193,7 @@ def future_python(tmp_path):
         yield child.pid
 
 
+@pytest.mark.full
 def test_unknown_version_gets_native_stacks(future_python, capture):
     done = run("record", "-p", future_python, "-F", 999, "-d", 0.5, "-o", capture)
     assert done.stderr.count("warning") == 1 and "Python 3.99" in done.stderr
@@ -196,6 +204,7 @@ def test_unknown_version_gets_native_stacks(future_python, capture):
     assert not row["ready"] and "not supported" in row["status"]
 
 
+@pytest.mark.full
 def test_version_override(future_python, capture):
     run("record", "-p", future_python, "-F", 999, "-d", 0.5, "-o", capture, "--python-version", "3.12")
     folded(capture).expect_exact(lambda stack: functions(stack) == ["<module>", "working"], at_least=50)

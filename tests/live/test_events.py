@@ -37,14 +37,13 @@ def test_every_call_is_counted_with_its_function(name, event, capture):
     assert profile.total == sum(own.values())
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_a_hot_event_is_estimated_from_few_samples(capture):
     own = record_events(capture, ("-e", GETPPID), "calls", 30000, 100)
     assert by_function(folded(capture), own) == pytest.approx(own, rel=0.1)
     assert report(capture)["samples"] < sum(own.values()) / 20
 
 
-@pytest.mark.statistical
 def test_context_switches(capture):
     own = record_events(capture, ("-e", "cs,sched:sched_switch", "-c", 1), "switches")
     for event in ("context-switches", "sched:sched_switch"):
@@ -57,7 +56,6 @@ def together(tmp_path_factory):
     return capture, record_events(capture, ("--mode", "wall", "-e", GETPPID, "-c", 1), "everything")
 
 
-@pytest.mark.statistical
 def test_wall_mode_and_a_tracepoint_share_a_capture(together):
     capture, own = together
     calls = folded(capture, "--event", GETPPID)

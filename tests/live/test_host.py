@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import socket
 import subprocess
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +23,7 @@ from support.product import (
     folded,
     functions,
     is_whole,
+    let_run,
     names,
     record,
     run,
@@ -81,7 +83,7 @@ def cgroup():
         yield inner
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 @pytest.mark.parametrize("how", ["-a", "command"])
 def test_short_processes(how, capture):
     script = f"seq 200 | xargs -P 4 -I N {require('debian').executable} -S {WORKLOADS / 'short.py'}"
@@ -93,7 +95,7 @@ def test_short_processes(how, capture):
     assert profile.total / 999 >= 0.95 * sum(seconds)
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_one_recording_of_everything(cgroup, tmp_path, capture):
     versions = ["pyenv-2.7", "pyenv-3.8", "debian", "conda-3.13t", "conda-3.15"]
     debian, hidden = require("debian").executable, require("conda-3.12")
@@ -149,6 +151,7 @@ def test_one_recording_of_everything(cgroup, tmp_path, capture):
 
 
 @pytest.mark.parametrize("chosen", ["cgroup", "user", "comm", "all-processes"])
+@pytest.mark.full
 def test_filters(chosen, cgroup, tmp_path, capture):
     debian = require("debian").executable
     (tmp_path / "by-name").symlink_to(debian)
@@ -182,7 +185,7 @@ def test_cgroup_of_v1(absolute, capture):
     assert folded(capture).through("inside").total and not folded(capture).through("outside").total
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_chroot(tmp_path, capture):
     root = tmp_path / "root"
     root.mkdir()
@@ -219,6 +222,7 @@ def test_descendants_present_and_future(children, capture):
     assert bool(profile.through("present").total) == bool(profile.through("future").total) == children
 
 
+@pytest.mark.full
 def test_exec_under_the_same_pid(capture):
     record(
         capture,
@@ -239,7 +243,7 @@ def test_exec_under_the_same_pid(capture):
     expect_busy(profile, "after_exec").expect_always(lambda stack: "(python3.11)" not in str(stack))
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_pid_reuse(capture):
     # clone3() can ask for a PID, which the namespace has free again each time.
     spawn = """import ctypes, os, sys
@@ -276,8 +280,8 @@ def test_leader_exits_first(capture):
     )
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("how", ["plugins", "many_libraries"])
+@pytest.mark.full
 def test_libraries_loaded_during_the_recording(how, plugins, capture):
     record(capture, require("debian").executable, FAMILIES, how, plugins, hz=1999)
     profile = folded(capture)
@@ -295,33 +299,33 @@ def test_libraries_loaded_during_the_recording(how, plugins, capture):
 
 
 @pytest.mark.parametrize("how", ["tiny-ring", "stalled-output"])
-def test_every_sample_is_written_or_counted(how, tmp_path, capture):
+def test_every_sample_is_written_or_counted(how, capture):
     with started(require("debian").executable, BUSY, "working", 100) as child:
-        command = [
-            PYEBPF,
-            "record",
-            "-p",
-            str(child.pid),
-            "-F",
-            "9999",
-            "-d",
-            "2.5",
-            "-o",
-            "-",
-            "--ring-size",
-            "4" if how == "tiny-ring" else "256",
-        ]
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=4096
-        ) as recorder:
-            time.sleep(3 if how == "stalled-output" else 0)
-            data, summary = recorder.communicate()
+        command = [PYEBPF, "record", "-p", str(child.pid), "-F", "9999", "-o", "-"]
+        command += ["--ring-size", "4" if how == "tiny-ring" else "256"]
+        with (
+            subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=4096
+            ) as recorder,
+            ThreadPoolExecutor(1) as reader,
+        ):
+            try:
+                # Its first bytes say that sampling has begun.
+                select.select([recorder.stdout], [], [], 60)
+                if how == "stalled-output":
+                    let_run(child.pid, 2.2)
+                output = reader.submit(recorder.communicate)
+                let_run(child.pid, 0.5)
+            finally:
+                recorder.terminate()
+            data, summary = output.result()
     capture.write_bytes(data)
     counters = json.loads(run("report", capture, "--json").stdout)["counters"]
     assert counters["lost"] > 0 and f"{counters['lost']} lost" in summary.decode()
     assert folded(capture).total + counters["lost"] == counters["taken"]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "lie",
     [
@@ -357,6 +361,7 @@ def test_hostile_process_costs_only_its_own_detail(lie, plugins, capture):
     assert profile.where(lambda stack: any(frame.startswith(sign) for frame in stack)).total > 50
 
 
+@pytest.mark.full
 def test_ended_processes_leave_the_kernels_maps(capture):
     script = f"""for id in $(sed -n 's/^map_id:\\s*//p' /proc/$PPID/fdinfo/*); do
             {require_tool("bpftool")} map show id $id | grep -q ' name tracked ' && break

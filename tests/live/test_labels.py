@@ -9,7 +9,7 @@ from support.product import WORKLOADS, folded, functions, names, python_frames, 
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in EXPECTED if name.startswith("conda") or name == "pyenv-2.7"]
+    "name", [name for name in EXPECTED if name.startswith("conda") or name in ("pyenv-2.7", "debian")]
 )
 def test_a_thread_that_is_renamed_for_each_job(name, capture):
     record(capture, require(name).executable, WORKLOADS / "renamed.py", hz=999)
@@ -30,7 +30,6 @@ def test_names_after_the_interpreter_starts_again(name, tmp_path, capture):
 
 
 @pytest.mark.parametrize("name", ["conda-3.14", "conda-3.15"])
-@pytest.mark.statistical
 def test_lines_under_the_jit_are_not_known(name, capture):
     """All the time is in lines 4 and 5, but compiled code leaves the frame at the head of the loop."""
     body = "".join(f"  {v} = {v} * 1.0000001 + 0.5 - 0.25 * {v} + 0.125 * {v} - 0.0625 * {v}\n" for v in "ab")
@@ -45,6 +44,7 @@ def test_lines_under_the_jit_are_not_known(name, capture):
     assert "<string>:?" in run("report", capture, "--lines").stdout
 
 
+@pytest.mark.full
 def test_a_wait_is_charged_to_a_holder_of_its_own_gil(capture):
     record(
         capture,

@@ -22,6 +22,8 @@ gc.collect()
 LINKS = ["climb", *(f"link_{number}" for number in range(48))]
 PYTHON_VIEW = ["<module>", "[gc]", "Cycle.__del__", "summit"]
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):

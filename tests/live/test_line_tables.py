@@ -17,6 +17,8 @@ BUILDS = {
     if re.fullmatch(r"(pyenv|conda)-[\d.]+", name)
 }
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def checker(tmp_path_factory: pytest.TempPathFactory) -> Path:

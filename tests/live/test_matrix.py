@@ -1,6 +1,7 @@
 """Every interpreter, against its own sys._getframe."""
 
 import json
+import re
 
 import pytest
 from support.interpreters import EXPECTED, require
@@ -9,14 +10,18 @@ from support.product import (
     WORKLOADS,
     folded,
     functions,
+    let_settle,
     names,
     only,
     python_frames,
     record,
+    record_running,
+    report_of,
     run,
     started,
     witnessed,
 )
+from support.rough import under
 
 ORDER = ["outermost", "c_outer", "c_inner", "produce", "innermost", "c_recurse", "c_leaf"]
 
@@ -47,6 +52,28 @@ def test_known_place(name, words, environment, capture):
         assert folded(capture, "--thread", "the worker").through("c_leaf").total >= 0.9 * profile.total
 
 
+# Those whose count of code objects can be found.
+COUNTING = [name for name in EXPECTED if re.search(r"-3\.1[2-9]$", name)]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_known_place_attached_and_deep(name, environment, capture):
+    python = require(name)
+    with under(["deep"], python, WORKLOADS / "known_place.py", "forever", env=environment(python)) as child:
+        record_running(capture, child.pid, 0.6)
+    expected = witnessed(child.greeting)
+    assert len(expected) > 100
+    profile = folded(capture, "--frames", "all")
+    profile.expect_exact(
+        lambda stack: python_frames(stack) == expected and only(stack, ORDER) == ORDER,
+        at_least=300,
+        despite=(NO_UNWIND_INFO,) if name.startswith("musl") else (),
+    )
+    # Enough of them had frames whose code BPF did not read again.
+    counters = report_of(capture)["counters"]
+    assert counters["proven" if name in COUNTING else "presumed"] >= 100
+
+
 @pytest.mark.parametrize("named", [False, pytest.param(True, marks=pytest.mark.debug_files)])
 def test_debians_static_functions_are_named_only_by_its_debug_files(named, capture):
     require("debian-dbg")
@@ -60,6 +87,7 @@ def test_debians_static_functions_are_named_only_by_its_debug_files(named, captu
 def test_ps_and_dump_of_a_blocked_thread(name):
     python = require(name)
     with started(python.executable, WORKLOADS / "waiting.py", "blocked") as child:
+        let_settle(child.pid)
         (row,) = [row for row in json.loads(run("ps", "--json").stdout) if row["pid"] == child.pid]
         (process,) = json.loads(run("dump", "-p", child.pid, "--json", "--frames", "python").stdout)[
             "processes"

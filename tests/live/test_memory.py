@@ -4,12 +4,10 @@ import json
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, record, run, started
+from support.product import WORKLOADS, controlled, folded, record, run, started
 
 COUNTED = WORKLOADS / "counted.py"
 MEGABYTE = 1 << 20
-
-pytestmark = pytest.mark.statistical
 
 
 def report(capture, *flags):
@@ -35,6 +33,23 @@ def test_bytes_are_those_that_were_filled_whatever_the_size_of_the_pages(faulted
         assert profile.through(function).total == pytest.approx(megabytes * MEGABYTE, rel=0.1), function
 
 
+def test_a_line_that_touches_more_than_is_held_is_no_holder(faulted):
+    assert "more than was ever held" in run("report", faulted[0]).stdout
+
+
+def test_descriptors_and_threads_are_followed(capture):
+    script = """import os, sys, threading
+print(flush=True); input()
+for _ in range(40): os.dup(0); threading.Thread(target=threading.Event().wait).start()
+print(len(os.listdir("/proc/self/fd")) - 1, flush=True); input()"""
+    with started(require("debian").executable, "-c", script) as child, controlled(capture, [child.pid]):
+        print(file=child.stdin, flush=True)
+        descriptors = int(child.stdout.readline())
+    (row,) = report(capture)["memory"]
+    assert (row["end_descriptors"], row["end_threads"]) == (descriptors, 41)
+    assert 0 < row["end_files_bytes"] < row["end_bytes"]
+
+
 def test_the_climb_to_the_peak_leaves_out_what_came_and_went_before(faulted):
     (row, *_) = report(faulted[0])["first_touch"]
     assert row["name"] == "fill"
@@ -46,7 +61,7 @@ def test_the_climb_to_the_peak_leaves_out_what_came_and_went_before(faulted):
 
 
 def test_a_peak_just_before_the_exit_is_not_missed(capture):
-    done = record(capture, require("conda-3.13").executable, COUNTED, "memory", hz=99)
+    done = record(capture, require("debian").executable, COUNTED, "memory", hz=99)
     (memory,) = report(capture)["memory"]
     assert memory["peak_bytes"] == pytest.approx(json.loads(done.stdout)["peak"], rel=0.02)
     assert memory["start_bytes"] < 30 * MEGABYTE

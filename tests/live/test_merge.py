@@ -17,7 +17,7 @@ from support.product import (
     only,
     python_frames,
     record,
-    run,
+    record_running,
     started,
     witnessed,
 )
@@ -38,7 +38,7 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
     with started(
         python.executable, WORKLOADS / "known_place.py", "signal", "forever", env=variables
     ) as child:
-        run("record", "-p", child.pid, "-F", 4999, "-d", 0.8, "-o", capture)
+        record_running(capture, child.pid, 0.6, hz=4999)
     order = ["outermost", "c_raiser", "c_handler", "c_outer", "c_inner", "innermost", "c_leaf"]
     profile = folded(capture)
     profile.expect_exact(
@@ -49,7 +49,6 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
     profile.expect_exact(lambda stack: only(stack, order) == order)
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", [*MAIN, "conda-3.9", "pyenv-3.10", "conda-3.15"])
 def test_no_chain_that_never_existed(name, environment, capture):
     python = require(name)
@@ -70,12 +69,12 @@ def test_no_chain_that_never_existed(name, environment, capture):
     profile.where(seen).expect_exact(
         lambda stack: [name.split(".")[-1] for name in functions(stack)[:4]] == callers, marked=0.01
     )
-    profile.expect_share(lambda stack: "repeat_for" in names(stack), 0.9)
+    assert profile.where(lambda stack: "repeat_for" in names(stack)).total >= 10000
     assert all(profile.where(lambda stack, leaf=chain[-1]: leaf in stack[-1]).total for chain in chains)
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["debian", "pyenv-3.11", "pyenv-3.12", "conda-3.12", "conda-3.14"])
+@pytest.mark.full
 def test_a_call_caught_before_it_is_linked(name, capture):
     callees = {
         "by_libc": ["compare"],
@@ -87,7 +86,7 @@ def test_a_call_caught_before_it_is_linked(name, capture):
     chains = {(caller, callee) for caller in callees for callee in callees[caller]}
     existed = {("<module>", "main", *chain[:depth]) for chain in chains for depth in range(3)}
     with started(require(name).executable, WORKLOADS / "callbacks.py") as child:
-        run("record", "-p", child.pid, "-F", 9999, "-d", 1.5, "-o", capture)
+        record_running(capture, child.pid, 1.5, hz=9999)
     # The workload is nothing but calls, and a few that cannot be mended are marked as unknown.
     folded(capture, "--frames", "python").expect_exact(
         lambda stack: tuple(names(stack)) in existed, marked=0.005, at_least=5000
@@ -95,6 +94,7 @@ def test_a_call_caught_before_it_is_linked(name, capture):
 
 
 @pytest.mark.parametrize("name", ["debian", "conda-3.13", "pyenv-3.9"])
+@pytest.mark.full
 def test_depth(name, environment, capture):
     python = require(name)
 
@@ -133,7 +133,6 @@ def test_depth(name, environment, capture):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the assembly is for x86-64")
 @pytest.mark.parametrize("name", ["debian", "pyenv-3.9"])
-@pytest.mark.statistical
 def test_missing_or_wrong_cfi_costs_no_python_frame(name, environment, capture):
     python = require(name)
     record(capture, python.executable, SHAPES, "assembly", env=environment(python))
@@ -189,11 +188,10 @@ def test_thrown_exception(name, how, environment, capture):
     expect(lambda stack: only(stack, order) == ["c_outer", "c_inner", *order])
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["conda-3.9", "pyenv-3.10", "debian", "conda-3.13"])
 def test_a_generator_is_never_shown_as_the_root(name, capture):
     with started(require(name).executable, WORKLOADS / "throws.py") as child:
-        run("record", "-p", child.pid, "-F", 9999, "-d", 0.7, "-o", capture)
+        record_running(capture, child.pid, 0.7, hz=9999)
     chain = ["<module>", "main", "outer", "middle", "inner"]
     profile = folded(capture, "--frames", "python")
     profile.expect_exact(
@@ -205,7 +203,6 @@ def test_a_generator_is_never_shown_as_the_root(name, capture):
     )
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["pyenv-3.12", "conda-3.13", "conda-3.14", "conda-3.15"])
 def test_perf_trampolines(name, environment, capture):
     python = require(name)

@@ -6,10 +6,24 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.interpreters import EXPECTED, require, require_tool
-from support.product import WORKLOADS, folded, names, only, python_frames, record, run, started
+from support.product import (
+    WORKLOADS,
+    folded,
+    let_run,
+    let_settle,
+    names,
+    only,
+    python_frames,
+    record,
+    run,
+    started,
+    until,
+)
+from support.sampling import expect_shares
 
 WAITING = WORKLOADS / "waiting.py"
 
@@ -23,7 +37,6 @@ def function_time(profile, function):
     )
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize(
     ("name", "program", "points"),
     [
@@ -43,6 +56,7 @@ def test_wall_time_matches_the_programs_own_clock(name, program, points, capture
 @pytest.mark.parametrize("mode", ["wall", "off-cpu"])
 def test_thread_blocked_from_start_to_end(mode, capture):
     with started(require("debian").executable, WAITING, "blocked") as child:
+        let_settle(child.pid)
         run("record", "-p", child.pid, "--mode", mode, "-d", 1.3, "-o", capture)
     profile = folded(capture, "--thread", "stuck")
     assert profile.total == pytest.approx(
@@ -54,7 +68,6 @@ def test_thread_blocked_from_start_to_end(mode, capture):
     )
 
 
-@pytest.mark.statistical
 def test_each_threads_total_is_the_elapsed_time_and_runnable_is_apart(capture):
     with started(
         "taskset", "-c", "0", require("debian").executable, WORKLOADS / "programs.py", "threads"
@@ -72,7 +85,6 @@ def test_each_threads_total_is_the_elapsed_time_and_runnable_is_apart(capture):
     assert profile.through("[runnable]").total > elapsed
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["pyenv-3.7", "debian", "pyenv-3.12", "conda-3.15"])
 def test_gil_wait_is_charged_to_the_holder(name, capture):
     done = run(
@@ -89,6 +101,7 @@ def test_gil_wait_is_charged_to_the_holder(name, capture):
     assert "hog" in run("report", capture).stdout
 
 
+@pytest.mark.full
 def test_gil_wait_without_a_gil(capture):
     with started(require("conda-3.14t").executable, WORKLOADS / "busy.py", "working", 100) as child:
         assert (
@@ -97,7 +110,6 @@ def test_gil_wait_without_a_gil(capture):
         )
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("stripped", [False, True])
 @pytest.mark.parametrize(
     "name", ["conda-3.8", "conda-3.11", "conda-3.12", "conda-3.13", "conda-3.14", "conda-3.14t", "conda-3.15"]
@@ -124,17 +136,18 @@ def test_gc_share(name, stripped, tmp_path, capture):
     assert profile.through("[gc]").total / profile.total == pytest.approx(json.loads(done.stdout), abs=0.03)
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["conda-3.14", "conda-3.14t", "conda-3.15"])
 def test_task_time_appears_under_its_handler(name, capture):
-    record(capture, require(name).executable, WORKLOADS / "tasks.py", flags=("--async",))
+    done = record(capture, require(name).executable, WORKLOADS / "tasks.py", flags=("--async",))
     order = ["handler", "[task child]", "fan_out", "crunch"]
     profile = folded(capture).through("crunch")
     profile.expect_exact(lambda stack: only(stack, ["[task]", *order])[:2] == ["[task]", "handler"])
     profile.expect_exact(lambda stack: only(stack, order) == order)
-    assert 0.3 < profile.through("[task named]").total / profile.total < 0.7
+    named = profile.through("[task named]").total
+    expect_shares({"named": named, "other": profile.total - named}, json.loads(done.stdout), at_least=1500)
 
 
+@pytest.mark.full
 def test_async_on_an_older_version(capture):
     program = "import asyncio\nasync def crunch(): sum(range(9000000))\nasyncio.run(crunch())"
     done = record(capture, require("pyenv-3.7").executable, "-c", program, flags=("--async",))
@@ -142,8 +155,10 @@ def test_async_on_an_older_version(capture):
     assert folded(capture).through("crunch").total > 100
 
 
+@pytest.mark.full
 def test_dump_lists_suspended_tasks():
     with started(require("conda-3.14").executable, WORKLOADS / "tasks.py", "park") as child:
+        let_settle(child.pid)
         (process,) = json.loads(run("dump", "-p", child.pid, "--async", "--json").stdout)["processes"]
     tasks = {task["name"]: [frame["name"] for frame in task["frames"]] for task in process["tasks"]}
     assert set(tasks) == {"Task-1", "child"}
@@ -169,11 +184,8 @@ def test_dump_of_a_deadlock_agrees_with_faulthandler(name, tmp_path):
 @pytest.mark.parametrize("how", ["stopped", "traced"])
 def test_dump_of_a_process_that_is_not_free_to_run(how):
     with started(require("debian").executable, WAITING, "blocked") as child:
+        let_settle(child.pid)
         if how == "stopped":
-            # It greets just before it blocks.
-            for _ in range(20):
-                if dumped_threads(child.pid)["stuck"]["state"] == "sleeping":
-                    break
             child.send_signal(signal.SIGSTOP)
             thread = dumped_threads(child.pid)["stuck"]
         else:
@@ -187,15 +199,13 @@ def test_dump_of_a_process_that_is_not_free_to_run(how):
     assert thread["state"] == ("stopped" if how == "stopped" else "sleeping")
 
 
-@pytest.mark.statistical
 def test_dump_names_the_gils_holder_and_waiter():
-    script = "import threading\ndef hog():\n while 1: pass\n"
-    script += "for _ in 1, 2: threading.Thread(target=hog).start()\nprint(flush=True)"
-    seen = []
-    with started(require("debian").executable, "-c", script) as child:
-        for _ in range(5):
-            hogs = [thread for name, thread in dumped_threads(child.pid).items() if name != "MainThread"]
-            seen.append(sorted((thread["holds_gil"], thread["waits_for_gil"]) for thread in hogs))
-    # Some dumps catch the GIL as it changes hands.
-    assert [(False, True), (True, False)] in seen
-    assert all(sum(holds for holds, _ in hogs) <= 1 for hogs in seen)
+    with started(require("debian").executable, WAITING, "starved") as child:
+        let_run(child.pid, 0.05)
+        place = Path(f"/proc/{child.pid}/task/{int(child.greeting)}/wchan")
+        until(lambda: "futex" in place.read_text(), "the wait for the GIL")
+        threads = dumped_threads(child.pid)
+    assert {name: (thread["holds_gil"], thread["waits_for_gil"]) for name, thread in threads.items()} == {
+        "MainThread": (True, False),
+        "waiter": (False, True),
+    }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.interpreters import missing, require, require_tool
-from support.product import PYEBPF, WORKLOADS, record, run, started
+from support.product import PYEBPF, WORKLOADS, let_settle, record, run, started
 
 FAULTS = WORKLOADS / "faults"
 WALL = ("--mode", "wall")
@@ -28,7 +28,9 @@ def guilty_line(path):
 
 def expect_on_first_screen(capture, source):
     for mode in ("wall", "cpu"):
-        lines = run("report", capture, "--mode", mode, env=NARROW).stdout.splitlines()
+        text = run("report", capture, "--mode", mode, env=NARROW).stdout
+        # Findings come first, and on a busy machine a short program's imports may be one.
+        lines = (text.partition("\n\n")[2] if text.startswith("1. ") else text).splitlines()
         assert re.search(rf"{source.name}:{guilty_line(source)}\b", "\n".join(lines[:12])), "\n".join(lines)
 
 
@@ -58,6 +60,7 @@ def test_django(capture, tmp_path):
     assert found["idle"] > 0
 
 
+@pytest.mark.full
 def test_pandas(capture):
     require_module("pandas")
     record(capture, sys.executable, "-B", FAULTS / "sales.py", hz=199, flags=WALL)
@@ -72,7 +75,6 @@ def test_pytest(capture, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["debian", "conda-3.8", "conda-3.14"])
-@pytest.mark.statistical
 def test_idle_threads_and_forked_workers(name, capture):
     source = FAULTS / "pools.py"
     done = record(capture, require(name).executable, source, hz=499, flags=WALL)
@@ -90,27 +92,30 @@ def test_idle_threads_and_forked_workers(name, capture):
     lines = {row["line"]: row["total"] for row in found["lines"] if row["name"] == "fan_out"}
     assert max(lines, key=lines.get) == guilty_line(source)
 
-    text = run("report", capture).stdout
+    text = run("report", capture, "--table", "all").stdout
     assert re.search(r"% .*\bcharge_card ", text.split("Python call tree")[1].split("\n\n")[0])
     assert (text.count("(master)"), text.count("(worker)")) == (1, 2)
 
 
 @pytest.mark.parametrize("mode", ["cpu", "wall", "gil-wait"])
+@pytest.mark.full
 def test_the_summary_has_the_figures_of_the_report(mode, capture):
-    done = record(capture, sys.executable, "-B", FAULTS / "pools.py", hz=999, flags=("--mode", mode))
+    program = (WORKLOADS / "waiting.py", "contention") if mode == "gil-wait" else (FAULTS / "pools.py",)
+    done = record(capture, sys.executable, "-B", *program, hz=999, flags=("--mode", mode))
     found = mine(capture)
-    shares = [row["charged"] for row in found["functions"] if row["charged"]][:5]
-    shown = re.findall(r"^ +([\d.]+)%  (\S+)", done.stderr, re.MULTILINE)
-    assert shares or mode == "gil-wait"
-    assert [share for share, _ in shown[: len(shares)]] == [
-        f"{100 * share / found['total']:.1f}" for share in shares
-    ]
+    rows = [row for row in found["functions"] if row["charged"]][:5]
+    shown = re.findall(r"^ +([\d.]+)%  ", done.stderr, re.MULTILINE)
+    assert rows
+    assert shown[: len(rows)] == [f"{100 * row['charged'] / found['total']:.1f}" for row in rows]
 
 
 def test_the_summary_of_a_library_alone(capture):
     """Start-up has no Python frames, and its native functions must not be ranked among the Python ones."""
     done = record(capture, sys.executable, "-m", "this")
-    table = run("report", capture).stdout.split("Python functions (")[1].splitlines()[2:7]
+    table = (
+        run("report", capture, "--table", "functions").stdout.split("Python functions (")[1].splitlines()[2:7]
+    )
+    assert len(table) == 5
     assert re.findall(r"^ +([\d.]+%)  ", done.stderr, re.MULTILINE) == [line.split()[0] for line in table]
     assert "[interpreter start-up]" in done.stderr
 
@@ -137,8 +142,7 @@ def test_dump_takes_the_same_patterns():
     program = (
         "import queue, threading\ndef take(): queue.Queue().get()\nthreading.Thread(target=take).start()\n"
     )
-    with started(
-        sys.executable, "-c", program + "import time; time.sleep(0.2); print(flush=True); input()"
-    ) as child:
+    with started(sys.executable, "-c", program + "print(flush=True); input()") as child:
+        let_settle(child.pid)
         text = run("dump", "-p", child.pid, "--focus", "take", "--frames", "mine").stdout
     assert re.findall(r"^    (\S+) \(", text, re.MULTILINE) == ["Queue.get", "take"]

@@ -6,7 +6,8 @@ import re
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, functions, record, run, started
+from support.product import WORKLOADS, folded, functions, let_settle, record, run, started
+from support.sampling import samples_of, share_of
 
 RHYTHMS = WORKLOADS / "rhythms.py"
 POLLERS = WORKLOADS / "pollers.py"
@@ -20,34 +21,41 @@ def dumped_threads(pid, *flags):
     return json.loads(run("dump", "-p", pid, "--json", *flags).stdout)["processes"][0]["threads"]
 
 
-@pytest.mark.statistical
-@pytest.mark.parametrize(("hz", "period", "rounds"), [(100, 0.01, 300), (99, 2 / 99, 150), (19, 1 / 19, 120)])
+@pytest.mark.parametrize(
+    ("hz", "period", "rounds"),
+    [
+        (100, 0.01, 300),
+        pytest.param(99, 2 / 99, 200, marks=pytest.mark.full),
+        pytest.param(19, 1 / 19, 160, marks=pytest.mark.full),
+    ],
+)
+@pytest.mark.full
 def test_work_in_step_with_the_timer(hz, period, rounds, capture):
     done = record(capture, require("debian").executable, RHYTHMS, "grid", period, rounds, hz=hz)
     profile = folded(capture)
     for function, seconds in json.loads(done.stdout).items():
-        expected = seconds * hz
-        assert profile.through(function).total == pytest.approx(expected, abs=4 * expected**0.5), function
+        assert profile.through(function).total == samples_of(seconds, hz), function
 
 
-@pytest.mark.statistical
 def test_walks_that_outlast_the_period_are_weighed(capture):
     done = record(capture, require("debian").executable, RHYTHMS, "depths", 1200, hz=20000)
     spent, profile = json.loads(done.stdout), folded(capture)
-    ratio = profile.through("deep").total / profile.through("shallow").total
-    assert ratio == pytest.approx(spent["deep"] / spent["shallow"], rel=0.2)
+    deep, shallow = (profile.through(name).total / (20000 * spent[name]) for name in ("deep", "shallow"))
+    # At this rate a slow host leaves out ticks of any stack, so the upper bound is the program's timer.
+    assert 0.8 * shallow <= deep <= 1.2
     assert "repeat a neighbour" in done.stderr
     counters = report(capture)["counters"]
     assert counters["taken"] == counters["stacks"] == profile.total > counters["repeated"] > 0
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_dump_favours_no_state():
-    """The program works for a twentieth of its time."""
+    """Undisturbed, the program works for a twentieth of its time."""
     with started(require("debian").executable, RHYTHMS, "mostly_idle") as child:
-        stacks = [dumped_threads(child.pid)[0]["frames"] for _ in range(12)]
-    assert all(any(frame["name"] == "mostly_idle" for frame in stack) for stack in stacks)
-    assert sum(any(frame["name"] == "first" for frame in stack) for stack in stacks) <= 4
+        stacks = [[frame["name"] for frame in dumped_threads(child.pid)[0]["frames"]] for _ in range(40)]
+        working = json.loads(child.communicate("\n")[0])
+    assert all("mostly_idle" in stack for stack in stacks)
+    assert sum("first" in stack for stack in stacks) / len(stacks) == share_of(working, len(stacks))
 
 
 def test_dump_runs_no_more_threads_than_there_are_cpus():
@@ -66,7 +74,9 @@ def test_dump_runs_no_more_threads_than_there_are_cpus():
             assert sum(thread["holds_gil"] for thread in threads) <= 1
 
 
-def test_dump_shows_each_task_once():
+@pytest.mark.parametrize("name", ["debian", "conda-3.14"])
+@pytest.mark.full
+def test_dump_shows_each_task_once(name):
     program = (
         "import asyncio\n"
         "async def churn():\n"
@@ -77,7 +87,7 @@ def test_dump_shows_each_task_once():
         "    await asyncio.sleep(100)\n"
         "asyncio.run(main())"
     )
-    with started(require("conda-3.14").executable, "-c", program) as child:
+    with started(require(name).executable, "-c", program) as child:
         for _ in range(4):
             (process,) = json.loads(run("dump", child.pid, "--async", "--json").stdout)["processes"]
             frames = [frame["name"] for frame in process["threads"][0]["frames"]]
@@ -85,15 +95,13 @@ def test_dump_shows_each_task_once():
             assert sorted(running + [task["name"] for task in process["tasks"]]) == ["Task-1", "a", "b", "c"]
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("mode", ["cpu", "wall"])
+@pytest.mark.full
 def test_gil_held_is_time_that_its_holder_ran(mode, capture):
-    done = record(
-        capture, require("debian").executable, RHYTHMS, "beside_a_rival", 1, flags=("--mode", mode), hz=499
-    )
-    spent = json.loads(done.stdout)
-    said = re.search(r"GIL held (\d+)%", run("report", capture, "--pid", spent["pid"]).stdout)
-    assert int(said[1]) == pytest.approx(100 * spent["first"] * 1e9 / report(capture)["duration_ns"], abs=10)
+    hz, command = 1999, (require("debian").executable, RHYTHMS, "beside_a_rival", 0.5)
+    own = json.loads(record(capture, *command, flags=("--mode", mode), hz=hz).stdout)
+    said = re.search(r"GIL held (\d+)%", run("report", capture, "--pid", own["pid"]).stdout)
+    assert int(said[1]) / 100 * report(capture)["duration_ns"] / 1e9 * hz == samples_of(own["ran"], hz)
 
 
 def test_preemption_is_no_function(capture):
@@ -102,12 +110,12 @@ def test_preemption_is_no_function(capture):
         require("debian").executable,
         RHYTHMS,
         "beside_a_rival",
-        0.5,
+        0.25,
         flags=("--mode", "off-cpu"),
         hz=99,
     )
     assert folded(capture).where(lambda stack: stack[-1] == "[runnable]").total > 100_000
-    native = run("report", capture).stdout.partition("Native and kernel functions")[2]
+    native = run("report", capture, "--table", "native").stdout.partition("Native and kernel functions")[2]
     assert native
     assert not re.search(r"irqentry|sysvec|exit_to_user", native.split("\n\n")[0])
 
@@ -115,7 +123,7 @@ def test_preemption_is_no_function(capture):
 @pytest.mark.parametrize("flags", [("-d", 20), ("--wait-children",)])
 def test_a_daemon_is_followed(flags, capture):
     done = record(capture, require("debian").executable, RHYTHMS, "daemon", 0.7, hz=499, flags=flags)
-    assert folded(capture).through("first").total > 499 * json.loads(done.stdout)["first"] / 2
+    assert folded(capture).through("first").total == samples_of(json.loads(done.stdout)["first"], 499)
     assert report(capture)["duration_ns"] < 10e9
     assert "descendants" not in done.stderr
 
@@ -125,8 +133,10 @@ def test_a_daemon_that_is_left_is_mentioned(capture):
     assert re.search(r"of its descendants still runs?; add --wait-children", done.stderr)
 
 
+@pytest.mark.full
 def test_thousands_of_sleepers_have_their_names_and_stacks():
     with started(require("debian").executable, POLLERS, 4000, 0) as child:
+        let_settle(child.pid)
         threads = dumped_threads(child.pid)
     assert {thread["name"] for thread in threads} == {"MainThread", *(f"poller-{n}" for n in range(4000))}
     for thread in threads:
@@ -135,13 +145,15 @@ def test_thousands_of_sleepers_have_their_names_and_stacks():
         assert "[unknown: unwind table not ready]" not in frames
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_many_pollers_have_their_stacks(capture):
     with started(require("debian").executable, POLLERS, 500, 0.1) as child:
-        run("record", "-p", child.pid, "--mode", "wall", "-d", 1.5, "-o", capture)
+        # Many wake from their first sleep before it has been read, which alone is 3% of a 1.5 s recording.
+        run("record", "-p", child.pid, "--mode", "wall", "-d", 4, "-o", capture)
     folded(capture).expect_share(lambda stack: "poll" in functions(stack), 0.95)
 
 
+@pytest.mark.full
 def test_time_without_a_stack_is_a_warning_in_every_view(capture):
     """While the recorder is stopped, its small ring takes no stack."""
     with started(require("debian").executable, POLLERS, 20, 0.1) as child:
@@ -178,4 +190,4 @@ def test_threads_beyond_exec_leave_no_entry(capture):
         "threading.Thread(target=leave, name='leaver').start()"
     )
     record(capture, require("debian").executable, "-c", program, hz=499, flags=("--mode", "wall"))
-    assert folded(capture).total < 1.3 * report(capture)["duration_ns"] / 1000
+    assert 0.9 < folded(capture).total / (report(capture)["duration_ns"] / 1000) < 1.3

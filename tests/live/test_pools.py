@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, functions, record, run, started
+from support.product import WORKLOADS, folded, functions, record, record_running, run, started
+from support.rough import rivals
+from support.sampling import expect_shares, samples_of
 
 POOLED = WORKLOADS / "pooled.py"
 MARKER = "[pool thread, caller inferred]"
@@ -25,33 +27,33 @@ def in_library(stack, name):
     return any(f"lib{name}.so" in frame for frame in stack)
 
 
-@pytest.mark.statistical
-@pytest.mark.parametrize(("name", "mode"), [("pyenv-3.8", "cpu"), ("conda-3.13", "wall")])
+@pytest.mark.parametrize(("name", "mode"), [("pyenv-3.8", "cpu"), ("debian", "wall"), ("conda-3.13", "wall")])
 def test_each_function_gets_the_cpu_time_that_it_measures(name, mode, libraries, capture):
     command = (require(name).executable, POOLED, "in_turn", libraries[0])
-    spent = json.loads(record(capture, *command, hz=499, flags=("--mode", mode)).stdout)
+    spent = json.loads(record(capture, *command, hz=999, flags=("--mode", mode)).stdout)
     profile = folded(capture, "--mode", "cpu", "--pools", "caller")
-    found = {function: profile.through(function).total for function in spent}
-    for function, seconds in spent.items():
-        share = seconds / sum(spent.values())
-        assert found[function] / sum(found.values()) == pytest.approx(share, abs=0.04), function
+    expect_shares({function: profile.through(function).total for function in spent}, spent, at_least=1500)
 
     assert not folded(capture).through(MARKER).total
     assert folded(capture, "--mode", "cpu").total == profile.total
     pools = json.loads(run("report", capture, "--json").stdout)["pools"]
     assert pools[0]["name"] == "first_job"
-    assert "CORES" in run("report", capture).stdout
-    assert "CORES" not in run("report", capture, "--pools", "own").stdout
+    assert "CORES" in run("report", capture, "--table", "pools").stdout
+    assert "CORES" not in run("report", capture, "--pools", "own", "--table", "pools").stdout
 
 
-@pytest.mark.statistical
-def test_the_cores_of_a_line_are_its_cpu_time_over_its_own_time(libraries, capture):
-    done = record(capture, require("debian").executable, POOLED, "cores", libraries[0], hz=99)
+@pytest.mark.parametrize(("others", "hz"), [(0, 999), (3, 499)])
+@pytest.mark.full
+def test_the_cores_of_a_line_are_its_cpu_time_over_its_own_time(others, hz, libraries, capture):
+    with rivals(others) as pinned:
+        command = (*(pinned if others else ()), require("debian").executable, POOLED, "cores", libraries[0])
+        done = record(capture, *command, hz=hz)
     row = json.loads(run("report", capture, "--json").stdout)["pools"][0]
-    assert row["cores"] == pytest.approx(float(done.stdout), rel=0.15)
+    own = json.loads(done.stdout)
+    assert row["cores"] * own["elapsed"] * hz == samples_of(own["ran"], hz)
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_two_threads_in_two_libraries_keep_their_own_work(libraries, capture):
     record(capture, require("debian").executable, POOLED, "at_once", *libraries, hz=499)
     profile = folded(capture, "--pools", "caller")
@@ -61,15 +63,16 @@ def test_two_threads_in_two_libraries_keep_their_own_work(libraries, capture):
         work.through(MARKER).expect_always(lambda stack, name=name: f"use_{name}" in functions(stack))
 
 
-@pytest.mark.statistical
-def test_a_call_that_began_before_the_recording(libraries, capture):
-    with started(require("conda-3.14t").executable, POOLED, "long_job", libraries[0]) as child:
-        run("record", "-p", child.pid, "-F", 499, "-d", 1, "-o", capture)
+@pytest.mark.parametrize("name", ["debian", "conda-3.14t"])
+@pytest.mark.full
+def test_a_call_that_began_before_the_recording(name, libraries, capture):
+    with started(require(name).executable, POOLED, "long_job", libraries[0]) as child:
+        record_running(capture, child.pid, 1.5, hz=499)
     folded(capture, "--pools", "caller").expect_share(lambda stack: "long_job" in functions(stack), 0.97)
 
 
 def test_work_for_no_line_is_left_alone(libraries, capture):
     record(capture, require("debian").executable, POOLED, "background", libraries[0], hz=499)
     profile = folded(capture, "--pools", "caller")
-    assert profile.through("serve").total > 100
+    assert profile.through("serve").total > 100 and profile.through("plain_loop").total > 100
     assert not profile.through("serve").through("plain_loop").total

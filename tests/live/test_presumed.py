@@ -1,28 +1,21 @@
 """BPF does not read steady code again in each sample, and user space does not merge a steady trunk again."""
 
-import contextlib
-import subprocess
-import time
-
 import pytest
 from support.interpreters import require
-from support.product import PYEBPF, WORKLOADS, folded, functions, markers, names, started
+from support.product import (
+    WORKLOADS,
+    folded,
+    functions,
+    markers,
+    names,
+    record_running,
+    recording,
+    report_of,
+    started,
+)
 
 NO_NAME = "[unknown: Python name not readable]"
-VERSIONS = ["conda-3.9", "conda-3.10", "debian", "conda-3.13", "conda-3.14t", "conda-3.15"]
-
-
-@contextlib.contextmanager
-def recording(pid, capture):
-    with subprocess.Popen([PYEBPF, "record", "-p", str(pid), "-F", "999", "-o", capture]) as recorder:
-        try:
-            while not capture.exists():
-                assert recorder.poll() is None
-                time.sleep(0.02)
-            yield
-        finally:
-            recorder.terminate()
-    assert recorder.returncode == 0
+VERSIONS = ["conda-3.9", "conda-3.10", "debian", "conda-3.12", "conda-3.13", "conda-3.14t", "conda-3.15"]
 
 
 def numbers(stack, prefix):
@@ -33,7 +26,7 @@ def numbers(stack, prefix):
 def test_a_dead_function_never_lends_its_name(name, later_lives, capture):
     with (
         started(require(name).executable, WORKLOADS / "successors.py", later_lives) as child,
-        recording(child.pid, capture),
+        recording(capture, child.pid),
     ):
         print(file=child.stdin, flush=True)
         reused = int(child.stdout.readline())
@@ -41,20 +34,19 @@ def test_a_dead_function_never_lends_its_name(name, later_lives, capture):
     assert reused or name.endswith("t")
     profile = folded(capture, "--frames", "python").through("spin")
     profile.where(lambda stack: NO_NAME not in stack).expect_exact(
-        lambda stack: numbers(stack, "heir_") == numbers(stack, "leaf_"), marked=0.02
+        lambda stack: numbers(stack, "heir_") == numbers(stack, "leaf_") != [], marked=0.02
     )
     # An heir is unknown only until its first reading, and the frames around it keep their names.
     assert profile.where(lambda stack: NO_NAME in stack).total < 0.35 * profile.total
     profile.expect_always(lambda stack: stack.count(NO_NAME) <= 1)
+    if name in ("conda-3.12", "conda-3.13", "conda-3.15"):
+        assert report_of(capture)["counters"]["proven"] > profile.total / 2
 
 
 @pytest.mark.parametrize("name", VERSIONS)
 def test_deep_stacks_whose_inner_part_keeps_changing(name, capture):
-    with (
-        started(require(name).executable, WORKLOADS.parent / "bench/target.py") as child,
-        recording(child.pid, capture),
-    ):
-        time.sleep(1.2)
+    with started(require(name).executable, WORKLOADS.parent / "bench/target.py") as child:
+        record_running(capture, child.pid, 1.2)
 
     def is_right(stack):
         view = next(name for name in names(stack) if name.startswith("view_")).partition("_step")[0]

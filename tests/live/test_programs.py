@@ -1,5 +1,7 @@
 """Real programs: whole stacks, right shares, and the three views."""
 
+import json
+
 import pytest
 from support.interpreters import require
 from support.product import (
@@ -13,9 +15,10 @@ from support.product import (
     names,
     python_frames,
     record,
-    run,
+    record_running,
     started,
 )
+from support.sampling import expect_shares
 
 
 def starts_at_an_entry(stack):
@@ -27,9 +30,10 @@ def starts_at_an_entry(stack):
 
 @pytest.mark.parametrize("program", ["matrices", "threads", "text", "database", "server"])
 @pytest.mark.parametrize("name", ["debian", "conda-3.13"])
+@pytest.mark.full
 def test_stacks_are_whole(name, program, capture):
     with started(require(name).executable, WORKLOADS / "programs.py", program) as child:
-        run("record", "-p", child.pid, "-F", 3999, "-d", 1, "-o", capture)
+        record_running(capture, child.pid, 1, hz=3999)
     profile = folded(capture, "--frames", "all").where(lambda stack: "blas_thread_server" not in names(stack))
     # OpenBLAS's kernels are assembly with wrong CFI, and its own threads run no Python.
     in_assembly = profile.where(lambda stack: "gemm_" in "".join(stack) and not is_whole(stack))
@@ -42,18 +46,17 @@ def test_stacks_are_whole(name, program, capture):
     profile.where(lambda stack: stack not in in_assembly.stacks).expect_exact(starts_at_an_entry, marked=0.01)
 
 
-@pytest.mark.statistical
 def test_shares_of_cpu_time(environment, capture):
     python = require("debian")
-    record(capture, python.executable, WORKLOADS / "shapes.py", "shares", hz=1999, env=environment(python))
-    profile = folded(capture).through("shares")
-    for function, share in (("half", 0.5), ("third", 0.3), ("fifth", 0.2)):
-        assert profile.through(f"shares.<locals>.{function}").total / profile.total == pytest.approx(
-            share, abs=0.02
-        )
+    done = record(
+        capture, python.executable, WORKLOADS / "shapes.py", "shares", hz=9999, env=environment(python)
+    )
+    spent, profile = json.loads(done.stdout), folded(capture)
+    found = {function: profile.through(f"shares.<locals>.{function}").total for function in spent}
+    expect_shares(found, spent, at_least=13000)
 
 
-@pytest.mark.statistical
+@pytest.mark.full
 def test_views(environment, capture):
     python = require("conda-3.13")
     done = record(capture, python.executable, WORKLOADS / "known_place.py", env=environment(python))

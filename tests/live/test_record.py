@@ -108,8 +108,10 @@ def test_command_is_sampled_from_its_first_instruction(capture):
 
 
 def test_command_outlives_the_duration(capture):
-    done = record(capture, "sh", "-c", "sleep 1; exit 3", flags=("-d", 0.1), check=False)
-    assert done.returncode == 3 and "still runs" in done.stderr
+    words = [PYEBPF, "record", "-d", "0.1", "-o", capture, "--", "sh", "-c", "read -r _; exit 3"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as recorder:
+        assert any("still runs" in line for line in recorder.stderr)
+    assert recorder.returncode == 3
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
@@ -175,6 +177,7 @@ def test_status_line_keeps_off_a_commands_terminal(shared, capture):
     assert ("Ctrl-C stops" in shown) != shared
 
 
+@pytest.mark.full
 def test_a_function_that_gets_hot_after_many_others(capture):
     done = record(capture, require("debian").executable, WORKLOADS / "crowd.py", hz=4999)
     assert re.search(r"\d\d\.\d% +latecomer ", done.stderr)

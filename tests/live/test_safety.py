@@ -2,16 +2,19 @@
 
 import contextlib
 import os
+import re
+import select
 import shutil
 import signal
 import socket
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from support.interpreters import missing, require, require_tool
-from support.product import PYEBPF, WORKLOADS, Profile, folded, run, started
+from support.interpreters import require
+from support.product import PYEBPF, WORKLOADS, Profile, folded, let_run, let_settle, run, started, until
 
 BUSY = WORKLOADS / "busy.py"
 
@@ -42,7 +45,7 @@ def test_a_second_recorder_of_one_name_is_refused(name, sign, target, tmp_path):
         second = run(*arguments, "-d", 0.1, check=False)
         assert second.returncode == 1
         assert "--expand-output" in second.stderr
-        time.sleep(0.2)
+        let_run(target.pid, 0.1)
         first.terminate()
         assert first.wait() == 0
     assert [path.name for path in tmp_path.iterdir()] == [name]
@@ -71,10 +74,15 @@ def test_no_output_replaces_its_input(command, output, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_export_leaves_nothing(number, tmp_path):
     with background("export", "-", "-o", tmp_path / "x.svg", stdin=subprocess.PIPE) as process:
-        time.sleep(0.3)
+        let_settle(process.pid)
         process.send_signal(number)
         assert process.wait(20) == -number
     assert not list(tmp_path.iterdir())
+
+
+def blocks_sigint(pid):
+    mask = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(mask, 16) >> (signal.SIGINT - 1) & 1
 
 
 @pytest.mark.parametrize("has_reader", [False, True])
@@ -82,12 +90,16 @@ def test_a_signal_ends_a_recording_into_a_stalled_fifo(has_reader, target, tmp_p
     os.mkfifo(tmp_path / "fifo")
     with contextlib.ExitStack() as stack:
         if has_reader:
-            stack.callback(os.close, os.open(tmp_path / "fifo", os.O_RDONLY | os.O_NONBLOCK))
+            reader = os.open(tmp_path / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, reader)
         flags = ("-F", 9999, "-d", 0.5, "-f", "perf-script", "-o", tmp_path / "fifo")
         process = stack.enter_context(
             background("record", "-p", target.pid, *flags, env={"TMPDIR": tmp_path})
         )
-        time.sleep(1.5)
+        if has_reader:
+            assert select.select([reader], [], [], 60)[0]
+        until(lambda: blocks_sigint(process.pid), "the recorder to take its signals")
+        time.sleep(0.5)
         assert process.poll() is None
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 1
@@ -114,37 +126,27 @@ def test_another_users_link_to_a_fifo_is_not_written_through(tmp_path):
         "folded",
         "-o",
         tmp_path / "out",
-        check=False,
     )
+    assert not (tmp_path / "out").is_symlink() and (tmp_path / "out").read_text()
     assert os.read(reader, 100) == b""
     os.close(reader)
     assert stat.S_ISFIFO((tmp_path / "fifo").lstat().st_mode)
 
 
 @pytest.fixture
-def frozen(plugins, tmp_path_factory):
+def frozen(mounted):
     """A process that maps a library from a file system whose server has then stopped answering."""
-    if not os.path.exists("/dev/fuse"):
-        missing("this kernel has no FUSE")
-    mount = tmp_path_factory.mktemp("mount")
-    options = "attr_timeout=0,entry_timeout=0"
-    with subprocess.Popen([require_tool("bindfs"), "-f", "-o", options, plugins, mount]) as server:
+    mount, server = mounted
+    program = f"import ctypes; ctypes.CDLL('{mount}/plugin_a.so'); print(flush=True); input()"
+    with started(require("debian").executable, "-c", program) as child:
+        server.send_signal(signal.SIGSTOP)
         try:
-            while not os.path.ismount(mount):
-                assert server.poll() is None
-                time.sleep(0.02)
-            program = f"import ctypes; ctypes.CDLL('{mount}/plugin_a.so'); print(flush=True); input()"
-            with started(require("debian").executable, "-c", program) as child:
-                server.send_signal(signal.SIGSTOP)
-                try:
-                    yield child, server
-                finally:
-                    server.send_signal(signal.SIGCONT)
+            yield child, server
         finally:
-            subprocess.run(["umount", "--lazy", mount], check=False)
-            server.kill()
+            server.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.full
 def test_a_hung_mount_under_one_target_stalls_no_other(frozen, target, capture):
     child, server = frozen
     flags = ("-p", f"{child.pid},{target.pid}", "-F", 999, "-d", 1, "-o", capture)

@@ -11,8 +11,8 @@ from support.product import record, run, started
 
 PROGRAM = """import time
 def spin():
-    end = time.time() + {seconds}
-    while time.time() < end: pass  # {remark}
+    end = time.process_time() + {seconds}
+    while time.process_time() < end: pass  # {remark}
 print(flush=True)
 spin()
 """
@@ -26,6 +26,7 @@ def annotated(capture, *args, **options) -> str:
     return run("report", capture, "--annotate", "spin", *args, **options).stdout
 
 
+@pytest.mark.full
 def test_a_relative_path_is_not_taken_for_another_file(capture, tmp_path):
     for name in ("ours", "theirs"):
         (tmp_path / name).mkdir()

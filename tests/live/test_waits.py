@@ -8,9 +8,10 @@ from collections import Counter
 
 import pytest
 from support.interpreters import require
-from support.product import ROOT, WORKLOADS, folded, functions, names, record, run, started
+from support.product import ROOT, folded, functions, names, record, run, started
+from support.sampling import Steal
+from support.waits import CAUSES, expected_waits
 
-CAUSES = WORKLOADS / "causes.py"
 WALL = ("--mode", "wall")
 
 
@@ -18,28 +19,12 @@ def report(capture, *flags):
     return json.loads(run("report", capture, "--json", *flags).stdout)
 
 
-def expected_waits(port, path):
-    server = f"127.0.0.1:{port}"
-    return {
-        "on_lock": ("lock", None),
-        "on_sleep": ("sleep", None),
-        "on_poll": ("poll", None),
-        "on_pipe": ("pipe", None),
-        "on_child": ("child", None),
-        "on_socket": ("socket", server),
-        "on_timeout": ("socket", server),
-        "on_select": ("socket", server),
-        "on_unix": ("socket", str(path)),
-        "on_client": ("socket", f"127.0.0.1, a client of port {port}"),
-    }
-
-
 def longest_waits(capture):
     rows = reversed(report(capture, "--show-idle")["waits"])
     return {row["name"]: (row["wait"], row["peer"]) for row in rows if row["name"].startswith("on_")}
 
 
-@pytest.mark.parametrize("name", ["pyenv-3.8", "conda-3.13"])
+@pytest.mark.parametrize("name", ["pyenv-3.8", "debian", "conda-3.13"])
 def test_waits_that_began_before_the_recording(name, capture, tmp_path):
     path = tmp_path / "db.sock"
     with started(require(name).executable, CAUSES, "kinds", path) as child:
@@ -47,7 +32,7 @@ def test_waits_that_began_before_the_recording(name, capture, tmp_path):
     assert longest_waits(capture) == expected_waits(json.loads(child.greeting)["port"], path)
 
 
-@pytest.mark.parametrize("name", ["pyenv-3.8", "conda-3.13"])
+@pytest.mark.parametrize("name", ["pyenv-3.8", "debian", "conda-3.13"])
 def test_waits_that_begin_during_the_recording(name, capture, tmp_path):
     path = tmp_path / "db.sock"
     command = (require(name).executable, CAUSES, "kinds", path)
@@ -74,46 +59,54 @@ def test_dump_says_what_each_thread_waits_for_and_since_when(tmp_path):
 
 def test_a_wait_for_the_disk(capture):
     command = (require("debian").executable, CAUSES, "flush_to_disk", ROOT / "build")
-    record(capture, *command, hz=99, flags=WALL)
-    kinds = {row["wait"] for row in report(capture)["waits"] if row["name"] == "flush_to_disk"}
-    if not kinds:
+    if int(record(capture, *command, hz=99, flags=WALL).stdout) < 20:
         pytest.skip("fsync does not block on the checkout's file system")
-    assert "disk" in kinds
+    assert "disk" in {row["wait"] for row in report(capture)["waits"] if row["name"] == "flush_to_disk"}
 
 
-@pytest.mark.statistical
 def test_a_loop_of_queries_is_counted_with_its_server(capture):
     done = record(capture, require("debian").executable, CAUSES, "queries", hz=99, flags=WALL)
     own = json.loads(done.stdout)
     rows = [row for row in report(capture)["waits"] if row["name"] == "one_query" and row["wait"] == "socket"]
     assert {row["peer"] for row in rows} == {f"127.0.0.1:{own['port']}"}
     assert sum(row["count"] for row in rows) == pytest.approx(own["waited"], rel=0.05)
-    assert f"socket 127.0.0.1:{own['port']}" in run("report", capture).stdout
+    assert f"socket 127.0.0.1:{own['port']}" in run("report", capture, "--table", "waits").stdout
+
+
+@pytest.mark.parametrize("how", ["poll", "select"])
+@pytest.mark.full
+def test_a_query_that_wakes_to_poll_is_one_wait(how, capture):
+    record(capture, require("debian").executable, CAUSES, "long_queries", how, hz=99, flags=WALL)
+    found = report(capture)
+    assert [row["count"] for row in found["waits"] if row["wait"] == "socket"] == [2]
+    assert [stall["duration_ns"] > 3e8 for stall in found["stalls"] if stall["wait"] == "socket"] == [
+        True
+    ] * 2
 
 
 @pytest.mark.parametrize(
     ("name", "kind"), [("pyenv-3.8", "threads"), ("conda-3.14t", "threads"), ("debian", "processes")]
 )
-@pytest.mark.statistical
 def test_waiting_for_a_lock_is_charged_to_its_holder(name, kind, capture):
     done = record(
         capture, require(name).executable, CAUSES, "holders", kind, hz=99, flags=(*WALL, "--wakers")
     )
-    waited, charged = json.loads(done.stdout), Counter()
+    own, charged = json.loads(done.stdout), Counter()
+    waited = own["waited"]
     for stack, value in folded(capture).stacks.items():
         if "[woken by]" in stack and "want_lock" in functions(stack[: stack.index("[woken by]")]):
             waker = stack[stack.index("[woken by]") + 1 :]
             assert waker[0].startswith("[process ") == (kind == "processes")
             charged.update({holder: value / 1e6 for holder in waited if holder in functions(waker)})
     for holder, seconds in waited.items():
-        assert 0.85 * seconds <= charged[holder] <= 1.02 * seconds, holder
+        asleep = seconds - own["awake"][holder] - Steal.seconds()
+        assert 0.95 * asleep <= charged[holder] <= 1.02 * seconds, holder
     found = report(capture)
     assert [row["name"] for row in found["wakers"][:2]] == ["hold_long", "hold_briefly"]
     mine = {row["name"]: row["charged"] / 1e9 for row in found["mine"]["functions"]}
     assert mine["want_lock"] == pytest.approx(sum(waited.values()), rel=0.05)
 
 
-@pytest.mark.statistical
 def test_a_reply_over_loopback_names_the_server(capture):
     record(capture, require("debian").executable, CAUSES, "queries", hz=99, flags=(*WALL, "--wakers"))
     woken = folded(capture).through("[woken by]")

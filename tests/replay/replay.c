@@ -159,7 +159,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: replay [--snapshots DIRECTORY] COMMAND...");
 	stepper_start(&r.stepper, command);
 	profile_init(&r.profile);
-	modules_init(&r.modules, (struct module_options){.tables = -1}, &r.profile.counters);
+	modules_init(&r.modules, (struct module_options){0}, &r.profile.counters);
 	resolver_init(&r.resolver, &r.profile, &r.modules);
 	while (stepper_find_stretch(&r.stepper))
 		replay_stretch(&r);

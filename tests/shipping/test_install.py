@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from support.interpreters import missing, require_tool
 from support.product import ROOT, Profile, names
 
@@ -42,6 +43,7 @@ def files(directory: Path) -> set[str]:
     return {str(path.relative_to(directory)) for path in directory.rglob("*") if path.is_file()}
 
 
+@pytest.mark.full
 def test_the_static_binary_needs_nothing_else(tmp_path):
     make("static")
     binary = shutil.copy(ROOT / "build/static/pyebpf", tmp_path)
@@ -49,6 +51,7 @@ def test_the_static_binary_needs_nothing_else(tmp_path):
     expect_profile(tmp_path, binary)
 
 
+@pytest.mark.full
 def test_the_deb_installs_and_records(tmp_path):
     require_tool("dpkg-shlibdeps")
     make("deb")
@@ -64,6 +67,7 @@ def test_the_deb_installs_and_records(tmp_path):
     expect_profile(tmp_path, "unshare", "--mount", "sh", "-ec", script, private, deb, "/usr/bin/pyebpf")
 
 
+@pytest.mark.full
 def test_a_clone_installs_records_and_uninstalls(tmp_path):
     if not (ROOT / ".git").exists():
         missing("this is not a git checkout")

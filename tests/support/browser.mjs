@@ -28,7 +28,7 @@ page.on("dialog", (dialog) => {
   dialog.dismiss();
 });
 
-/** @type {Record<string, (argument: string) => unknown>} */
+/** @type {Record<string, (argument: any) => unknown>} */
 const commands = {
   async open(url) {
     // A URL that differs from the last only in its fragment would not be loaded again.
@@ -40,6 +40,17 @@ const commands = {
     await page.goto(url);
   },
   problems: () => problems,
+  /** @param {number[][]} points */
+  async touch(points) {
+    const session = await page.context().newCDPSession(page);
+    for (const [at, [x, y]] of points.entries())
+      await session.send("Input.dispatchTouchEvent", {
+        type: at ? "touchMove" : "touchStart",
+        touchPoints: [{ x, y }],
+      });
+    await session.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+    await session.detach();
+  },
   async download(key) {
     const [download] = await Promise.all([page.waitForEvent("download"), page.keyboard.press(key)]);
     return readFile(await download.path(), "utf8");

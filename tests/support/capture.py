@@ -1,4 +1,4 @@
-"""Writes captures from docs/capture-format.md alone, so that tests can plant exact totals."""
+"""Writes captures from docs/internals/capture-format.md alone, so that tests can plant exact totals."""
 
 import struct
 import subprocess
@@ -27,8 +27,9 @@ MARKERS = [
     *("[unknown: Python frames not", "[unknown: no Python", "[unknown: greenlet", "[unknown: Python name"),
     *("[unknown: not sampled]", "[unknown: holder", "[runnable]", "[sleeping]", "[GIL wait]"),
     *("[GIL held by]", "[gc]", "[greenlet]", "[task ", "[awaited by", "[no Python", "[process ", "[thread "),
+    *("[awaiting]", "[unknown: changed", "[unknown: awaiter", "[woken by]", "[pool", "[worker", "[in a"),
 ]
-UNNAMED, INLINED, CUT, NO_LINE, BUILTIN, COMPILED = 1, 2, 4, 8, 16, 32
+UNNAMED, INLINED, CUT, NO_LINE, BUILTIN, COMPILED, PASSES_ON = 1, 2, 4, 8, 16, 32, 64
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Thread:
     tid: int
     comm: Text = "python3"
     python_name: Text = ""
+    task: Text = ""
 
 
 PYTHON = Object("/usr/bin/python3.13", "aa" * 20, Role.INTERPRETER)
@@ -149,6 +151,9 @@ class Capture:
         body += b"" if tag in (Tag.STRING, Tag.SOURCE) else self._more_fields
         self._records += bytes([tag]) + uleb(len(body)) + body
 
+    def add_records(self, records: bytes) -> None:
+        self._records += records
+
     def add(self, frames: Iterable[Frame], count: int = 1, thread: Thread = MAIN, **options) -> "Capture":
         """Samples of a root-first stack, one after another. A span ends at its time; a tick is mid-period."""
         return self.add_stack(self._stack_of(frames), count, thread, **options)
@@ -165,11 +170,21 @@ class Capture:
         tick: bool = True,
         stream: Stream | None = None,
         holder: Iterable[Frame] | None = None,
+        waker: Iterable[Frame] | None = None,
+        pool_caller: Iterable[Frame] | None = None,
         labels: dict[str, str] | None = None,
+        waits: int = 0,
+        measured: bool = False,
         takes: int | None = None,
+        held_by: Iterable[Frame] | None = None,
+        request: Iterable[int] = (),
     ) -> "Capture":
-        """A sample moves the clock on by its weight, or by `takes` if that is no time."""
-        tag = 0x80 | state | gil << 2 | (stream is not None and stream.shape == Shape.GAUGE) << 4
+        """A sample moves the clock on by its weight, or by `takes` if that is no time.
+
+        `request` is its id, and the fields that follow that.
+        """
+        measured |= stream is not None and stream.shape == Shape.GAUGE
+        tag = 0x80 | state | gil << 2 | measured << 4
         fields = uleb(self._thread(thread), stack, 0)
         if self.version == 1:
             tag |= (weight is not None) << 3
@@ -178,7 +193,10 @@ class Capture:
             is_tick = tick and state == State.RUNNING
             stream = stream or (self._timer if is_tick else Stream("scheduler", Unit.TIME, Shape.SPANS, 0))
             fields += uleb((self.period if weight is None else weight) ^ stream.period, self.stream(stream))
-            fields += uleb(holder is not None, self._stack_of(holder or ()), self._labels(labels or {}))
+            roles = enumerate((holder, waker, pool_caller, held_by), 1)
+            role, related = next((each for each in roles if each[1] is not None), (0, ()))
+            fields += uleb(role, self._stack_of(related or ()), self._labels(labels or {}))
+            fields += uleb(waits, 0, *request) if request else uleb(waits) if waits else b""
         for _ in range(count):
             self.now += takes if takes is not None else self.period if weight is None else weight
             step = (self.now - (self.period // 2 if weight is None else 0)) // 1000 - self._last_us
@@ -192,6 +210,11 @@ class Capture:
             self.flush()
         return self
 
+    def rewind(self) -> "Capture":
+        """What is added next begins at the start again."""
+        self.now = STARTED
+        return self
+
     def count(self, name: Text, amount: int) -> None:
         self.record(Tag.COUNTER, uleb(amount) + self._text(name))
 
@@ -199,15 +222,15 @@ class Capture:
         self.record(Tag.CLEAR, b"")
         self._ids.clear()
 
-    def flush(self, tag: Tag = Tag.PROGRESS) -> None:
-        self.record(tag, uleb(self.now))
+    def flush(self, tag: Tag = Tag.PROGRESS, fields: bytes = b"") -> None:
+        self.record(tag, uleb(self.now) + fields)
         command = ["zstd", "-1", "--check", f"--stream-size={len(self._records)}"]
         packed = subprocess.run(command, input=self._records, stdout=subprocess.PIPE, check=True).stdout
         self.chunks.append(struct.pack("<II", len(packed), len(packed) ^ 0xFFFFFFFF) + packed)
         self._records.clear()
 
     def write(self, path: Path) -> Path:
-        self.flush(Tag.END)
+        self.flush(Tag.END, self._newer(0))
         path.write_bytes(b"PYEBPF\r\n" + struct.pack("<I", self.version) + b"".join(self.chunks))
         return path
 
@@ -275,4 +298,4 @@ class Capture:
         texts = map(self._string, names)
         process_id = self._intern(Tag.PROCESS, process, uleb(process.pid, STARTED, *texts))
         body = uleb(process_id, thread.tid, self._string(thread.comm), self._string(thread.python_name))
-        return self._intern(Tag.THREAD, thread, body + self._newer(0))
+        return self._intern(Tag.THREAD, thread, body + self._newer(self._string(thread.task)))

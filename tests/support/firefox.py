@@ -99,6 +99,13 @@ class Firefox:
                 self._act("pointer", {"type": "pointerMove", "x": int(x), "y": int(y)})
             case "mouse.down" | "mouse.up", []:
                 self._act("pointer", {"type": f"pointer{method[6:].title()}", "button": 0})
+            case "touch", [points]:
+                first, *rest = ({"type": "pointerMove", "x": int(x), "y": int(y)} for x, y in points)
+                down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+                finger = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}}
+                self._send(
+                    "WebDriver:PerformActions", actions=[finger | {"actions": [first, down, *rest, up]}]
+                )
             case "keyboard.press", [chord]:
                 keys = [KEYS.get(key, key) for key in chord.split("+")]
                 self._type(*(("keyDown", key) for key in keys), *(("keyUp", key) for key in reversed(keys)))

@@ -16,11 +16,11 @@ CACHE = Path(os.environ.get("PYEBPF_CACHE") or "/var/cache/pyebpf-dev")
 
 _PYENV = ("2.7", "3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13")
 _CONDA = ("3.4", "3.5", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15")
-_DEBIAN = {"debian": "python3", "debian-dbg": "python3-dbg"}
+DEBIAN = {"debian": "python3", "debian-dbg": "python3-dbg"}
 
 EXPECTED: tuple[str, ...] = (
     *(f"pyenv-{version}" for version in _PYENV),
-    *_DEBIAN,
+    *DEBIAN,
     *(f"conda-{version}" for version in _CONDA),
     "musl-3.11",
 )
@@ -80,8 +80,8 @@ def missing(reason: str) -> NoReturn:
 
 
 def _locate(name: str) -> Path | None:
-    if name in _DEBIAN:
-        return Path("/usr/bin", _DEBIAN[name])
+    if name in DEBIAN:
+        return Path("/usr/bin", DEBIAN[name])
     source, _, version = name.partition("-")
     if source != "pyenv":
         return CACHE / "python" / name / "bin/python3"
@@ -93,8 +93,8 @@ def _locate(name: str) -> Path | None:
 
 
 def _remedy(name: str) -> str:
-    if name in _DEBIAN:
-        return f"apt-get install {_DEBIAN[name]}"
+    if name in DEBIAN:
+        return f"apt-get install {DEBIAN[name]}"
     source, _, version = name.partition("-")
     return f"pyenv install {version}" if source == "pyenv" else f"run tests/env/provision {source}"
 

@@ -18,9 +18,9 @@ PIXEL = """(selector, fraction, y) => {
 }"""
 LEGEND = """() => Object.fromEntries([...document.querySelectorAll("#legend li")].map((item) => [
     item.textContent, getComputedStyle(item.firstChild).backgroundColor.match(/\\d+/g).map(Number)]))"""
-TABLE = """() => {
-    const titles = [...document.querySelectorAll("th")].map((cell) => cell.textContent);
-    return [...document.querySelectorAll("tbody tr")].map((row) =>
+TABLE = """(scope) => {
+    const titles = [...document.querySelectorAll(`${scope} th`)].map((cell) => cell.textContent);
+    return [...document.querySelectorAll(`${scope} tbody tr`)].map((row) =>
         Object.fromEntries([...row.cells].map((cell, i) => [titles[i], cell.textContent])));
 }"""
 BOX = """(selector, text) => {
@@ -115,8 +115,8 @@ class Page:
     def meaning_at(self, fraction: float, depth: int) -> str:
         return self._meaning("#flame canvas", fraction, depth * ROW + 1)
 
-    def meaning_on_timeline(self, fraction: float) -> str:
-        return self._meaning("#timeline", fraction, 25)
+    def meaning_on_timeline(self, fraction: float, y: int = 25) -> str:
+        return self._meaning("#timeline", fraction, y)
 
     def hue_at(self, fraction: float, depth: int) -> str:
         """The strongest channel, or "grey"."""
@@ -132,6 +132,19 @@ class Page:
         for fraction in ((start + end) / 2, end):
             self.do("mouse.move", *self._point(canvas, fraction, 20))
         self.do("mouse.up")
+
+    def swipe(self, start: float, end: float) -> None:
+        """Over the timeline, with a finger."""
+        self.do(
+            "touch", [self._point("#timeline", start + (end - start) * step / 4, 20) for step in range(5)]
+        )
+
+    def switch(self, reading: str) -> None:
+        self.call("() => void (document.body.dataset.old = 1)")
+        self.choose("reading", reading)
+        deadline = time.monotonic() + 30
+        while self.value("'old' in document.body.dataset"):
+            assert time.monotonic() < deadline
 
     def search(self, query: str) -> Any:
         if self.focused() == "search":
@@ -152,5 +165,5 @@ class Page:
         """The id of the element with the keyboard's focus, or else its text."""
         return self.value("document.activeElement.id || document.activeElement.textContent")
 
-    def table(self, *titles: str) -> list[tuple[str, ...]]:
-        return [tuple(row.get(title, "") for title in titles) for row in self.call(TABLE)]
+    def table(self, *titles: str, scope: str = "main > :not([hidden])") -> list[tuple[str, ...]]:
+        return [tuple(row.get(title, "") for title in titles) for row in self.call(TABLE, scope)]

@@ -1,11 +1,15 @@
 """A terminal with a shell in it, on a tmux server of its own."""
 
+import contextlib
+import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 from support.interpreters import require_tool
+from support.rough import descendants
 
 
 class Terminal:
@@ -36,4 +40,8 @@ class Terminal:
         return screen
 
     def close(self) -> None:
+        # A hang-up's SIGCONT can undo the stop for which LeakSanitizer waits, and it then spins for ever.
+        for pid in descendants(int(self.tmux("display-message", "-p", "#{pane_pid}")))[1:]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         self.tmux("kill-server")

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <sanitizer/allocator_interface.h>
+
 #include "sampler/backlog.h"
 
 /* Two processes. The first one's table is not ready until the test says so. */
@@ -109,7 +111,31 @@ TEST(freeing_lets_go_of_what_still_waits)
 	assert_false(backlog_is_empty(&s.backlog));
 }
 
-RUN_TESTS(CASE(one_process_waits_in_order_while_others_go_on),
+static bool deliver_all_but_the_newest(void *context, UNUSED struct target *target, const void *record,
+                                       UNUSED struct stack_copy stack, UNUSED bool forced)
+{
+	return ((const struct sample_event *)record)->time < *(const u64 *)context;
+}
+
+TEST(a_queue_that_is_never_empty_does_not_grow)
+{
+	SCOPED(scene_close) struct scene s;
+	size_t early = 0;
+	u64 now;
+
+	scene_open(&s);
+	backlog_init(&s.backlog, deliver_all_but_the_newest, &now);
+	for (now = 0; now < 20000; now++) {
+		offer(&s, s.slow, now, sizeof(struct sample_event));
+		backlog_retry(&s.backlog, false);
+		assert_int_equal(backlog_complete_to(&s.backlog, UINT64_MAX), now);
+		early = now == 100 ? __sanitizer_get_current_allocated_bytes() : early;
+	}
+	assert_in_range(__sanitizer_get_current_allocated_bytes(), 0, early + 4096);
+}
+
+RUN_TESTS(CASE(a_queue_that_is_never_empty_does_not_grow),
+          CASE(one_process_waits_in_order_while_others_go_on),
           CASE(stack_copies_are_given_up_before_any_record_is_forced),
           CASE(beyond_the_limit_the_oldest_go_without_their_table_and_none_is_lost),
           CASE(freeing_lets_go_of_what_still_waits))

@@ -3,6 +3,17 @@
 #include "base/hashmap.h"
 #include "base/text.h"
 
+TEST(putting_a_known_key_moves_no_value)
+{
+	SCOPED(hashmap_free) struct hashmap map = HASHMAP(u32, u64);
+
+	for (u32 key = 0; key < 100; key++) {
+		const u64 *value = hashmap_put(&map, &key);
+
+		assert_ptr_equal(hashmap_put(&map, &key), value);
+	}
+}
+
 TEST(hashmap_agrees_with_an_array)
 {
 	/* Few keys make probes wrap around the table; many make it grow. */
@@ -153,7 +164,18 @@ TEST(cursor_fails_for_good)
 	assert_true(endless.failed);
 }
 
-RUN_TESTS(CASE(hashmap_agrees_with_an_array), CASE(vector_stays_sorted_under_insertion_and_removal),
+TEST(macros_evaluate_each_argument_once)
+{
+	int calls = 0;
+	int largest = MAX(++calls, 0);
+	int least = MIN(9, ++calls);
+	int order = COMPARE(++calls, 9);
+
+	assert_memory_equal(((int[]){largest, least, order, calls}), ((int[]){1, 2, -1, 3}), 4 * sizeof(int));
+}
+
+RUN_TESTS(CASE(macros_evaluate_each_argument_once), CASE(putting_a_known_key_moves_no_value),
+          CASE(hashmap_agrees_with_an_array), CASE(vector_stays_sorted_under_insertion_and_removal),
           CASE(vector_pushes_its_own_item_and_covers_with_zeroes), CASE(text_is_made_safe_to_show),
           CASE(code_points_become_utf8), CASE(numbers_and_durations_are_parsed_strictly),
           CASE(cursor_reads_what_was_written), CASE(cursor_fails_for_good))

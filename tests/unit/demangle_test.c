@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "binary/demangle.h"
+#include "naming/demangle.h"
 
 TEST(names_read_as_their_authors_wrote_them)
 {

@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "binary/getter.h"
 #include "bpf/arch.h"
+#include "naming/getter.h"
 
 #ifdef ARCH_X86_64
 #define TRADITIONAL "-mtls-dialect=gnu"

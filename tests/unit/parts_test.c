@@ -197,8 +197,7 @@ static void load_large(struct loaded *l, bool python_only)
 	shell("test -e mapped.so || cp large.so mapped.so");
 	assert_true(dladdr(dlsym(dlopen(path, RTLD_LAZY), "climb"), &library));
 	*l = (struct loaded){.climb = (u64)library.dli_saddr - (u64)library.dli_fbase};
-	modules_init(&l->modules, (struct module_options){.tables = -1, .python_only = python_only},
-	             &l->counters);
+	modules_init(&l->modules, (struct module_options){.python_only = python_only}, &l->counters);
 	proc_code_regions((u32)getpid(), note_module, l);
 	assert_non_null(l->module);
 }

@@ -36,8 +36,8 @@ static void rig_open(struct rig *r, enum profile_mode mode, bool all_processes)
 	fake_maps_reset(8);
 	profile_init(&r->profile);
 	r->profile.info = (struct profile_info){.mode = mode, .period = NS_PER_MS};
-	modules_init(&r->modules, (struct module_options){.tables = -1}, &r->profile.counters);
-	tracker_init(&r->tracker, (struct tracker_options){.selection = &r->selection}, NULL, &r->modules,
+	modules_init(&r->modules, (struct module_options){0}, &r->profile.counters);
+	tracker_init(&r->tracker, (struct tracker_options){.selection = &r->selection}, &r->modules,
 	             &r->profile.counters);
 	pipeline_init(&r->pipeline, &r->profile, &r->tracker, NULL, say, r);
 	r->tracker.now = NS_PER_S;
@@ -62,7 +62,7 @@ static void rig_close(struct rig *r)
 	free(r->said);
 }
 
-static void take(struct rig *r, const void *record, size_t size)
+static void take(struct rig *r, void *record, size_t size)
 {
 	pipeline_take(&r->pipeline, tracker_find(&r->tracker, PID, r->tracker.now), record, size,
 	              (struct stack_copy){0});

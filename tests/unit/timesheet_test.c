@@ -55,7 +55,7 @@ static void sample(struct simulation *s, enum place place, u64 weight, u8 flags)
 	timesheet_sample(&s->timesheet, &event, 0, s->stacks[place], 0);
 }
 
-static void resume(struct simulation *s, bool ended)
+static void resume(struct simulation *s, enum thread_end ended)
 {
 	timesheet_resume(&s->timesheet, &(struct resume_event){EVENT_RESUME, ended, s->now, s->times}, 0);
 	s->times = (struct thread_times){.pid = 1, .tid = 1};
@@ -63,7 +63,7 @@ static void resume(struct simulation *s, bool ended)
 
 static void end(struct simulation *s)
 {
-	resume(s, true);
+	resume(s, THREAD_ENDED);
 	timesheet_free(&s->timesheet);
 	profile_free(&s->profile);
 }
@@ -82,7 +82,7 @@ static void block(struct simulation *s, enum place place, u64 asleep, u64 runnab
 	}
 	s->now += asleep + runnable;
 	if (walked)
-		resume(s, false);
+		resume(s, THREAD_GOES_ON);
 }
 
 static void run_busy_thread(struct simulation *s, enum profile_mode mode)
@@ -157,7 +157,7 @@ TEST(a_long_block_is_reported_as_it_goes_and_only_once)
 	assert_int_equal(s.reported[LONGER][STATE_SLEEPING], NS_PER_S);
 	s.times.woken_at = s.now + 2 * NS_PER_S;
 	s.now = s.times.woken_at + 5;
-	resume(&s, false);
+	resume(&s, THREAD_GOES_ON);
 	end(&s);
 	assert_int_equal(total(s.reported, STATE_SLEEPING), 2 * NS_PER_S);
 	assert_int_equal(s.reported[LONGER][STATE_RUNNABLE], 5);
@@ -169,7 +169,7 @@ TEST(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted)
 
 	begin(&s, MODE_WALL);
 	s.times.skipped_asleep = 3 * NS_PER_MS;
-	resume(&s, false);
+	resume(&s, THREAD_GOES_ON);
 	timesheet_progress(&s.timesheet, &s.times, s.now + 9 * NS_PER_S);
 	timesheet_flush(&s.timesheet, s.now + 10 * NS_PER_S);
 	assert_int_equal(s.timesheet.threads.len, 1);
@@ -180,7 +180,23 @@ TEST(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted)
 	end(&s);
 }
 
-RUN_TESTS(CASE(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted),
+TEST(brief_threads_that_were_walked_stand_for_those_that_were_not)
+{
+	struct simulation s;
+
+	begin(&s, MODE_WALL);
+	for (int i = 0; i < 8000; i++) {
+		block(&s, LONGER, 10 * NS_PER_MS, 0, i % ODDS == 0);
+		resume(&s, THREAD_ENDED_SOON);
+	}
+	timesheet_flush(&s.timesheet, s.now + 60 * NS_PER_S);
+	end(&s);
+	assert_int_equal(total(s.reported, STATE_SLEEPING), 80 * NS_PER_S);
+	assert_in_range(s.reported[LONGER][STATE_SLEEPING], 79 * NS_PER_S, 80 * NS_PER_S);
+}
+
+RUN_TESTS(CASE(brief_threads_that_were_walked_stand_for_those_that_were_not),
+          CASE(a_thread_whose_end_was_lost_is_closed_and_its_time_is_counted),
           CASE(totals_are_exact_in_each_state), CASE(sampled_walks_favour_no_stack),
           CASE(time_that_no_walk_saw_is_called_unknown),
           CASE(a_long_block_is_reported_as_it_goes_and_only_once))

@@ -14,6 +14,7 @@ struct table {
 	struct selection selection;
 	counter_vec counters;
 	struct modules modules;
+	struct process_maps maps;
 	struct tracker tracker;
 };
 
@@ -21,9 +22,10 @@ static void table_open(struct table *t, struct selection selection, size_t room)
 {
 	*t = (struct table){.selection = selection};
 	fake_maps_reset(room);
-	modules_init(&t->modules, (struct module_options){.tables = -1}, &t->counters);
-	tracker_init(&t->tracker, (struct tracker_options){.selection = &t->selection}, NULL, &t->modules,
+	modules_init(&t->modules, (struct module_options){0}, &t->counters);
+	tracker_init(&t->tracker, (struct tracker_options){.selection = &t->selection}, &t->modules,
 	             &t->counters);
+	tracker_connect(&t->tracker, &t->maps);
 	t->tracker.now = NS_PER_S;
 }
 
@@ -169,7 +171,8 @@ TEST(tables_that_the_kernel_does_not_take_are_counted_and_still_serve)
 	SCOPED(table_close) struct table t;
 
 	table_open(&t, everything, 8);
-	t.modules.options.tables = t.modules.uploads.tables = STDERR_FILENO;
+	t.modules.options.for_bpf = true;
+	t.modules.uploads.tables = STDERR_FILENO;
 
 	struct target *self = tracker_find(&t.tracker, (u32)getpid(), t.tracker.now);
 	const struct mapping *libc = space_find(&self->space, (u64)cmocka_set_message_output, t.tracker.now);

@@ -50,6 +50,24 @@ TEST(the_last_boot_option_counts)
 	assert_true(AFFECTS("6.2.0", "", .command_line = "hardened_usercopy="));
 }
 
-RUN_TESTS(CASE(upstream_releases), CASE(debian_states_its_patch_level_in_the_version),
-          CASE(ubuntu_states_it_in_the_signature), CASE(the_check_must_be_built_in),
-          CASE(the_last_boot_option_counts))
+#define AFFECTS_NMIS(...) usercopy_bug_affects_nmis(&(struct kernel_identity){__VA_ARGS__})
+
+TEST(nmis_are_unsafe_on_every_kernel_without_the_fix)
+{
+	static const char *const safe[] = {"6.1.36", "6.3.10", "6.4", "6.12.1", "7.0.0"};
+	static const char *const unsafe[] = {"5.10.200", "5.15.160", "6.0.19", "6.1",
+	                                     "6.1.35",   "6.2.16",   "6.3.9"};
+
+	for (size_t i = 0; i < COUNT(safe); i++)
+		assert_false(AFFECTS_NMIS(.release = safe[i], .version = "#1 SMP"));
+	for (size_t i = 0; i < COUNT(unsafe); i++)
+		assert_true(AFFECTS_NMIS(.release = unsafe[i], .version = "#1 SMP"));
+	assert_true(AFFECTS_NMIS("6.1.0-9-amd64", .version = "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
+	assert_false(AFFECTS_NMIS("6.1.0-10-amd64", .version = "#1 SMP Debian 6.1.37-1 (2023-07-03)"));
+	/* What spares a kernel the deadlock does not spare it this. */
+	assert_true(AFFECTS_NMIS("6.2.0", "", .config = "#\n", .command_line = "hardened_usercopy=off"));
+}
+
+RUN_TESTS(CASE(nmis_are_unsafe_on_every_kernel_without_the_fix), CASE(upstream_releases),
+          CASE(debian_states_its_patch_level_in_the_version), CASE(ubuntu_states_it_in_the_signature),
+          CASE(the_check_must_be_built_in), CASE(the_last_boot_option_counts))

@@ -28,7 +28,7 @@ struct subject {
 static void subject_open(struct subject *s, pid_t pid)
 {
 	*s = (struct subject){.target = target_new((u32)pid, 1, 0), .walker = user_walker_new(&s->modules)};
-	modules_init(&s->modules, (struct module_options){.tables = -1}, &s->counters);
+	modules_init(&s->modules, (struct module_options){0}, &s->counters);
 	assert_int_equal(target_scan(s->target, &s->modules, 0, 1), 0);
 	assert_true(target_review(s->target));
 }
@@ -263,7 +263,8 @@ static void fake_open(struct fake *fake, u64 name_length)
 {
 	fake->python =
 	        (struct interpreter){.table = *py_table_find((struct py_version){3, 13, false}, false)};
-	fake->memory = mmap(NULL, FAKE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	fake->memory = mmap(NULL, FAKE_SIZE, PROT_READ | PROT_WRITE,
+	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
 	const struct py_layout *layout = fake->layout = &fake->python.table.walk;
 	u64 base = fake->base = (u64)fake->memory;

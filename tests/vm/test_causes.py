@@ -1,4 +1,4 @@
-"""Waits, wakers, pools and events on every kernel and architecture."""
+"""Waits, wakers, pools, events and requests on every kernel and architecture."""
 
 import json
 
@@ -39,6 +39,13 @@ def test_events_are_charged_to_their_functions(job, event, function):
     profile.expect_share(lambda stack: function in functions(stack), 0.5, at_least=5)
 
 
+def test_requests_are_named_and_timed(job):
+    job.success("requests")
+    row = json.loads(run("report", job.directory / "requests.data", "--json").stdout)["requests"][0]
+    # Each sleeps for 0.1 s, and emulation adds to that.
+    assert row["name"] == "answer" and 10 <= row["count"] <= 31 and 1e8 <= row["p50_ns"] <= 2e8
+
+
 def test_memory_is_followed(job):
     (memory,) = report(job)["memory"]
     assert 4 << 20 < memory["start_bytes"] <= memory["peak_bytes"] < 64 << 20
@@ -52,3 +59,16 @@ def test_cycles_come_from_an_emulated_pmu_or_are_refused(job, guest):
         outcome = job.outcome("cycles")
         assert outcome.status == 1
         assert ("NMI" if guest == "x86-5.10" else "no PMU") in outcome.err
+
+
+def test_the_heap_is_read(job):
+    first = json.loads(job.success("heap").out)["holders"][0]
+    assert (first["path"], first["items"]) == ("__main__.KEPT", 1000)
+
+
+def test_exceptions_are_counted_or_refused(job):
+    if "arm64" in job.guest.name or job.guest.name.endswith("5.10"):
+        refused = job.outcome("swallows")
+        assert refused.status == 1 and ("x86-64 alone" in refused.err or "Linux 5.13" in refused.err)
+    else:
+        assert job.profile("swallows").through("[raises ZeroDivisionError]").total == 20

@@ -2,7 +2,16 @@
 
 import re
 
-PROGRAMS = {"on_timer", "on_fork", "on_exec", "on_switch", "on_wakeup", "on_waking", "list_threads"}
+PROGRAMS = {
+    "on_timer",
+    "on_fork",
+    "on_exec",
+    "on_switch",
+    "on_wakeup",
+    "on_waking",
+    "on_return",
+    "list_threads",
+}
 HALF_THE_VERIFIERS_LIMIT = 500_000
 
 

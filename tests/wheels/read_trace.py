@@ -24,6 +24,8 @@ for packet in trace.packet:
     if packet.track_descriptor.HasField("thread"):
         thread = packet.track_descriptor.thread
         threads[packet.track_descriptor.uuid] = f"[thread {thread.tid} {thread.thread_name}]"
+    elif packet.track_descriptor.name:
+        threads[packet.track_descriptor.uuid] = f"[{packet.track_descriptor.name}]"
     if not packet.HasField("track_event"):
         continue
     event, track = packet.track_event, packet.track_event.track_uuid

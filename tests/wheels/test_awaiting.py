@@ -8,7 +8,8 @@ import time
 import urllib.request
 
 import pytest
-from support.product import WORKLOADS, folded, functions, only, run, started
+from support.interpreters import require
+from support.product import WORKLOADS, folded, functions, only, run, second_half, started
 
 WALL = ("--async", "--mode", "wall")
 
@@ -28,7 +29,7 @@ def test_report_names_the_endpoint_and_its_await(wheels_python, tmp_path):
     ):
         port = int(server.greeting)
         request(port, "/price")
-        recording = pool.submit(run, "record", "-p", server.pid, "-F", 999, "-d", 2, "-o", capture, *WALL)
+        recording = pool.submit(run, "record", "-p", server.pid, "-F", 999, "-d", 4, "-o", capture, *WALL)
 
         def client():
             while not recording.done():
@@ -40,15 +41,19 @@ def test_report_names_the_endpoint_and_its_await(wheels_python, tmp_path):
     line = 1 + (WORKLOADS / "shop_api.py").read_text().splitlines().index("    await asyncio.sleep(0.25)")
     assert re.search(rf"AWAITS\n.* fraud_check +\S*shop_api.py:{line} .*\n +from checkout ", screen), screen
     order = ["audit", "checkout", "reserve"]
-    folded(capture, "--no-awaiting").through("reserve").expect_exact(
-        lambda stack: only(stack, order) == order, marked=0.5
-    )
+    # The way to an awaiter is learnt from the first of about fifteen rounds of requests.
+    for part, marked in (((), 0.1), (second_half(capture), 0.001)):
+        folded(capture, "--no-awaiting", *part).through("reserve").expect_exact(
+            lambda stack: only(stack, order) == order, marked=marked, at_least=10_000
+        )
 
 
-@pytest.mark.parametrize("library", ["gevent", "eventlet"])
-def test_parked_greenlets(library, wheels_python, tmp_path):
+@pytest.mark.parametrize(
+    ("library", "options"), [("gevent", ()), ("eventlet", ()), ("gevent", ("-X", "dev"))]
+)
+def test_parked_greenlets(library, options, wheels_python, tmp_path):
     capture = tmp_path / "green.data"
-    with started(wheels_python, WORKLOADS / "green_jobs.py", library) as child:
+    with started(wheels_python, *options, WORKLOADS / "green_jobs.py", library) as child:
         time.sleep(0.1)
         (process,) = json.loads(run("dump", child.pid, "--async", "--locals", "--json").stdout)["processes"]
         text = run("dump", child.pid, "--async").stdout
@@ -85,3 +90,14 @@ def test_sqlalchemys_greenlet_is_part_of_its_task(wheels_python):
     order = ["sleep", "export_report", "greenlet_spawn", "with_sqlalchemy.<locals>.handler"]
     assert [frame["name"] for frame in task["frames"] if frame["name"] in order] == order
     assert not process["greenlets"]
+
+
+@pytest.mark.parametrize("options", [(), ("-X", "dev")])
+def test_greenlets_of_a_free_threaded_build(options, wheels_python):
+    env = {"PYTHONPATH": str(wheels_python.parents[1] / "free-threaded")}
+    with started(
+        require("conda-3.14t").executable, *options, WORKLOADS / "green_jobs.py", "plain", env=env
+    ) as child:
+        (process,) = json.loads(run("dump", child.pid, "--async", "--locals", "--json").stdout)["processes"]
+    jobs = [one["frames"][-2]["locals"][0]["value"] for one in process["greenlets"]]
+    assert sorted(jobs) == sorted(f"'report-{number}'" for number in range(300))

@@ -1,14 +1,23 @@
-"""PyPI's builds of the libraries that people run. With -s, this prints the figures of docs/support.md."""
+"""PyPI's builds of common libraries. With -s, this prints the figures of docs/reference/support.md."""
 
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from support.product import TABLE_NOT_READY, folded, functions, is_whole, names, only, run, started
+from support.product import (
+    TABLE_NOT_READY,
+    folded,
+    functions,
+    is_whole,
+    names,
+    only,
+    record_running,
+    started,
+)
 
 HERE = Path(__file__).parent
-SECONDS = os.environ.get("WHEEL_SECONDS", "0.8")
+SECONDS = float(os.environ.get("WHEEL_SECONDS", "0.8"))
 # A part of the name of each one's native file, and whether it has assembly or generated code without CFI.
 LIBRARIES = {
     "numpy": ("openblas", True),
@@ -28,12 +37,14 @@ LIBRARIES = {
 
 def profile_of(tmp_path, *command):
     with started(*command) as process:
-        run("record", "-p", process.pid, "-d", SECONDS, "-F", 1999, "-o", tmp_path / "x.data")
+        record_running(tmp_path / "x.data", process.pid, SECONDS, hz=1999)
     return folded(tmp_path / "x.data", "--threads")
 
 
 def in_python_thread(stack):
-    return any(name in stack[0] for name in ("MainThread", "Thread-", "ThreadPoolExecutor"))
+    """A thread that is starting or ending is in libc alone, and rightly has no Python frames."""
+    is_bare = all("(libc.so" in frame or frame.endswith("_[k]") for frame in stack[1:])
+    return not is_bare and any(name in stack[0] for name in ("MainThread", "Thread-", "ThreadPoolExecutor"))
 
 
 def has_python_root(stack):
@@ -44,7 +55,6 @@ def has_python_root(stack):
     return functions(stack)[:2] == root
 
 
-@pytest.mark.statistical
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_python_and_native_stacks(wheels_python, tmp_path, library):
     file, lacks_cfi = LIBRARIES[library]
@@ -63,7 +73,6 @@ def test_python_and_native_stacks(wheels_python, tmp_path, library):
         profile.where(lambda stack: TABLE_NOT_READY not in stack).expect_share(is_whole, 0.99)
 
 
-@pytest.mark.statistical
 def test_a_nuitka_program_has_its_functions_in_order_and_no_made_up_lines(wheels_python, tmp_path):
     command = [
         wheels_python,

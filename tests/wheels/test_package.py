@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -115,6 +116,23 @@ def test_each_wheel_has_its_machines_binary_and_the_notices(wheel):
         assert b"======== libelf-dev" in files["LICENSES"] and "py.typed" in files
 
 
+def test_the_sdist_promises_the_wheels_metadata(wheel, tmp_path):
+    if not (ROOT / ".git").exists():
+        missing("this is not a git checkout")
+    (tmp_path / "gitconfig").write_text("[safe]\ndirectory = *\n")
+    settings = {
+        "PYTHONPATH": str(ROOT / "packaging/python"),
+        "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"),
+    }
+    code = "import pyebpf_build; print(pyebpf_build.build_sdist('.'))"
+    name = run("/usr/bin/python3", "-Bc", code, cwd=tmp_path, env=settings).stdout.strip()
+    stem = name.removesuffix(".tar.gz")
+    with tarfile.open(tmp_path / name) as sdist, zipfile.ZipFile(wheel) as archive:
+        promised = sdist.extractfile(f"{stem}/PKG-INFO").read()
+        assert promised == archive.read(f"{stem}.dist-info/METADATA")
+    assert promised.startswith(b"Metadata-Version: 2.2\n")
+
+
 def test_the_command_and_the_module_record(venv, tmp_path):
     expect_recording(venv / "bin/pyebpf", cwd=tmp_path)
     expect_recording(venv / "bin/python", "-m", "pyebpf", cwd=tmp_path)
@@ -177,7 +195,11 @@ with pyebpf.record("out.folded", mode="wall"):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [("'absent/x.html'", "absent/x.html: No such file"), ("mode='fast'", "--mode takes cpu, ")],
+    [
+        ("'absent/x.html'", "absent/x.html: No such file"),
+        ("mode='fast'", "--mode takes cpu, "),
+        ("options=['--help']", "records nothing"),
+    ],
 )
 def test_a_mistake_is_raised_before_the_block_runs(venv, tmp_path, arguments, message):
     code = f"import pyebpf\nwith pyebpf.record({arguments}): print('ran')"
@@ -207,6 +229,13 @@ def test_the_command_that_a_refusal_prints_works(venv, as_nobody):
     assert run(*prefix, "sh", "-c", refusal.split("The command: ")[1], **activated).stdout == "in the venv\n"
 
 
+def run_cells(cells, venv, python, directory):
+    [site] = venv.glob("lib/*/site-packages")
+    settings = {"PYTHONPATH": str(site), "HOME": str(directory)}
+    done = run(python, "-c", IN_A_KERNEL, input=json.dumps(cells), cwd=directory, env=settings)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
 @pytest.mark.statistical
 def test_the_magic_shows_the_page_in_a_real_kernel(venv, wheels_python, tmp_path):
     cells = (
@@ -215,10 +244,7 @@ def test_the_magic_shows_the_page_in_a_real_kernel(venv, wheels_python, tmp_path
         "%%pyebpf -o 'my cell.folded'\ninside()\n1 / (kept - 42)",
         "%%pyebpf --no-such-option\npass",
     )
-    [site] = venv.glob("lib/*/site-packages")
-    settings = {"PYTHONPATH": str(site), "HOME": str(tmp_path)}
-    done = run(wheels_python, "-c", IN_A_KERNEL, input=json.dumps(cells), cwd=tmp_path, env=settings)
-    replies = [json.loads(line) for line in done.stdout.splitlines()]
+    replies = run_cells(cells, venv, wheels_python, tmp_path)
     assert [reply["status"] for reply in replies] == ["ok", "ok", "error", "error"], replies
     value, profile = (message["data"] for message in replies[1]["shown"] if "data" in message)
     page = html.unescape(re.fullmatch(r'<iframe [^>]*srcdoc="([^"]*)"></iframe>', profile["text/html"])[1])
@@ -227,3 +253,35 @@ def test_the_magic_shows_the_page_in_a_real_kernel(venv, wheels_python, tmp_path
     assert float(re.search(r"([\d.]+)%  spin", profile["text/plain"])[1]) > 40
     assert "ZeroDivisionError" in str(replies[2]) and "--no-such-option" in str(replies[3])
     assert Profile.parse((tmp_path / "my cell.folded").read_text()).through("inside").total
+
+
+AWAITING = """
+import asyncio
+async def query():
+    await asyncio.sleep(0.01)
+    inside()
+    return asyncio.get_running_loop()
+"""
+
+
+def test_a_cell_may_await(venv, wheels_python, tmp_path):
+    cells = (
+        f"%load_ext pyebpf{SPINNERS}{AWAITING}",
+        "loop = await query()",
+        "%%pyebpf -o cell.folded --async\nsame = await query() is loop\nsame",
+        "%%pyebpf\nawait query()\n1 / 0",
+    )
+    replies = run_cells(cells, venv, wheels_python, tmp_path)
+    assert [reply["status"] for reply in replies] == ["ok", "ok", "ok", "error"], replies
+    value, _ = (message["data"] for message in replies[2]["shown"] if "data" in message)
+    assert value["text/plain"] == "True"
+    profile = Profile.parse((tmp_path / "cell.folded").read_text())
+    profile.through("inside").expect_always(lambda stack: "query" in functions(stack), at_least=10)
+    assert "ZeroDivisionError" in str(replies[3]) and "<iframe" in str(replies[3])
+
+
+def test_the_magic_prints_its_help(venv, wheels_python, tmp_path):
+    cells = ("%load_ext pyebpf", "%%pyebpf --help", "%%pyebpf -h\nawait absent")
+    for reply in run_cells(cells, venv, wheels_python, tmp_path)[1:]:
+        text = "".join(message.get("text", "") for message in reply["shown"])
+        assert reply["status"] == "ok" and "%%pyebpf [-o FILE]" in text and "--mode" in text, reply

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-import pytest
 from support.product import folded, functions, record
+from support.sampling import samples_of
 
 PROGRAM = Path(__file__).with_name("pooled_libraries.py")
 MARKER = "[pool thread, caller inferred]"
@@ -14,14 +14,13 @@ def runs(function):
     return lambda stack: any(name.split(".")[-1] == function for name in functions(stack))
 
 
-@pytest.mark.statistical
 def test_each_functions_share_is_that_of_its_process_time(wheels_python, tmp_path):
     capture = tmp_path / "pools.data"
-    spent = json.loads(record(capture, wheels_python, PROGRAM, "in_turn", hz=199).stdout)
+    spent = json.loads(record(capture, wheels_python, PROGRAM, "in_turn", hz=499).stdout)
     profile = folded(capture, "--pools", "caller")
     found = {function: profile.where(runs(function)).total for function in spent}
     for function, seconds in spent.items():
-        assert found[function] / 199 == pytest.approx(seconds, abs=0.05 * sum(spent.values())), function
+        assert found[function] == samples_of(seconds, 499), function
 
 
 def test_two_threads_in_two_libraries(wheels_python, tmp_path):

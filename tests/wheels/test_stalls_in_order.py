@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.product import WORKLOADS, Profile, folded, record, run
+from support.stalls import expect_loop_stalls
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +16,9 @@ def recorded(wheels_python, tmp_path_factory):
     return capture, json.loads(record(capture, *program, hz=99, flags=("--mode", "wall")).stdout)
 
 
-@pytest.mark.statistical
-def test_planted_blocks_of_uvloop_are_its_longest_stalls(recorded):
-    capture, planted = recorded
-    stalls = json.loads(run("report", capture, "--stalls", "--json", "--focus", "serve").stdout)["stalls"]
-    for stall, own in zip(sorted(stalls[:5], key=lambda stall: stall["start_ns"]), planted, strict=True):
-        assert stall["kind"] == "loop"
-        assert own["function"] in (frame["name"] for frame in stall["stack"])
-        assert stall["duration_ns"] / 1e9 == pytest.approx(own["duration"], abs=0.04)
+def test_planted_blocks_of_uvloop_are_its_stalls(recorded):
+    capture, own = recorded
+    expect_loop_stalls(json.loads(run("report", capture, "--stalls", "--json").stdout)["stalls"], own)
 
 
 def test_perfettos_schema_reads_the_trace_with_our_totals(recorded, wheels_python, tmp_path):

@@ -115,6 +115,10 @@ def describe(task):
 
 
 def tell():
+    loop = asyncio.get_running_loop()
+    if loop._ready:
+        loop.call_later(0.1, tell)
+        return
     print(json.dumps({task.get_name(): describe(task) for task in asyncio.all_tasks()}), flush=True)
 
 

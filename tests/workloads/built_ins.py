@@ -24,7 +24,7 @@ JOBS = [
     lambda: zlib.compress(BYTES),
     lambda: sorted(WORDS),
     lambda: TEXT.split(),  # noqa: PLW0108
-    lambda: TEXT.replace("word", "term"),
+    lambda: TEXT.count("word1"),
     lambda: ",".join(WORDS),
     lambda: "absent" in WORDS,
 ]

@@ -30,7 +30,8 @@ def on_pipe(end):
 
 
 def on_child():
-    subprocess.call([sys.executable, "-S", "-c", "import sys; sys.stdin.read()"])
+    # With a pipe of its own, the child lasts as long as we do, whatever our input is.
+    subprocess.call([sys.executable, "-S", "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
 
 
 def on_socket(connection):
@@ -73,6 +74,20 @@ def start(function, *arguments):
     return thread
 
 
+def scheduled(thread):
+    """Its seconds on a CPU, and its seconds of waiting for one."""
+    with open(f"/proc/self/task/{thread.native_id}/schedstat") as counters:
+        return [int(word) / 1e9 for word in counters.read().split()[:2]]
+
+
+def let_others_block(seconds):
+    """Returns once no other thread has run for so long."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    before = None
+    while before != (before := [scheduled(thread) for thread in others]):
+        time.sleep(seconds)
+
+
 def kinds(path):
     tcp, local = listen(socket.AF_INET, ("127.0.0.1", 0)), listen(socket.AF_UNIX, path)
     silent, lock = connect(tcp), threading.Lock()
@@ -87,7 +102,7 @@ def kinds(path):
     start(on_unix, connect(local))
     for function in (on_socket, on_timeout, on_select):
         start(function, connect(tcp))
-    time.sleep(0.3)
+    let_others_block(0.3)
     print(json.dumps({"port": tcp.getsockname()[1], "began": began, "since": time.time()}), flush=True)
     sys.stdin.read()
     silent.close()
@@ -95,10 +110,12 @@ def kinds(path):
 
 def flush_to_disk(directory):
     with tempfile.TemporaryFile(dir=directory) as file:
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
         for _ in range(20):
             file.write(b"x" * 65536)
             file.flush()
             os.fsync(file.fileno())
+        print(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before)
 
 
 def database(server):
@@ -125,6 +142,23 @@ def queries():
     print(json.dumps({"port": server.getsockname()[1], "waited": waited}))
 
 
+def poll_for_reply(connection, how):
+    """As psycopg waits for one reply."""
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    while not (poller.poll(100) if how == "poll" else select.select([connection], [], [], 0.1)[0]):
+        pass
+    connection.recv(1)
+
+
+def long_queries(how):
+    server = listen(socket.AF_INET, ("127.0.0.1", 0))
+    connection, other_end = connect(server), server.accept()[0]
+    for _ in range(2):
+        threading.Timer(0.55, other_end.send, [b"r"]).start()
+        poll_for_reply(connection, how)
+
+
 def hold_long(lock, taken):
     with lock:
         taken.set()
@@ -146,15 +180,18 @@ def want_lock(lock):
 def holders(kind):
     tools = threading if kind == "threads" else multiprocessing.get_context("fork")
     runner = tools.Thread if kind == "threads" else tools.Process
-    lock, waited = tools.Lock(), {"hold_long": 0, "hold_briefly": 0}
+    lock, me = tools.Lock(), threading.current_thread()
+    waited, awake = ({"hold_long": 0, "hold_briefly": 0} for _ in range(2))
     for holder in [hold_long] + [hold_briefly] * 20:
         taken = tools.Event()
         other = runner(target=holder, args=(lock, taken))
         other.start()
         taken.wait()
+        before = sum(scheduled(me))
         waited[holder.__name__] += want_lock(lock)
+        awake[holder.__name__] += sum(scheduled(me)) - before
         other.join()
-    print(json.dumps(waited))
+    print(json.dumps({"waited": waited, "awake": awake}))
 
 
 def make_calls():

@@ -4,8 +4,8 @@ import time
 
 SOURCE = """
 def %s(seconds):
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
         pass
 """
 

@@ -59,7 +59,19 @@ def with_sqlalchemy():
     asyncio.run(handler())
 
 
-if sys.argv[1] == "gevent":
+def without_hub():
+    jobs = [greenlet.greenlet(export_report) for _ in range(700)]
+    for number, job in enumerate(jobs):
+        job.switch(f"report-{number}", lambda: greenlet.getcurrent().parent.switch() or 0)
+    for job in jobs[300:]:
+        job.switch()
+    print("parked", flush=True)
+    sys.stdin.readline()
+
+
+if sys.argv[1] == "plain":
+    without_hub()
+elif sys.argv[1] == "gevent":
     import gevent.event
 
     with_hub(gevent.spawn, gevent.sleep, gevent.event.Event().wait)

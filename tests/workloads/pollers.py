@@ -6,7 +6,7 @@ import threading
 import time
 
 count, nap = int(sys.argv[1]), float(sys.argv[2])
-go = threading.Event()
+go, begun = threading.Event(), []
 
 
 def poll():
@@ -16,6 +16,7 @@ def poll():
 def work(index):
     go.wait()
     time.sleep(nap * index / count)
+    begun.append(index)
     while True:
         poll()
 
@@ -25,6 +26,8 @@ for index in range(count):
     threading.Thread(target=work, args=(index,), name=f"poller-{index}", daemon=True).start()
 if nap:
     go.set()
+    while len(begun) < count:
+        time.sleep(nap)
 time.sleep(0.3 + 3 * nap)
 print(flush=True)
 sys.stdin.read()

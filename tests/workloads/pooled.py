@@ -50,7 +50,7 @@ def cores(path):
     library = ctypes.CDLL(path)
     used, began = time.process_time(), time.monotonic()
     first_job(library)
-    print((time.process_time() - used) / (time.monotonic() - began))
+    print(json.dumps({"ran": time.process_time() - used, "elapsed": time.monotonic() - began}))
 
 
 def use_left(library):

@@ -3,10 +3,12 @@
 import threading
 import time
 
+cpu_time = getattr(time, "process_time", None) or time.clock
+
 
 def burn():
-    end = time.time() + 0.1
-    while time.time() < end:
+    end = cpu_time() + 0.1
+    while cpu_time() < end:
         sum(range(1000))
 
 

@@ -7,8 +7,8 @@ int main(void)
 		char code[256];
 
 		snprintf(code, sizeof(code),
-		         "import time\ndef job_%d():\n end = time.monotonic() + 0.15\n while "
-		         "time.monotonic() < end: pass\njob_%d()\n",
+		         "import time\ndef job_%d():\n end = time.thread_time() + 0.15\n while "
+		         "time.thread_time() < end: pass\njob_%d()\n",
 		         i, i);
 		Py_Initialize();
 		PyRun_SimpleString(code);

@@ -1,8 +1,11 @@
 """Work that is regular enough to fool a sampler. Each program prints what its own timers say, as JSON."""
 
 import contextlib
+import itertools
 import json
 import os
+import select
+import signal
 import sys
 import time
 
@@ -31,14 +34,18 @@ def timed(spent, function, *args):
 
 
 def grid(period, rounds):
-    """Three jobs and a rest, a quarter of the period each, on a grid that never drifts."""
+    """Three jobs and a rest, a quarter of the period each, on a grid that never drifts.
+
+    It goes on until the jobs have had the CPU time of so many undisturbed rounds.
+    """
     spent, start = {}, time.monotonic()
-    for round_ in range(int(rounds)):
+    for round_ in itertools.count():
+        if sum(spent.values()) >= 0.75 * period * rounds:
+            return spent
         began = start + round_ * period
         time.sleep(max(0, began - time.monotonic()))
         for index, job in enumerate((first, second, third), 1):
             timed(spent, job, began + index * period / 4)
-    return spent
 
 
 def count():
@@ -64,22 +71,28 @@ def depths(levels):
 
 
 def mostly_idle():
+    """Once a line has come, it gives the share of its time that it was at work, or ready for it."""
     print(flush=True)
-    while True:
-        first(time.monotonic() + 0.001)
-        time.sleep(0.019)
+    start, working = time.monotonic(), 0
+    while not select.select([sys.stdin], [], [], 0.019)[0]:
+        began = time.monotonic()
+        first(began + 0.001)
+        working += time.monotonic() - began
+    return working / (time.monotonic() - start)
 
 
 def beside_a_rival(seconds):
-    """Both processes are on one CPU, so each is runnable for as long as it runs."""
+    """Both processes are on one CPU, so each is runnable for at least as long as it runs."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    end, spent = time.monotonic() + seconds, {}
-    if not os.fork():
-        second(end)
+    rival = os.fork()
+    if not rival:
+        second(time.monotonic() + 60)
         os._exit(0)
-    timed(spent, first, end)
+    while time.process_time() < seconds:
+        first(time.monotonic() + 0.01)
+    os.kill(rival, signal.SIGKILL)
     os.wait()
-    return {**spent, "pid": os.getpid()}
+    return {"ran": time.process_time(), "pid": os.getpid()}
 
 
 def daemon(seconds):
@@ -90,7 +103,8 @@ def daemon(seconds):
     if os.fork():
         os._exit(0)
     spent = {}
-    timed(spent, first, time.monotonic() + seconds)
+    while spent.get("first", 0) < seconds:
+        timed(spent, first, time.monotonic() + 0.05)
     return spent
 
 

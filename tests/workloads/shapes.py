@@ -1,5 +1,6 @@
 """Stacks of particular shapes. The argument names one."""
 
+import json
 import sys
 import time
 
@@ -127,8 +128,12 @@ def shares():
     def fifth():
         burn(0.002)
 
-    for _ in range(150):
-        half(), third(), fifth()
+    spent = {"half": 0, "third": 0, "fifth": 0}
+    for function in [half, third, fifth] * 150:
+        began = time.thread_time()
+        function()
+        spent[function.__name__] += time.thread_time() - began
+    print(json.dumps(spent))
 
 
 globals()[sys.argv[1]]()

@@ -127,6 +127,19 @@ def contention():
     os._exit(0)
 
 
+def starved():
+    """One thread waits for a GIL that the other never gives up."""
+
+    def waiter():
+        while True:
+            time.sleep(0.01)
+
+    sys.setswitchinterval(1000)
+    say(start(waiter).native_id)
+    while True:
+        pass
+
+
 def garbage():
     spent = [0.0]
 

@@ -2,10 +2,8 @@
 
 #include <xxhash.h>
 
-#include "analysis/known_code.h"
-#include "analysis/origin_path.h"
-#include "base/text.h"
-#include "profile/lens.h"
+#include "known/code.h"
+#include "known/origin_path.h"
 
 /* OpenBLAS's threads spin for about a tenth of this. */
 #define LATELY (500 * NS_PER_MS)
@@ -13,7 +11,7 @@
 #define MOST_PROCESSES 65536
 
 /* A Python pool is known by the function in which its workers loop, and by those that wait for them. */
-enum trait {
+enum stack_trait {
 	TRAIT_KNOWN = 1,
 	TRAIT_MINE = 2,
 	TRAIT_MAPS = 4,
@@ -21,23 +19,6 @@ enum trait {
 	TRAIT_AWAITS_MAP = 16,
 	TRAIT_AWAITS_EXECUTOR = 32,
 };
-
-static const char *const map_waits[] = {"multiprocessing.pool:get",      "multiprocessing.pool:wait",
-                                        "multiprocessing.pool:next",     "multiprocessing.pool:*map",
-                                        "multiprocessing.pool:join",     "*joblib.parallel:*retrieve",
-                                        "*joblib.parallel:_get_outputs", NULL};
-static const char *const executor_waits[] = {"concurrent.futures._base:result*",
-                                             "concurrent.futures._base:wait",
-                                             "concurrent.futures._base:as_completed",
-                                             "concurrent.futures._base:__exit__",
-                                             "concurrent.futures.thread:shutdown",
-                                             "dask.local:get_async",
-                                             NULL};
-/* Every library may use these, so they tell nothing of whose work it is. */
-static const char *const common_objects[] = {"libstdc++*", "libc++*",     "libgcc*", "libm.so*",
-                                             "libm-*",     "lib*malloc*", "[[]*",    NULL};
-/* These run other libraries' work, so they count only while none of that is in the stack. */
-static const char *const runtimes[] = {"libgomp*", "libomp*", "libiomp*", "libtbb*", NULL};
 
 /* A thread that was seen inside a library. */
 struct presence {
@@ -55,7 +36,7 @@ struct process {
 
 void pools_init(struct pools *pools, struct profile *profile)
 {
-	*pools = (struct pools){profile, NULL, HASHMAP(u32, struct process), .misses = HASHMAP(u32, u32)};
+	*pools = (struct pools){profile, HASHMAP(u32, struct process), .misses = HASHMAP(u32, u32)};
 }
 
 void pools_free(struct pools *pools)
@@ -77,13 +58,13 @@ static u8 judge_frame(const struct profile *profile, u32 id)
 		return 0;
 	if (origin_of_path(profile_string(profile, frame->file)) == ORIGIN_MINE)
 		return TRAIT_MINE;
-	if (known_code_is(profile, id, "multiprocessing.pool:worker"))
+	if (known_is(profile, id, KNOWN_MAP_WORKER))
 		return TRAIT_MAPS;
-	if (known_code_is(profile, id, "concurrent.futures.thread:_worker"))
+	if (known_is(profile, id, KNOWN_EXECUTOR_WORKER))
 		return TRAIT_EXECUTES;
-	if (known_code_is_any(profile, id, map_waits))
+	if (known_is(profile, id, KNOWN_MAP_WAIT))
 		return TRAIT_AWAITS_MAP;
-	return known_code_is_any(profile, id, executor_waits) ? TRAIT_AWAITS_EXECUTOR : 0;
+	return known_is(profile, id, KNOWN_EXECUTOR_WAIT) ? TRAIT_AWAITS_EXECUTOR : 0;
 }
 
 static u8 traits_of(struct pools *p, u32 stack)
@@ -123,7 +104,8 @@ static u32 list_libraries(struct pools *p, u32 stack)
 	p->libraries.len = 0;
 	for (; stack && profile_leaf(profile, stack)->kind != FRAME_PYTHON;
 	     stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame = profile_leaf(profile, stack);
+		u32 id = profile->stacks.items[stack].frame;
+		const struct profile_frame *frame = &profile->frames.items[id];
 		const struct profile_object *object = &profile->objects.items[frame->object];
 
 		if (frame->kind != FRAME_NATIVE || object->role != OBJECT_OTHER || frame->object == last)
@@ -134,11 +116,10 @@ static u32 list_libraries(struct pools *p, u32 stack)
 
 		if (!object->build_id && *path != '/')
 			continue;
-		if (text_matches_any(text_basename(path), common_objects))
+		if (known_is(profile, id, KNOWN_COMMON_LIBRARY))
 			continue;
 		vec_push(&p->libraries, (u32)XXH3_64bits(path, strlen(path)) | 1U << 31);
-		*(text_matches_any(text_basename(path), runtimes) ? &runtime : &owner) =
-		        vec_last(&p->libraries);
+		*(known_is(profile, id, KNOWN_POOL_RUNTIME) ? &runtime : &owner) = vec_last(&p->libraries);
 	}
 	return owner ? owner : runtime;
 }
@@ -173,8 +154,7 @@ static void note_presence(struct process *process, struct presence seen)
 	vec_push(&process->presences, seen);
 }
 
-/* BPF cannot tell whose code a worker runs, so it is told for each process whether looking around pays. */
-static void advise_bpf(struct pools *p, u32 pid, bool has_caller)
+static void count_miss(struct pools *p, u32 pid, bool has_caller)
 {
 	if (p->misses.len > MOST_PROCESSES)
 		hashmap_free(&p->misses);
@@ -182,11 +162,26 @@ static void advise_bpf(struct pools *p, u32 pid, bool has_caller)
 	u32 *misses = hashmap_put(&p->misses, &pid);
 
 	*misses = has_caller ? 0 : MIN(*misses + 1, MOST_MISSES);
-	if (p->notes && p->notes[pid % POOL_NOTES].tid == pid)
-		p->notes[pid % POOL_NOTES].role = *misses < MOST_MISSES ? POOL_WORKER : POOL_SELDOM;
 }
 
-u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack)
+enum pool_verdict pools_verdict(const struct pools *p, u32 pid)
+{
+	const u32 *misses = hashmap_find(&p->misses, &pid);
+
+	return !misses ? POOLS_UNSEEN : *misses < MOST_MISSES ? POOLS_HAVE_CALLERS : POOLS_LACK_CALLERS;
+}
+
+/* The outer part of a stack, down to its innermost function that was written in Python, compiled or not. */
+static u32 written_part(const struct profile *profile, u32 stack)
+{
+	while (stack && profile_leaf(profile, stack)->kind != FRAME_PYTHON &&
+	       (!(profile_leaf(profile, stack)->flags & FRAME_COMPILED) ||
+	        known_is(profile, profile->stacks.items[stack].frame, KNOWN_PARALLEL_LOOP)))
+		stack = profile->stacks.items[stack].caller;
+	return stack;
+}
+
+u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack, u32 asker)
 {
 	struct process *process = event->flags & SAMPLE_BYSTANDER ? hashmap_put(&p->processes, &event->pid)
 	                                                          : hashmap_find(&p->processes, &event->pid);
@@ -202,11 +197,11 @@ u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack)
 	u32 wanted = python                             ? (traits & TRAIT_MINE ? 0 : pool)
 	             : is_main || event->python_entries ? 0
 	                                                : library;
-	u32 caller = process && wanted ? find_caller(p, process, wanted, event) : 0;
+	u32 caller = process && wanted && !asker ? find_caller(p, process, wanted, event) : 0;
 
 	if (python && !is_main && !(event->flags & SAMPLE_BYSTANDER) &&
 	    (pool || hashmap_find(&p->misses, &event->pid)))
-		advise_bpf(p, event->pid, caller);
+		count_miss(p, event->pid, caller);
 	if (!process)
 		return 0;
 	vec_for(presence, &process->presences)
@@ -215,10 +210,10 @@ u32 pools_sight(struct pools *p, const struct sample_event *event, u32 stack)
 		vec_push(&p->libraries, TRAIT_MAPS);
 	if (traits & TRAIT_AWAITS_EXECUTOR)
 		vec_push(&p->libraries, TRAIT_EXECUTES);
+	python = python && p->libraries.len ? written_part(p->profile, stack) : python;
 	/* A worker may in turn call a native pool. */
-	if (caller && python && p->libraries.len)
-		python = lens_join(p->profile, caller, profile_add_marker(p->profile, MARKER_POOL, NULL),
-		                   python);
+	if ((asker || caller) && python && p->libraries.len)
+		python = profile_flatten(p->profile, python, ROLE_POOL_CALLER, asker ? asker : caller);
 	for (size_t i = 0; python && i < p->libraries.len; i++)
 		note_presence(process, (struct presence){event->time, p->libraries.items[i], event->tid,
 		                                         python, true});

@@ -10,7 +10,6 @@
 
 struct pools {
 	struct profile *profile;
-	struct pool_note *notes; /* BPF's own array, or NULL. */
 	struct hashmap processes;
 	struct hashmap misses; /* By PID, where a Python pool was seen: its threads' ticks in a row without a
 	                          caller. */
@@ -23,8 +22,18 @@ void pools_init(struct pools *pools, struct profile *profile);
 /* Accepts a zeroed struct. */
 void pools_free(struct pools *pools);
 
-/* Takes a tick or a bystander. Returns the stack of the Python code that the thread works for, or 0. */
-u32 pools_sight(struct pools *pools, const struct sample_event *event, u32 stack);
+/* Takes a tick or a bystander, with the stack of its asker if that is known. Returns the stack of the Python
+ * code that the thread works for, or 0. */
+u32 pools_sight(struct pools *pools, const struct sample_event *event, u32 stack, u32 asker);
+
+enum pool_verdict {
+	POOLS_UNSEEN,
+	POOLS_HAVE_CALLERS,
+	POOLS_LACK_CALLERS, /* Lately, looking for them has not paid. */
+};
+
+/* Of the process's Python pools. */
+enum pool_verdict pools_verdict(const struct pools *pools, u32 pid);
 void pools_census(struct pools *pools, const struct census_event *census);
 /* Forgets the processes whose pools have long been still. */
 void pools_tidy(struct pools *pools, u64 now);

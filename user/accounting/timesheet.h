@@ -2,10 +2,12 @@
  * Turns each thread's events into weighted samples. In the timed modes a thread's weights add up to the
  * time that it spent in the mode's states, exactly: what BPF counted but did not walk is shared among
  * the short blocks that it did walk, each in proportion to the time that it stands for.
+ * The brief threads of a process count as one thread in that.
  */
 #pragma once
 
 #include "accounting/gil_ledger.h"
+#include "accounting/lock_ledger.h"
 #include "bpf/contract.h"
 
 struct timesheet {
@@ -13,11 +15,13 @@ struct timesheet {
 	sample_fn *visit;
 	void *context;
 	struct hashmap threads;
-	struct hashmap wakers; /* By BLOCK_ID, until that block's end is known. */
+	struct hashmap wakers; /* By block_id(), until that block's end is known. */
 	struct gil_ledger ledger;
+	struct lock_ledger locks;
 	u16 timer; /* The two streams. */
 	u16 scheduler;
 	bool follows_polls;
+	bool finds_holders;
 	bool awaits_wakers; /* A long block is reported only at its end, so that all of it has its waker. */
 };
 

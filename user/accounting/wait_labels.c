@@ -22,12 +22,6 @@ static char *peer_text(const struct wait_cause *cause)
 	                          : mem_format(is_v6 ? "[%s]:%u" : "%s:%u", text, cause->port);
 }
 
-static u32 add_label(struct profile *profile, u32 rest, const char *key, const char *value)
-{
-	return profile_add_label(profile, (struct profile_label){rest, profile_add_string(profile, key),
-	                                                         profile_add_string(profile, value)});
-}
-
 u32 wait_labels(struct profile *profile, const struct wait_cause *cause)
 {
 	static const char *const names[WAIT_KIND_COUNT] = {
@@ -35,11 +29,7 @@ u32 wait_labels(struct profile *profile, const struct wait_cause *cause)
 	        [WAIT_PIPE] = "pipe",     [WAIT_CHILD] = "child",  [WAIT_DISK] = "disk",
 	        [WAIT_SOCKET] = "socket", [WAIT_DEVICE] = "device"};
 
-	if (!cause->kind)
-		return 0;
-
-	u32 labels = add_label(profile, 0, LABEL_WAIT, names[cause->kind]);
 	SCOPED(mem_release) char *peer = cause->family ? peer_text(cause) : NULL;
 
-	return peer ? add_label(profile, labels, LABEL_PEER, peer) : labels;
+	return cause->kind ? profile_add_wait(profile, names[cause->kind], peer) : 0;
 }

@@ -2,10 +2,10 @@
 #include <otlp.pb-c.h>
 
 #include "agent/protocol.h"
-#include "analysis/view.h"
 #include "base/text.h"
 #include "export/gzip.h"
 #include "export/subset.h"
+#include "reading/view.h"
 
 struct attribute {
 	u32 key;
@@ -25,6 +25,8 @@ struct encoder {
 	struct subset stacks;
 	struct hashmap attribute_numbers;
 	VEC(Otlp__Attribute *) attributes;
+	struct hashmap link_numbers; /* By the strings of the trace's id and the span's. */
+	VEC(Otlp__Link *) links;
 	VEC(void *) blocks; /* Everything that the message points at. */
 };
 
@@ -85,6 +87,32 @@ static Otlp__Measure *measure(struct encoder *e, const char *name, const char *u
 	return message;
 }
 
+static ProtobufCBinaryData id_bytes(struct encoder *e, u32 hexadecimal, size_t size)
+{
+	const char *text = profile_string(e->profile, hexadecimal);
+	u8 *bytes = ARRAY(e, size, u8);
+
+	for (size_t i = 0; i < size && strlen(text) == 2 * size; i++)
+		bytes[i] = (u8)strtoul((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
+	return (ProtobufCBinaryData){size, bytes};
+}
+
+/* The first link that is asked for must be the empty one. */
+static s32 link_number(struct encoder *e, u32 labels)
+{
+	u32 ids[] = {profile_label(e->profile, labels, LABEL_TRACE),
+	             profile_label(e->profile, labels, LABEL_SPAN)};
+	s32 *known = hashmap_put(&e->link_numbers, ids);
+
+	if (e->link_numbers.len > e->links.len) {
+		*known = (s32)e->links.len;
+		vec_push(&e->links, ONE(e, Otlp__Link, OTLP__LINK__INIT));
+		vec_last(&e->links)->trace = id_bytes(e, ids[0], 16);
+		vec_last(&e->links)->span = id_bytes(e, ids[1], 8);
+	}
+	return *known;
+}
+
 static Otlp__Sample *encode_sample(struct encoder *e, const struct total *total)
 {
 	Otlp__Sample *sample = ONE(e, Otlp__Sample, OTLP__SAMPLE__INIT);
@@ -92,9 +120,19 @@ static Otlp__Sample *encode_sample(struct encoder *e, const struct total *total)
 	u32 tid = e->profile->threads.items[total->thread].tid;
 
 	sample->stack = (s32)subset_add(&e->stacks, view_stack(&e->view, total->thread, total->stack));
-	sample->values = ONE(e, s64, (s64)dataset_value(e->dataset, total));
+	sample->values =
+	        ONE(e, s64, (s64)(dataset_measure(e->dataset)->is_weight ? total->weight : total->count));
 	sample->n_values = 1;
-	sample->attributes = ARRAY(e, 2, s32);
+	sample->attributes = ARRAY(e, 2 + (total->labels ? PROFILE_MAX_LABELS : 0), s32);
+	sample->link = link_number(e, total->labels);
+	for (u32 id = total->labels; id; id = e->profile->labels.items[id].rest) {
+		struct profile_label label = e->profile->labels.items[id];
+		const char *key = profile_string(e->profile, label.key);
+
+		if (strcmp(key, LABEL_TRACE) != 0 && strcmp(key, LABEL_SPAN) != 0)
+			sample->attributes[sample->n_attributes++] =
+			        attribute_number(e, key, profile_string(e->profile, label.value), 0);
+	}
 	if (tid)
 		sample->attributes[sample->n_attributes++] = attribute_number(e, "thread.id", NULL, tid);
 	if (*name)
@@ -112,7 +150,7 @@ static Otlp__Profile *encode_profile(struct encoder *e, struct batch batch)
 		message->period_measure = message->measure;
 		message->period = (s64)e->profile->info.period;
 	}
-	if (!dataset_is_timed(e->dataset))
+	if (!dataset_measure(e->dataset)->is_weight)
 		message->measure = measure(e, "samples", "count");
 	message->start_ns = batch_start(batch);
 	message->duration_ns = dataset_duration(e->dataset);
@@ -250,10 +288,8 @@ static Otlp__Tables *encode_tables(struct encoder *e)
 		function->first_line = e->profile->frames.items[*id].first_line;
 		tables->functions[tables->n_functions++] = function;
 	}
-	tables->links = ONE(e, Otlp__Link *, ONE(e, Otlp__Link, OTLP__LINK__INIT));
-	tables->links[0]->trace = (ProtobufCBinaryData){.len = 16, .data = ARRAY(e, 16, u8)};
-	tables->links[0]->span = (ProtobufCBinaryData){.len = 8, .data = ARRAY(e, 8, u8)};
-	tables->n_links = 1;
+	tables->links = e->links.items;
+	tables->n_links = e->links.len;
 	tables->attributes = e->attributes.items;
 	tables->n_attributes = e->attributes.len;
 	tables->strings = ARRAY(e, e->strings.ids.len, char *);
@@ -267,7 +303,8 @@ static size_t encode_request(struct batch batch, byte_vec *body)
 {
 	struct encoder e = {.dataset = batch.dataset,
 	                    .profile = &batch.dataset->profile,
-	                    .attribute_numbers = HASHMAP(struct attribute, s32)};
+	                    .attribute_numbers = HASHMAP(struct attribute, s32),
+	                    .link_numbers = HASHMAP(u32[2], s32)};
 	struct subset *subsets[] = {&e.strings, &e.objects, &e.functions, &e.locations, &e.stacks};
 	Otlp__Request request = OTLP__REQUEST__INIT;
 
@@ -275,6 +312,7 @@ static size_t encode_request(struct batch batch, byte_vec *body)
 	for (size_t i = 0; i < COUNT(subsets); i++)
 		subset_add(subsets[i], 0);
 	vec_push(&e.attributes, ONE(&e, Otlp__Attribute, OTLP__ATTRIBUTE__INIT));
+	link_number(&e, 0);
 	request.sources = ARRAY(&e, batch.end - batch.first, Otlp__Source *);
 	for (struct batch one; batch_next_series(&batch, &one);)
 		request.sources[request.n_sources++] = encode_source(&e, one);
@@ -294,6 +332,8 @@ static size_t encode_request(struct batch batch, byte_vec *body)
 	vec_free(&e.blocks);
 	vec_free(&e.attributes);
 	hashmap_free(&e.attribute_numbers);
+	hashmap_free(&e.link_numbers);
+	vec_free(&e.links);
 	view_free(&e.view);
 	return size;
 }
@@ -342,6 +382,7 @@ const struct protocol protocol_otlp = {
         .headers = "Content-Type: application/x-protobuf\nContent-Encoding: gzip\n",
         .variable = "PYEBPF_OTLP_HEADERS",
         .not_found = "a Collector needs a profiles pipeline and --feature-gates=service.profilesSupport",
+        .keeps_traces = true,
         .keeps_threads = true,
         .is_passing = is_passing,
         .complaint = complaint,

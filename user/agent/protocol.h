@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/labels.h"
-#include "analysis/dataset.h"
+#include "dataset/dataset.h"
 
 #define BATCH_ID_SIZE 16
 
@@ -27,6 +27,7 @@ struct protocol {
 	const char *headers;   /* Lines. */
 	const char *variable;  /* May hold more headers. */
 	const char *not_found; /* What a 404 may mean. */
+	bool keeps_traces;
 	bool keeps_threads;
 	/* Whether a request that got this status should be made again. */
 	bool (*is_passing)(u32 status);

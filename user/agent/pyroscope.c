@@ -26,9 +26,14 @@ static void encode_pprof(struct batch batch, byte_vec *pprof)
 
 		total.thread = 0;
 		total.stack = copier_stack(&copier, total.stack);
+		total.labels = copier_labels(&copier, total.labels);
 		dataset_add_total(&own, total);
 	}
-	pprof_encode(&own, (struct view_options){0}, pprof);
+
+	SCOPED(reading_free) struct reading reading;
+
+	reading_as_is(&reading, &own);
+	pprof_encode(&reading, (struct view_options){0}, pprof);
 }
 
 static void format_uuid(struct batch batch, char *text)
@@ -44,7 +49,7 @@ static void append_series(struct batch batch, const byte_vec *pprof, byte_vec *b
 {
 	const struct profile *profile = &batch.dataset->profile;
 	const char *name =
-	        dataset_is_timed(batch.dataset) ? profile_mode(profile)->identifier : "process_cpu";
+	        profile_mode(profile)->is_timed ? profile_mode(profile)->identifier : "process_cpu";
 	SCOPED(label_vec_free)
 	label_vec labels = labels_of_process(profile, batch_process(batch), batch.labels);
 	SCOPED(mem_release) Pyroscope__Label *pairs = mem_alloc(labels.len + 1, sizeof(*pairs));

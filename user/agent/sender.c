@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "agent/curl.h"
-#include "analysis/load.h"
 #include "base/account.h"
+#include "dataset/load.h"
 
 #define NOBODY 65534
 
@@ -89,10 +89,12 @@ static bool send_reading(struct job *job, FILE *file, const struct filter *filte
 	struct error error;
 
 	dataset_init(&dataset, filter, false);
+	dataset.request_detail = endpoint->protocol->keeps_traces ? DETAIL_TRACE : DETAIL_NONE;
 	if (fseek(file, 0, SEEK_SET) != 0 || dataset_read(&dataset, file, "a capture to send", &error)) {
 		tell(job->socket, (struct send_report){.outcome = SEND_UNREADABLE}, "it is damaged");
 		return false;
 	}
+	dataset_finish(&dataset);
 	*mode = dataset.profile.info.mode;
 	return protocol_split(endpoint->protocol, &dataset, &endpoint->options->labels, post, job);
 }

@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
-#include "analysis/view.h"
 #include "base/text.h"
+#include "reading/view.h"
 
 /* Pyroscope's default. Beyond it, it drops the innermost frames, and their callers get the time. */
 #define MAX_DEPTH 1000
@@ -69,6 +69,22 @@ static u32 within_depth(struct view *view, u32 stack, id_vec *frames)
 	return stack;
 }
 
+/* A request's labels are sent, and those of a wait are not. */
+static u32 of_request(struct profile *profile, u32 labels)
+{
+	u32 kept = 0;
+
+	for (; labels; labels = profile->labels.items[labels].rest) {
+		struct profile_label label = profile->labels.items[labels];
+		const char *key = profile_string(profile, label.key);
+
+		if (strcmp(key, LABEL_WAIT) != 0 && strcmp(key, LABEL_PEER) != 0)
+			kept = profile_add_label(profile,
+			                         (struct profile_label){kept, label.key, label.value});
+	}
+	return kept;
+}
+
 static int by_series(const void *left, const void *right, void *dataset)
 {
 	int order = COMPARE(series_of(dataset, left), series_of(dataset, right));
@@ -92,10 +108,16 @@ void series_gather(struct dataset *dataset, const label_vec *given, bool keeps_t
 	for (size_t i = 0; i < count; i++) {
 		struct total total = dataset->totals.items[i];
 
-		dataset_add_total(dataset, (struct total){.thread = threads[total.thread],
-		                                          .stack = within_depth(&view, total.stack, &frames),
-		                                          .count = total.count,
-		                                          .weight = total.weight});
+		dataset_add_total(
+		        dataset,
+		        (struct total){.thread = threads[total.thread],
+		                       .stack = within_depth(&view,
+		                                             profile_flatten(&dataset->profile, total.stack,
+		                                                             total.role, total.related),
+		                                             &frames),
+		                       .labels = of_request(&dataset->profile, total.labels),
+		                       .count = total.count,
+		                       .weight = total.weight});
 	}
 	hashmap_free(&dataset->total_ids);
 	if (count)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/labels.h"
-#include "analysis/dataset.h"
+#include "dataset/dataset.h"
 
 /*
  * Adds up the totals by series and stack, and sorts them by series. A series' first process stands for it.

@@ -24,3 +24,5 @@ void error_describe(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 /* Writes "pyebpf: MESSAGE" as one line on stderr, with control characters escaped. */
 void notice(const char *format, ...) PRINTF(1, 2);
+/* For what is said of an input, which may be read several times. */
+void notice_once(const char *format, ...) PRINTF(1, 2);

@@ -86,7 +86,7 @@ void *hashmap_find(const struct hashmap *map, const void *key)
 
 void *hashmap_put(struct hashmap *map, const void *key)
 {
-	if (map->len * 4 >= map->cap * 3)
+	if (map->len * 4 >= map->cap * 3 && !hashmap_find(map, key))
 		grow(map);
 
 	u32 hash = hash_key(map, key);

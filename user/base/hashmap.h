@@ -20,7 +20,7 @@ struct hashmap {
 
 /* The key's value, or NULL. libbpf's static archive has a symbol of this name too. */
 void *hashmap_find(const struct hashmap *map, const void *key) __asm__("pyebpf_hashmap_find");
-/* The key's value, which is zero if the key is new. */
+/* The key's value, which is zero if the key is new. Only a new key moves the other values. */
 __attribute__((returns_nonnull)) void *hashmap_put(struct hashmap *map, const void *key);
 void hashmap_remove(struct hashmap *map, const void *key);
 /* Leaves an empty map that can be used again. */
@@ -59,5 +59,7 @@ static inline void *hashmap_find_words(const struct hashmap *map, u64 first, u64
 void *hashmap_next(const struct hashmap *map, const void *value);
 const void *hashmap_key(const struct hashmap *map, const void *value);
 
-#define hashmap_for(type, value, map)                                                                        \
-	for (__typeof__(type) *(value) = hashmap_next(map, NULL); value; (value) = hashmap_next(map, value))
+#define hashmap_for(type, name, map)                                                                         \
+	FOR_ONCE(map_of_##name, map)                                                                         \
+		for (__typeof__(type) *(name) = hashmap_next(map_of_##name, NULL); name;                     \
+		     (name) = hashmap_next(map_of_##name, name))

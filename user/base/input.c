@@ -62,7 +62,7 @@ FILE *input_open(const char *path, char start[INPUT_PEEK])
 
 	input->file = packed;
 
-	ssize_t count = unpack(input, input->start, INPUT_PEEK);
+	ssize_t count = unpack(input, input->start, INPUT_PEEK - 1);
 	FILE *file = count < 0
 	                     ? NULL
 	                     : fopencookie(input, "r",

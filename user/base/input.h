@@ -5,11 +5,11 @@
 
 #include "base/types.h"
 
-#define INPUT_PEEK 8
+#define INPUT_PEEK 256
 
 /*
- * "-" is standard input. Copies the first bytes to `start`, padded with zeroes, without consuming them.
- * Returns NULL with errno set. Damage to the compression shows in ferror(), as EBADMSG. Close it with
+ * "-" is standard input. Copies the first bytes to `start`, padded and ended with zeroes, without consuming
+ * them. Returns NULL with errno set. Damage to the compression shows in ferror(), as EBADMSG. Close it with
  * fclose().
  */
 FILE *input_open(const char *path, char start[INPUT_PEEK]);

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/vec.h"
 
-#define MAX_THREADS 8
+#define MAX_UNBLOCKING 8
 #define LONG_JOB NS_PER_S
 #define WAIT_AT_STOP (50 * NS_PER_MS)
 #define BRIEF_JOB (5 * NS_PER_MS)
@@ -19,13 +19,23 @@ struct job_queue {
 	pthread_cond_t changed;
 	VEC(struct job) waiting;
 	VEC(void *) done;
-	pthread_t threads[MAX_THREADS];
+	pthread_t threads[JOB_QUEUE_MAX_THREADS];
 	size_t thread_count;
 	size_t busy;
 	u64 last_begun;
 	bool stopping;
 	int event;
 };
+
+static bool has_left_a_job;
+
+/* LeakSanitizer asks this. A job that is left to the exit keeps its memory, and may not be stoppable. */
+int __lsan_is_turned_off(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+int __lsan_is_turned_off(void) // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+	return has_left_a_job;
+}
 
 /* Called with the lock held. */
 static bool next_job(struct job_queue *queue, struct job *job)
@@ -118,8 +128,10 @@ bool job_queue_stop(struct job_queue *queue)
 	pthread_mutex_unlock(&queue->lock);
 	for (size_t i = 0; i < queue->thread_count; i++)
 		if (pthread_timedjoin_np(queue->threads[i], NULL,
-		                         is_idle ? NULL : (struct timespec[]){clock_spec(deadline)}) != 0)
+		                         is_idle ? NULL : (struct timespec[]){clock_spec(deadline)}) != 0) {
+			has_left_a_job = true;
 			return false;
+		}
 	vec_free(&queue->waiting);
 	vec_free(&queue->done);
 	fd_release(&queue->event);
@@ -148,10 +160,23 @@ void *job_queue_take(struct job_queue *queue)
 void job_queue_unblock(struct job_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
-	if (queue->waiting.len && queue->busy == queue->thread_count && queue->thread_count < MAX_THREADS &&
+	if (queue->waiting.len && queue->busy == queue->thread_count &&
+	    queue->thread_count < MAX_UNBLOCKING &&
 	    clock_read(CLOCK_MONOTONIC) > queue->last_begun + LONG_JOB)
 		add_thread(queue);
 	pthread_mutex_unlock(&queue->lock);
+}
+
+bool job_queue_widen(struct job_queue *queue, size_t threads)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (queue->thread_count < MIN(threads, JOB_QUEUE_MAX_THREADS) && !add_thread(queue))
+		continue;
+
+	bool has_enough = queue->thread_count >= threads;
+
+	pthread_mutex_unlock(&queue->lock);
+	return has_enough;
 }
 
 int job_queue_fd(const struct job_queue *queue)

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#define JOB_QUEUE_MAX_THREADS 64
+
 struct job {
 	void (*run)(void *subject);
 	void *subject; /* The job's own, until job_queue_take() gives it back. */
@@ -26,5 +28,7 @@ void job_queue_submit(struct job_queue *queue, struct job job);
 void *job_queue_take(struct job_queue *queue);
 /* Call it now and then. If jobs have long been waiting behind one, they get another thread. */
 void job_queue_unblock(struct job_queue *queue);
+/* Returns whether so many jobs can run at once now. */
+bool job_queue_widen(struct job_queue *queue, size_t threads);
 /* Signalled as each job ends; meant for edge-triggered epoll. */
 int job_queue_fd(const struct job_queue *queue);

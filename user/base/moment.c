@@ -149,3 +149,14 @@ int moment_parse(const char *text, u64 now, u64 after, u64 *moment, struct error
 	return w.has_date ? resolve(&w, timegm(&w.fields), moment, error)
 	                  : resolve_time_of_day(&w, now, after, moment, error);
 }
+
+char *moment_clock_text(u64 time)
+{
+	time_t seconds = (time_t)(time / NS_PER_S);
+	struct tm local = {0};
+	char text[32];
+
+	localtime_r(&seconds, &local);
+	strftime(text, sizeof(text), "%T", &local);
+	return mem_format("%s.%03u", text, (unsigned)(time % NS_PER_S / NS_PER_MS));
+}

@@ -8,3 +8,5 @@
  * 0, its last before `now`. The message says what is wrong with the text, without quoting it.
  */
 int moment_parse(const char *text, u64 now, u64 after, u64 *moment, struct error *error);
+/* The local time of day, as "03:00:12.345". The caller frees it. */
+char *moment_clock_text(u64 time);

@@ -19,28 +19,6 @@ struct pipe_end {
 	int looks; /* In vain, with a signal pending. At PATIENCE the pipe is given up for good. */
 };
 
-int signals_open(void)
-{
-	struct sigaction hang_up;
-	sigset_t stops;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGINT);
-	sigaddset(&stops, SIGTERM);
-	/* Under nohup, a hang-up is not meant to stop us. */
-	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
-		sigaddset(&stops, SIGHUP);
-	sigprocmask(SIG_BLOCK, &stops, NULL);
-
-	FILE *messages = signals_fdopen(STDERR_FILENO);
-
-	if (messages && setvbuf(messages, NULL, _IONBF, 0) == 0)
-		stderr = messages;
-	return signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 int signals_take(int fd, bool *from_terminal)
 {
 	struct signalfd_siginfo info;
@@ -95,12 +73,42 @@ static int close_pipe(void *cookie)
 	return close(end->fd);
 }
 
-FILE *signals_fdopen(int fd)
+static bool is_pipe(int fd)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+FILE *signals_fdopen(int fd)
+{
+	if (!is_pipe(fd))
 		return fdopen(fd, "w");
 	return fopencookie(mem_copy(&(struct pipe_end){.fd = fd}, sizeof(struct pipe_end)), "w",
 	                   (cookie_io_functions_t){.write = write_to_pipe, .close = close_pipe});
+}
+
+int signals_open(void)
+{
+	struct sigaction hang_up;
+	sigset_t stops;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGINT);
+	sigaddset(&stops, SIGTERM);
+	/* Under nohup, a hang-up is not meant to stop us. */
+	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+		sigaddset(&stops, SIGHUP);
+	sigprocmask(SIG_BLOCK, &stops, NULL);
+
+	static struct pipe_end errors = {.fd = STDERR_FILENO};
+	FILE *messages = is_pipe(errors.fd)
+	                         ? fopencookie(&errors, "w", (cookie_io_functions_t){.write = write_to_pipe})
+	                         : NULL;
+
+	if (messages && setvbuf(messages, NULL, _IONBF, 0) == 0)
+		stderr = messages;
+	return signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
 }

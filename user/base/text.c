@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -180,4 +181,18 @@ bool text_has_suffix(const char *name, const char *suffix)
 {
 	return strlen(name) >= strlen(suffix) &&
 	       strcasecmp(name + strlen(name) - strlen(suffix), suffix) == 0;
+}
+
+char *text_shell_word(const char *word)
+{
+	bool is_plain = *word;
+	char *text = mem_string("");
+
+	for (const char *at = word; *at; at++)
+		is_plain &= isalnum((u8)*at) || strchr("%+,-./:=@_", *at);
+	text_append(&text, "%s", is_plain ? "" : "'");
+	for (const char *at = word; *at; at++)
+		text_append(&text, *at == '\'' ? "'\\''" : "%c", *at);
+	text_append(&text, "%s", is_plain ? "" : "'");
+	return text;
 }

@@ -21,6 +21,9 @@ void text_append(char **text, const char *format, ...) PRINTF(2, 3);
 /* "1 sample", "1,234 samples". The caller frees it. */
 NEVER_NULL char *text_counted(u64 count, const char *noun);
 
+/* As a shell must be given it: in quotes, unless it is plain. The caller frees it. */
+NEVER_NULL char *text_shell_word(const char *word);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);

@@ -15,12 +15,38 @@ typedef int32_t s32;
 typedef int64_t s64;
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A name for a macro's own variable, which no other use of that macro shadows. */
+#define UNIQUE JOIN(macro_local_, __COUNTER__)
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+#define JOIN_EXPANDED(a, b) a##b
+
+// NOLINTBEGIN(bugprone-macro-parentheses): names that are declared cannot stand in parentheses.
+
+/* Evaluates each argument once, into the two names, which have the type in which C would compare them. */
+#define WITH_BOTH(a_name, b_name, a, b, result)                                                              \
+	({                                                                                                   \
+		__typeof__(1 ? (a) : (b)) a_name = (a), b_name = (b);                                        \
+		result(a_name, b_name);                                                                      \
+	})
+#define SMALLER(a_name, b_name) ((a_name) < (b_name) ? (a_name) : (b_name))
+#define LARGER(a_name, b_name) ((a_name) > (b_name) ? (a_name) : (b_name))
+#define ORDER(a_name, b_name) (((a_name) > (b_name)) - ((a_name) < (b_name)))
+
 #undef MIN
 #undef MAX
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define MIN(a, b) WITH_BOTH(UNIQUE, UNIQUE, a, b, SMALLER)
+#define MAX(a, b) WITH_BOTH(UNIQUE, UNIQUE, a, b, LARGER)
 /* -1, 0 or 1, for sorting. */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define COMPARE(a, b) WITH_BOTH(UNIQUE, UNIQUE, a, b, ORDER)
+
+/*
+ * Heads a loop, and gives it a pointer that is evaluated once. The loop runs once, so `break` in the inner
+ * one ends both.
+ */
+#define FOR_ONCE(name, pointer) for (__typeof__(&*(pointer)) name = (pointer); name; (name) = NULL)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define PRINTF(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 #define UNUSED __attribute__((unused))

@@ -66,13 +66,6 @@ bool instruction_opens_frame(const u8 *code, size_t size);
 size_t instruction_frame_pointer_setup(const u8 *code, size_t size);
 /* Whether the 8 bytes before a return address end in a call. */
 bool instruction_ends_in_call(const u8 code[8]);
-/* Whether they end in a call through a pointer that the program chose, and not the loader. */
-bool instruction_ends_in_pointer_call(const u8 code[8]);
-/*
- * If these bytes, read as an instruction, are a direct jump: its size, and how far it leads from its start.
- * Otherwise 0. It is far quicker than decoding, and cannot tell whether an instruction starts there.
- */
-size_t instruction_may_jump(const u8 *code, size_t size, s64 *distance);
 /* From Capstone's number. REGISTER_ZERO unless it is a general one. */
 u8 instruction_register(unsigned id);
 bool instruction_open_capstone(size_t *capstone);

@@ -51,19 +51,6 @@ bool instruction_ends_in_call(const u8 code[8])
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
-bool instruction_ends_in_pointer_call(const u8 code[8])
-{
-	return (word_at(code + 4) & 0xfefff000) == 0xd63f0000;
-}
-
-size_t instruction_may_jump(const u8 *code, size_t size, s64 *distance)
-{
-	if (size < 4 || size % 4 || word_at(code) >> 26 != 5)
-		return 0;
-	*distance = (s32)(word_at(code) << 6) / 16;
-	return 4;
-}
-
 bool instruction_open_capstone(size_t *capstone)
 {
 	return cs_open(CS_ARCH_ARM64, CS_MODE_ARM, capstone) == CS_ERR_OK;

@@ -38,26 +38,6 @@ bool instruction_ends_in_call(const u8 code[8])
 	return code[3] == 0xe8;
 }
 
-bool instruction_ends_in_pointer_call(const u8 code[8])
-{
-	return instruction_ends_in_call(code) && code[3] != 0xe8 && !(code[2] == 0xff && code[3] == 0x15);
-}
-
-size_t instruction_may_jump(const u8 *code, size_t size, s64 *distance)
-{
-	size_t length = code[0] == 0xe9 ? 5 : code[0] == 0xeb || code[0] >> 4 == 7 ? 2 : 0;
-	s32 far;
-
-	if (code[0] == 0x0f && size > 1 && code[1] >> 4 == 8)
-		length = 6;
-	if (!length || length > size)
-		return 0;
-	if (length > 2)
-		memcpy(&far, code + length - 4, sizeof(far));
-	*distance = (s64)length + (length > 2 ? far : (s8)code[1]);
-	return length;
-}
-
 bool instruction_open_capstone(size_t *capstone)
 {
 	return cs_open(CS_ARCH_X86, CS_MODE_64, capstone) == CS_ERR_OK;

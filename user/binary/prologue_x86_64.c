@@ -164,6 +164,19 @@ static bool looks_like_start(const struct tracer *t, u64 at)
 	return at < t->code.len && instruction_opens_frame(t->code.items + at, t->code.len - at);
 }
 
+/* Whether padding leads from here to the start of a function. If a call comes before it, that never returns.
+ */
+static bool pads_to_start(struct tracer *t, u64 from)
+{
+	struct stack_effect effect;
+	u64 at = from;
+
+	while ((t->base + at) % FUNCTION_ALIGNMENT && decode(t, at, &effect) &&
+	       effect.action == STACK_PADDING)
+		at += effect.size;
+	return at > from && (t->base + at) % FUNCTION_ALIGNMENT == 0 && looks_like_start(t, at);
+}
+
 /* Follows one path until it ends or meets a known one. With `ends_at_calls`, some calls are taken not to
  * return. */
 static bool follow(struct tracer *t, struct visit next, bool ends_at_calls)
@@ -195,7 +208,8 @@ static bool follow(struct tracer *t, struct visit next, bool ends_at_calls)
 			vec_push(&t->pending,
 			         (struct visit){(u32)((u64)effect.amount - t->base), next.state});
 		if (effect.action == STACK_JUMP || effect.action == STACK_RETURN ||
-		    effect.action == STACK_TRAP)
+		    effect.action == STACK_TRAP ||
+		    (effect.action == STACK_CALL && pads_to_start(t, next.at + effect.size)))
 			break;
 
 		struct stack_effect after;

@@ -3,6 +3,7 @@
 #include "base/hashmap.h"
 #include "binary/eh_frame_hdr.h"
 #include "binary/instruction.h"
+#include "binary/libc_stubs.h"
 #include "binary/prologue.h"
 
 #define MAX_RULES 65536
@@ -284,6 +285,60 @@ static void infer_missing(struct builder *b, const Elf64_Shdr *text)
 	infer_gap(b, (struct address_range){at, end}, starts_function);
 }
 
+/* The piece that the stub lies in or goes on from, or else a new one. NULL if it is out of the table's reach.
+ */
+static struct piece *piece_for_stub(struct builder *b, const struct libc_stub *stub)
+{
+	u64 start = stub->code.start - b->base;
+
+	if (stub->code.start < b->base || stub->code.end - b->base > UINT32_MAX)
+		return NULL;
+	vec_for(piece, &b->pieces)
+		if (piece->extent.start <= start && start < (u64)piece->extent.end + !stub->is_whole_function)
+			return piece;
+	begin_function(b, stub->code.start, stub->code.end, false);
+	return &vec_last(&b->pieces);
+}
+
+/* Gives the piece new rows: the stub's, and its old ones before and after the stub. */
+static void lay_stub_over(struct builder *b, struct piece *piece, const struct libc_stub *stub)
+{
+	u32 old = piece->first_row, old_end = old + piece->row_count;
+	struct unwind_row resumed = {(u32)(stub->code.end - b->base), NO_RULE};
+
+	piece->first_row = (u32)b->rows.len;
+	for (; old < old_end && b->rows.items[old].offset <= resumed.offset; old++) {
+		struct unwind_row row = b->rows.items[old];
+
+		resumed.rule_cell = row.rule_cell;
+		if (row.offset < stub->code.start - b->base)
+			vec_push(&b->rows, row);
+	}
+	for (u32 i = 0; i < stub->row_count; i++)
+		vec_push(&b->rows, (struct unwind_row){(u32)(stub->rows[i].address - b->base),
+		                                       rule_id(b, &stub->rows[i].rule)});
+	if (resumed.offset < piece->extent.end)
+		vec_push(&b->rows, resumed);
+	for (; old < old_end; old++)
+		vec_push(&b->rows, b->rows.items[old]);
+	piece->row_count = (u32)b->rows.len - piece->first_row;
+	piece->extent.end = MAX(piece->extent.end, resumed.offset);
+}
+
+static void add_libc_stubs(struct builder *b)
+{
+	libc_stub_vec stubs = {0};
+
+	libc_stubs_find(b->image, b->range, &stubs);
+	vec_for(stub, &stubs) {
+		struct piece *piece = b->rows.len < UNWIND_MAX_ROWS / 2 ? piece_for_stub(b, stub) : NULL;
+
+		if (piece)
+			lay_stub_over(b, piece, stub);
+	}
+	vec_free(&stubs);
+}
+
 static void append_row(struct unwind_table *table, struct address_range range, u32 offset, u32 rule)
 {
 	if (table->row_count && table->base + offset >= range.end)
@@ -343,6 +398,7 @@ static void finish_table(struct unwind_table *table, struct builder *b)
 	add_entry_stub(b);
 	add_signal_return(b);
 	infer_missing(b, image_section(b->image, ".text"));
+	add_libc_stubs(b);
 	assemble(table, b);
 	vec_free(&b->pieces);
 	vec_free(&b->rows);

@@ -1,4 +1,5 @@
-/* The capture file: self-contained, append-only and versioned. docs/capture-format.md specifies it. */
+/* The capture file: self-contained, append-only and versioned. docs/internals/capture-format.md specifies it.
+ */
 #pragma once
 
 #include "base/output.h"

@@ -85,12 +85,14 @@ int capture_read(FILE *file, const char *path, struct profile *profile, struct c
 		            "; copy it again, or keep the part before that with 'head -c %" PRIu64 "'",
 		            path, offset, offset);
 	if (!r.ended) {
-		notice("warning: %s is incomplete (its recorder was killed, ran out of disk or is still "
-		       "running); "
-		       "using the first %.1f s",
-		       path, (double)(r.info.ended - r.info.started) / NS_PER_S);
+		notice_once("warning: %s is incomplete (its recorder was killed, ran out of disk or is still "
+		            "running); "
+		            "using the first %.1f s",
+		            path, (double)(r.info.ended - r.info.started) / NS_PER_S);
 		counters_add(&profile->counters, COUNTER_UNFINISHED, 1);
 	}
+	/* Several captures are a whole run only if each is. */
+	profile->info.ending = MAX(profile->info.ending, r.info.ending);
 	profile->info.format = MIN(profile->info.format, r.format);
 	profile->info.started = MIN(profile->info.started, r.info.started);
 	profile->info.ended = MAX(profile->info.ended, r.info.ended);

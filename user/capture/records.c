@@ -1,19 +1,23 @@
 #include "capture/records.h"
 
 #include "base/text.h"
+#include "profile/request.h"
 
 #define MAX_COUNTERS 256
 
 static void free_ids(struct records *r, bool start_again)
 {
-	id_vec *tables[] = {&r->strings, &r->objects, &r->frames, &r->stacks,      &r->processes,
-	                    &r->threads, &r->labels,  &r->depths, &r->label_counts};
+	id_vec *tables[] = {&r->strings,   &r->objects, &r->frames, &r->stacks,
+	                    &r->processes, &r->threads, &r->labels, &r->label_counts};
 
 	for (size_t i = 0; i < COUNT(tables); i++) {
 		vec_free(tables[i]);
 		if (start_again)
 			vec_cover(tables[i], 0);
 	}
+	vec_free(&r->depths);
+	if (start_again)
+		vec_cover(&r->depths, 0);
 }
 
 void records_free(struct records *r)
@@ -114,6 +118,8 @@ static void read_frame(struct records *r, struct cursor *in)
 
 	frame.alias = read_optional_id(r, in, &r->strings);
 	frame.source = read_optional_id(r, in, &r->strings);
+	frame.class_file = read_optional_id(r, in, &r->strings);
+	frame.class_line = (u32)read_optional(r, in);
 	if (frame.kind == FRAME_MARKER && r->format == 1)
 		frame.marker = marker_of_text(profile_string(r->profile, frame.name));
 	else if (frame.kind == FRAME_MARKER && marker < MARKER_COUNT)
@@ -214,6 +220,21 @@ static struct sample read_sample_start(struct records *r, u8 tag, struct cursor 
 	return sample;
 }
 
+static struct request_facts read_facts(const struct records *r, struct cursor *in)
+{
+	struct request_facts facts = {0};
+
+	facts.kind = (u8)MIN(read_optional(r, in), REQUEST_KIND_COUNT);
+	facts.shares_thread = read_optional(r, in);
+	facts.queue = (u8)MIN(read_optional(r, in), QUEUE_COUNT) % QUEUE_COUNT;
+	facts.queued = MIN(read_optional(r, in), UINT32_MAX) * NS_PER_US;
+	facts.whole = (u32)read_optional(r, in);
+	facts.trace.high = read_optional(r, in);
+	facts.trace.low = read_optional(r, in);
+	facts.trace.span = read_optional(r, in);
+	return facts;
+}
+
 static void read_sample(struct records *r, u8 tag, struct cursor *in)
 {
 	struct sample sample = read_sample_start(r, tag, in);
@@ -230,9 +251,16 @@ static void read_sample(struct records *r, u8 tag, struct cursor *in)
 	u64 waits = read_optional(r, in);
 
 	sample.waits = (u32)MIN(waits, UINT32_MAX);
+	sample.held_up = MIN(read_optional(r, in), UINT32_MAX) * NS_PER_US;
+	sample.request = (u32)read_optional(r, in);
 	sample.is_measured = tag & SAMPLE_IS_MEASURED;
+
+	struct request_facts facts = read_facts(r, in);
+
 	if (in->failed)
 		return;
+	if (stream_is(&r->profile->streams.items[sample.stream], STREAM_REQUESTS))
+		sample.facts = &facts;
 	sample.weight = weight ^ r->profile->streams.items[sample.stream].period;
 	r->visitor.visit(r->visitor.context, &sample);
 }
@@ -302,6 +330,7 @@ static void read_entry(struct records *r, u8 tag, struct cursor *in)
 	case RECORD_PROGRESS:
 		r->ended = tag == RECORD_END;
 		r->info.ended = cursor_uleb(in);
+		r->info.ending = (u32)MIN(r->ended ? read_optional(r, in) : 0, UINT32_MAX);
 		in->failed |= r->info.ended < r->info.started;
 		break;
 	default: /* A later release may add records that can be done without. */

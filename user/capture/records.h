@@ -21,7 +21,8 @@ struct records {
 	u64 last_time_us;
 	/* From the file's ids to the profile's. */
 	id_vec strings, objects, frames, stacks, processes, threads, labels, streams;
-	id_vec depths, label_counts; /* Of each of the file's stacks and labels. */
+	VEC(u16) depths;     /* Of each of the file's stacks. */
+	id_vec label_counts; /* Of each of its lists of labels. */
 };
 
 void records_free(struct records *records);

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
+#include "profile/request.h"
 
 /* A chunk is written early once it is this large, so that none nears CAPTURE_MAX_CHUNK. */
 #define CHUNK_TARGET (512U << 10)
@@ -69,7 +70,7 @@ static void put_record(struct capture_writer *writer, u8 tag, const u64 *numbers
 }
 
 #define PUT(writer, tag, text, ...)                                                                          \
-	put_record(writer, tag, (u64[]){__VA_ARGS__}, COUNT(((u64[]){__VA_ARGS__})), text)
+	put_record(writer, tag, (u64[]){__VA_ARGS__}, sizeof((u64[]){__VA_ARGS__}) / sizeof(u64), text)
 
 static void put_new_entries(struct capture_writer *writer)
 {
@@ -90,7 +91,8 @@ static void put_new_entries(struct capture_writer *writer)
 	while (done->frames < profile->frames.len) {
 		const struct profile_frame *f = &profile->frames.items[done->frames++];
 		PUT(writer, RECORD_FRAME, "", f->kind, f->flags, f->name, f->file, f->line, f->first_line,
-		    f->object, f->address, f->offset, f->marker, f->alias, f->source);
+		    f->object, f->address, f->offset, f->marker, f->alias, f->source, f->class_file,
+		    f->class_line);
 	}
 	for (; done->stacks < profile->stacks.len; done->stacks++) {
 		const struct profile_stack *s = &profile->stacks.items[done->stacks];
@@ -158,19 +160,31 @@ void capture_writer_free(struct capture_writer *writer)
 
 void capture_write_sample(struct capture_writer *writer, const struct sample *sample)
 {
-	u64 period = writer->profile->streams.items[sample->stream].period;
+	const struct profile_stream *stream = &writer->profile->streams.items[sample->stream];
+	struct request_facts facts =
+	        stream_is(stream, STREAM_REQUESTS) ? *sample->facts : (struct request_facts){0};
 	u64 time_us = sample->time / NS_PER_US;
 	s64 step = (s64)(time_us - writer->last_time_us);
 	u64 fields[] = {(u64)step << 1 ^ (step < 0 ? ~0ULL : 0),
 	                sample->thread,
 	                sample->stack,
 	                sample->cpu,
-	                sample->weight ^ period,
+	                sample->weight ^ stream->period,
 	                sample->stream,
 	                sample->role,
 	                sample->related,
 	                sample->labels,
-	                sample->waits};
+	                sample->waits,
+	                sample->held_up / NS_PER_US,
+	                sample->request,
+	                facts.kind,
+	                facts.shares_thread,
+	                facts.queue,
+	                facts.queued / NS_PER_US,
+	                facts.whole,
+	                facts.trace.high,
+	                facts.trace.low,
+	                facts.trace.span};
 	size_t count = COUNT(fields);
 
 	put_new_entries(writer);
@@ -196,7 +210,10 @@ static int flush_with(struct capture_writer *writer, u8 tag, u64 now, struct err
 			    strlen(counter->name));
 		writer->counted.items[i] = counter->value;
 	}
-	PUT(writer, tag, "", now);
+	if (tag == RECORD_END)
+		PUT(writer, tag, "", now, writer->profile->info.ending);
+	else
+		PUT(writer, tag, "", now);
 	if (writer->chunk.len)
 		write_chunk(writer);
 	errno = writer->write_errno;

@@ -4,6 +4,7 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/sampler_args.h"
 
 #define DEFAULT_HZ 19
@@ -18,6 +19,7 @@ enum {
 	KEY_KEEP_SIZE,
 	KEY_KEEP_TIME,
 	KEY_METRICS,
+	KEY_WHY,
 	KEY_PYROSCOPE,
 	KEY_OTLP,
 	KEY_PYROSCOPE_HEADERS,
@@ -130,6 +132,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
 	case KEY_KEEP_TIME:
 		options->history.keep_time = option_duration(state, "--keep-time", value);
 		return 0;
+	case KEY_WHY:
+		options->sampler.explains = true;
+		return 0;
 	case KEY_METRICS:
 		options->metrics = value;
 		return 0;
@@ -141,6 +146,11 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		            value);
 	case ARGP_KEY_END:
 		options->sampler.selection.host_wide |= !options->sampler.selection.pids.len;
+		/* The packaged unit gives --why before the user's own options. */
+		if (options->sampler.has_mode && options->sampler.mode != MODE_WALL)
+			options->sampler.explains = false;
+		if (options->sampler.explains)
+			sampler_args_explain(state, &options->sampler);
 		sampler_args_finish(state, &options->sampler, false, DEFAULT_HZ);
 		options->sampler.follows_memory = true;
 		return 0;
@@ -153,6 +163,10 @@ static const struct argp argp = {
         .options =
                 (const struct argp_option[]){
                         {"dir", KEY_DIR, "DIR", 0, "Keep the history here (default: " DEFAULT_DIRECTORY ")",
+                         0},
+                        {"why", KEY_WHY, NULL, 0,
+                         "Keep what 'pyebpf why' does: waits, requests, limits and endings. Any --mode but "
+                         "wall turns that off",
                          0},
                         {"interval", KEY_INTERVAL, "SECONDS", 0, "The length of a capture (default: 60)", 0},
                         {"keep-size", KEY_KEEP_SIZE, "SIZE", 0,
@@ -168,7 +182,7 @@ static const struct argp argp = {
                "is "
                "sent unless a URL is given.\v"
                "Examples:\n"
-               "  sudo pyebpf agent\n"
+               "  sudo pyebpf agent --why\n"
                "  sudo pyebpf report " DEFAULT_DIRECTORY " --since 03:00 --until 03:10\n"
                "  sudo pyebpf agent --pyroscope http://localhost:4040 --label env=prod",
         .children = (const struct argp_child[]){{&delivery_argp, 0, "Sending:", 1},
@@ -189,7 +203,8 @@ int command_agent(int argc, char **argv)
 	};
 	struct error error;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	help_parse(&argp, (struct help_plan){.usual = "why dir keep-time pyroscope"}, argc, argv, 0,
+	           &options);
 	if (options.interval > RISKY_INTERVAL &&
 	    (options.delivery.urls[PROTOCOL_PYROSCOPE] || options.delivery.urls[PROTOCOL_OTLP]))
 		notice("warning: by default Pyroscope refuses a capture that began over an hour ago; shorten "

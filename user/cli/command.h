@@ -7,7 +7,7 @@
 #include "base/vec.h"
 #include "profile/mode.h"
 
-/* Scripts depend on these. `record -- COMMAND` passes on the command's status instead. */
+/* Scripts depend on these. With a command to run, `record` and `why` pass on the command's status instead. */
 enum exit_status {
 	EXIT_OK = 0,
 	EXIT_FAILED = 1,
@@ -15,8 +15,10 @@ enum exit_status {
 	EXIT_REGRESSION = 3, /* diff --fail-above */
 };
 
+int command_why(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_dump(int argc, char **argv);
+int command_heap(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_agent(int argc, char **argv);

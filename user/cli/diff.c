@@ -1,13 +1,11 @@
 #include <math.h>
 
-#include "analysis/load.h"
-#include "analysis/native_lines.h"
-#include "analysis/native_names.h"
-#include "analysis/reading.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/range_args.h"
 #include "cli/view_args.h"
-#include "export/page.h"
+#include "page/html.h"
+#include "reading/marks.h"
 #include "report/report.h"
 
 #define DEFAULT_ROWS 20
@@ -80,9 +78,9 @@ static void divide_paths(const struct argp_state *state, struct diff_args *args)
 		usage_error(
 		        state,
 		        "diff needs two captures, the earlier one first, or a directory and --before-since");
-	args->sides[0] = (struct inputs){args->paths.items, split};
-	args->sides[1] =
-	        split < count ? (struct inputs){args->paths.items + split, count - split} : args->sides[0];
+	args->sides[0] = (struct inputs){args->paths.items, .count = split};
+	args->sides[1] = split < count ? (struct inputs){args->paths.items + split, .count = count - split}
+	                               : args->sides[0];
 	option_check_inputs(state, args->sides[0]);
 	option_check_inputs(state, args->sides[1]);
 	if (strcmp(args->sides[0].paths[0], "-") == 0 && strcmp(args->sides[1].paths[0], "-") == 0)
@@ -184,56 +182,74 @@ static const struct argp argp = {
         .children = view_and_filter_argp,
 };
 
-static int load(struct dataset *dataset, struct inputs inputs, const struct view_options *view,
-                struct error *error)
+static int load(struct reading *reading, struct sequence *sequence, struct inputs inputs,
+                const struct filter *filter, const struct view_options *view, struct error *error)
 {
-	dataset->keeps_bins = true;
+	int result = sequence_load(sequence, reading, inputs,
+	                           (struct policy){*filter, *view, .counts_faults = true, .keeps_bins = true},
+	                           error);
 
-	int result = dataset_load(dataset, inputs, error);
-
-	if (result)
+	if (result || reading->weight)
 		return result;
-	if (view->native_lines)
-		native_lines_add(dataset);
+	return FAIL(error, ENODATA, "%s has no samples to compare; %s", inputs.paths[0],
+	            reading->idle.weight
+	                    ? "its threads were all idle, so add --show-idle or record under load"
+	            : reading->dataset->filtered_out ? "use filters that suit both captures"
+	                                             : "record while the program is busy");
+}
+
+static int check_alike(const struct diff_args *args, const struct reading *before,
+                       const struct reading *after, struct error *error)
+{
+	const char *paths[] = {args->sides[0].paths[0], args->sides[1].paths[0]};
+
+	if (strcmp(before->profile->info.shown.name, after->profile->info.shown.name) != 0)
+		return FAIL(error, EINVAL,
+		            "%s and %s show different events; choose one that both have with --event",
+		            paths[0], paths[1]);
+	if (before->measure->is_time != after->measure->is_time)
+		return FAIL(error, EINVAL,
+		            "%s is %s, which has no rate to compare with a capture's; convert the other with "
+		            "'pyebpf export -f folded'",
+		            paths[before->measure->is_time],
+		            (before->measure->is_time ? after : before)->dataset->text_format);
+	if (before->profile->info.mode != after->profile->info.mode)
+		return FAIL(error, EINVAL,
+		            "%s %s %s mode and %s in %s mode; choose one with --mode if either is wall, or "
+		            "record both with one --mode",
+		            paths[0],
+		            before->dataset->lacks_mode ? "does not name its mode, and is read in"
+		                                        : "was recorded in",
+		            profile_mode(before->profile)->name, paths[1],
+		            profile_mode(after->profile)->name);
 	return 0;
 }
 
-static int simplify(struct dataset *dataset, struct inputs inputs, const struct view_options *view,
-                    struct error *error)
-{
-	reading_select(dataset, view);
-	reading_simplify(dataset, view);
-	if (dataset->weight)
-		return 0;
-	return FAIL(error, ENODATA, "%s has no samples to compare; %s", inputs.paths[0],
-	            dataset->idle.count ? "its threads were all idle, so add --show-idle or record under load"
-	            : dataset->filtered_out ? "use filters that suit both captures"
-	                                    : "record while the program is busy");
-}
-
-static void write_diff(const struct diff_args *args, struct diff *diff, FILE *out)
+static void write_diff(const struct diff_args *args, struct diff *diff, const found_vec *findings, FILE *out)
 {
 	SCOPED(sheet_free) struct sheet sheet = {.width = sheet_width_of(out)};
 
 	if (args->format == DIFF_HTML)
-		page_write_diff(diff, out);
+		html_write_diff(diff, findings, out);
 	else if (args->format == DIFF_JSON)
-		report_diff_json(out, diff);
+		report_diff_json(out, diff, findings);
 	else
-		report_diff(&sheet, diff, args->limit, args->by_total);
+		report_diff(&sheet, diff, findings, args->limit, args->by_total);
 	sheet_print(&sheet, out);
 }
 
-static int compare(const struct diff_args *args, struct dataset *before, struct dataset *after,
-                   struct output *output)
+static int compare(const struct diff_args *args, const struct reading *before, const struct reading *after,
+                   const struct sequence *of_after, struct output *output)
 {
+	SCOPED(findings_free) found_vec findings;
 	SCOPED(diff_free) struct diff diff;
 	const struct diff_change *change;
 	struct error error;
 
+	findings_init(&findings, after, of_after);
 	diff_init(&diff, before, after, args->diff);
-	reading_warn((const struct profile *[]){&before->profile, &after->profile, NULL}, &args->diff.view);
-	write_diff(args, &diff, output->file);
+	marks_warn((const struct profile *[]){before->profile, after->profile, NULL}, &args->diff.view);
+	write_diff(args, &diff, &findings, output->file);
 
 	int status = command_status(output_publish(output, false, &error), &error);
 	const struct diff_row *worst =
@@ -257,47 +273,29 @@ int command_diff(int argc, char **argv)
 {
 	struct diff_args args = {.format = -1, .fail_above = -1, .limit = DEFAULT_ROWS};
 	SCOPED(output_close) struct output output = {0};
-	SCOPED(dataset_free) struct dataset before;
-	SCOPED(dataset_free) struct dataset after;
+	SCOPED(reading_free) struct reading before = {0};
+	SCOPED(reading_free) struct reading after = {0};
+	SCOPED(sequence_free) struct sequence sequence = {0};
 	struct error error;
 
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &args);
-	dataset_init(&before, &args.before_filter, false);
-	dataset_init(&after, &args.filter, false);
-	reading_aim(&before.lens, &args.diff.view, true);
-	reading_aim(&after.lens, &args.diff.view, true);
+	help_parse(&argp, (struct help_plan){"output fail-above before-since since", "threads"}, argc, argv,
+	           ARGP_IN_ORDER, &args);
 
 	int result = output_open(&output, args.output, &error);
 
-	if (!result)
-		result = dataset_spare_input((struct inputs){args.paths.items, args.paths.len}, &output,
-		                             &error);
-	if (!result)
-		result = load(&before, args.sides[0], &args.diff.view, &error);
-	if (!result)
-		result = load(&after, args.sides[1], &args.diff.view, &error);
-	native_names_share(&before.profile, &after.profile);
-	if (!result)
-		result = simplify(&before, args.sides[0], &args.diff.view, &error);
-	if (!result)
-		result = simplify(&after, args.sides[1], &args.diff.view, &error);
-	if (!result && strcmp(before.profile.info.shown.name, after.profile.info.shown.name) != 0)
-		result = FAIL(&error, EINVAL,
-		              "%s and %s show different events; choose one that both have with --event",
-		              args.sides[0].paths[0], args.sides[1].paths[0]);
-	if (!result && before.profile.info.mode != after.profile.info.mode)
-		result = FAIL(&error, EINVAL,
-		              "%s was recorded in %s mode and %s in %s mode; choose one with --mode if "
-		              "either is wall, or record both with one --mode",
-		              args.sides[0].paths[0], profile_mode(&before.profile)->name,
-		              args.sides[1].paths[0], profile_mode(&after.profile)->name);
-	if (!result && dataset_knows_time(&before) != dataset_knows_time(&after))
-		result = FAIL(&error, EINVAL,
-		              "%s is folded text, which has no rate to compare with a capture's; convert the "
-		              "other with 'pyebpf export -f folded'",
-		              args.sides[after.is_folded].paths[0]);
+	result = result ? result
+	                : dataset_spare_input((struct inputs){args.paths.items, .count = args.paths.len},
+	                                      &output, &error);
+	result = result ? result
+	                : load(&before, &sequence, args.sides[0], &args.before_filter, &args.diff.view,
+	                       &error);
+	sequence_free(&sequence);
+	result = result ? result
+	                : load(&after, &sequence, args.sides[1], &args.filter, &args.diff.view, &error);
+	result = result ? result : check_alike(&args, &before, &after, &error);
 
-	int status = result ? command_status(result, &error) : compare(&args, &before, &after, &output);
+	int status =
+	        result ? command_status(result, &error) : compare(&args, &before, &after, &sequence, &output);
 
 	vec_free(&args.filter.pids);
 	vec_free(&args.paths);

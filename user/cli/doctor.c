@@ -124,7 +124,7 @@ static void test_wall_mode(struct doctor *doctor, verifier_log_vec *logs)
 	struct error error;
 
 	options.mode = MODE_WALL;
-	options.async = options.wakers = options.classes = true;
+	options.async = options.wakers = options.classes = options.requests.enabled = true;
 	options.verifier_logs = logs;
 
 	int result = trial_of_native(&trial, options, &error);

@@ -22,7 +22,8 @@ const struct argp event_argp = {
         .options =
                 (const struct argp_option[]){
                         {"events", 'e', "EVENT", 0,
-                         "Sample this and not the timer, which is cpu-clock: page-faults, context-switches, "
+                         "Sample this and not the timer, which is cpu-clock: exceptions, page-faults, "
+                         "context-switches, "
                          "cycles, syscalls:sys_enter_connect, ...",
                          0},
                         {"count", 'c', "COUNT", 0,

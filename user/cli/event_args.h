@@ -1,8 +1,8 @@
 /* -e and -c, for the commands that sample events. */
 #pragma once
 
-#include "analysis/view.h"
 #include "cli/command.h"
+#include "reading/view.h"
 #include "sampler/options.h"
 
 /* Its input is a struct sampler_options. */

@@ -1,4 +1,5 @@
 #include "capture/capture.h"
+#include "cli/help.h"
 #include "cli/view_args.h"
 
 enum {
@@ -10,8 +11,7 @@ struct export_args {
 	struct inputs inputs;
 	const char *output;
 	const struct format *format;
-	struct view_options view;
-	struct filter filter;
+	struct policy policy;
 };
 
 static error_t parse(int key, char *value, struct argp_state *state)
@@ -20,8 +20,8 @@ static error_t parse(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &args->view;
-		state->child_inputs[1] = &args->filter;
+		state->child_inputs[0] = &args->policy.view;
+		state->child_inputs[1] = &args->policy.filter;
 		return 0;
 	case 'f':
 		args->format = option_format(state, value);
@@ -30,10 +30,10 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		args->output = value;
 		return 0;
 	case KEY_SOURCE_DIR:
-		args->view.source_dir = value;
+		args->policy.view.source_dir = value;
 		/* fallthrough */
 	case KEY_SOURCE:
-		args->view.source = true;
+		args->policy.view.source = true;
 		return 0;
 	case ARGP_KEY_ARGS:
 	case ARGP_KEY_NO_ARGS:
@@ -44,7 +44,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 			args->format = format_for_path(args->output);
 		if (!args->format)
 			usage_error(state, "no format was given; choose one of %s with -f", format_names());
-		if (args->view.source && args->format != &format_html)
+		if (args->policy.view.source && args->format != &format_html)
 			usage_error(state,
 			            "only html can hold source, and %s cannot; leave out --source, or add -f "
 			            "html",
@@ -70,20 +70,15 @@ static int run(const struct argp *argp, const struct format *format, int argc, c
 {
 	struct export_args args = {.format = format};
 	SCOPED(output_close) struct output output = {0};
-	SCOPED(text_vec_free) text_vec warnings = {0};
 	struct error error;
 
-	argp_parse(argp, argc, argv, 0, NULL, &args);
+	help_parse(argp, (struct help_plan){.usual = "output format frames mode"}, argc, argv, 0, &args);
 
 	int result = output_open(&output, args.output, &error);
 
 	if (!result)
-		result = format_export(args.format, args.inputs, &args.filter, args.view, &output, &warnings,
-		                       &error);
-	/* Most formats have no place for them. */
-	vec_for(warning, &warnings)
-		notice("warning: %s", *warning);
-	vec_free(&args.filter.pids);
+		result = format_export(args.format, args.inputs, args.policy, true, &output, &error);
+	vec_free(&args.policy.filter.pids);
 	return command_status(result, &error);
 }
 

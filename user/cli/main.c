@@ -5,15 +5,17 @@ static const struct {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+        {"why", command_why, "Say what is wrong, and in which line"},
         {"record", command_record, "Sample processes into a capture, or straight into another format"},
         {"top", command_top, "Show the busiest functions, live"},
         {"agent", command_agent, "Sample all the time, keep a history, and feed Pyroscope or OTLP"},
-        {"report", command_report, "Say where the time went in a capture"},
+        {"report", command_report, "Say what was wrong in a capture, and where the time went"},
         {"diff", command_diff, "Say what got slower or faster between two captures"},
         {"export", command_export, "Convert a capture to another format"},
         {"script", command_script, "Print a capture as 'perf script' does"},
         {"doctor", command_doctor, "Check that sampling works here, and say what to do if not"},
         {"dump", command_dump, "Print every thread's stack as it is now"},
+        {"heap", command_heap, "Say what holds the memory, and which lines make it grow"},
         {"ps", command_ps, "List the Python processes in view"},
 };
 
@@ -26,6 +28,7 @@ static void print_help(FILE *out)
 	for (size_t i = 0; i < COUNT(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nExamples:\n"
+	      "  sudo pyebpf why -p 1234\n"
 	      "  sudo pyebpf record -p 1234 -d 30\n"
 	      "  pyebpf export -f folded\n\n"
 	      "'pyebpf COMMAND --help' lists a command's options; 'pyebpf --version' names the release.\n",

@@ -140,8 +140,7 @@ int command_ps(int argc, char **argv)
 
 	int result = proc_check(&error);
 
-	modules_init(&modules, (struct module_options){.tables = -1, .forced_version = args.python_version},
-	             &counters);
+	modules_init(&modules, (struct module_options){.forced_version = args.python_version}, &counters);
 	result = result ? result : output_open(&output, NULL, &error);
 	if (!result) {
 		list(&modules, args.json, output.file);

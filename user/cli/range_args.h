@@ -1,8 +1,8 @@
 /* --since and --until. */
 #pragma once
 
-#include "analysis/dataset.h"
 #include "cli/command.h"
+#include "dataset/dataset.h"
 
 /* As they were typed, or NULL. */
 struct range_words {

@@ -5,6 +5,7 @@
 #include "base/account.h"
 #include "base/text.h"
 #include "cli/foreign_args.h"
+#include "cli/request_args.h"
 #include "process/procfs.h"
 
 /* Waits for the GIL last milliseconds, and each should contain a sample of its holder. */
@@ -143,11 +144,15 @@ static error_t parse_rate(int key, char *value, struct argp_state *state)
 	struct sampler_options *options = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->requests;
+		return 0;
 	case 'F':
 		options->hz = option_rate(state, value);
 		return 0;
 	case KEY_MODE:
 		options->mode = option_mode(state, value);
+		options->has_mode = true;
 		return 0;
 	case KEY_WAKERS:
 		options->wakers = true;
@@ -179,6 +184,7 @@ const struct argp rate_argp = {
                         {0},
                 },
         .parser = parse_rate,
+        .children = (const struct argp_child[]){{&request_argp, 0, NULL, 0}, {0}},
 };
 
 /* top -H, ps -L and our own dump show the ids of threads. */
@@ -205,6 +211,26 @@ bool sampler_args_take_pids(const struct argp_state *state, const char *word, st
 	return true;
 }
 
+char **sampler_args_take_target(struct argp_state *state, const char *word, struct sampler_options *options)
+{
+	if (sampler_args_take_pids(state, word, options))
+		return NULL;
+
+	char **command = state->argv + state->next - 1;
+
+	state->next = state->argc;
+	return command;
+}
+
+void sampler_args_explain(const struct argp_state *state, struct sampler_options *options)
+{
+	if (options->has_mode && options->mode != MODE_WALL)
+		usage_error(state,
+		            "findings need wall mode; leave --mode out, and give it to 'pyebpf report'");
+	options->explains = options->requests.enabled = options->wakers = options->events.is_unasked = true;
+	event_list_add_fatal(&options->events);
+}
+
 void sampler_args_finish(const struct argp_state *state, struct sampler_options *options, bool has_command,
                          u32 hz)
 {
@@ -220,6 +246,14 @@ void sampler_args_finish(const struct argp_state *state, struct sampler_options 
 	selection->host_wide |= !choices;
 	if (selection->host_wide && selection->no_children)
 		usage_error(state, "--no-children needs -p or a command");
+	if (options->requests.enabled && options->has_mode && options->mode != MODE_WALL)
+		usage_error(
+		        state,
+		        "requests are timed in wall mode; leave --mode out, and give it to 'pyebpf report'");
+	if (options->requests.enabled) {
+		options->mode = MODE_WALL;
+		options->async = options->classes = true;
+	}
 	if (options->wakers && !mode_has(mode_info(options->mode), STATE_SLEEPING))
 		usage_error(
 		        state,

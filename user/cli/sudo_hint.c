@@ -1,6 +1,5 @@
 #include "cli/sudo_hint.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -10,14 +9,9 @@
 
 static void append_quoted(char **line, const char *word)
 {
-	bool is_plain = *word;
+	SCOPED(mem_release) char *quoted = text_shell_word(word);
 
-	for (const char *at = word; *at; at++)
-		is_plain &= isalnum((u8)*at) || strchr("%+,-./:=@_", *at);
-	text_append(line, is_plain ? " " : " '");
-	for (const char *at = word; *at; at++)
-		text_append(line, *at == '\'' ? "'\\''" : "%c", *at);
-	text_append(line, "%s", is_plain ? "" : "'");
+	text_append(line, " %s", quoted);
 }
 
 /* Whether the user's PATH finds a program of this name outside the system's directories. */

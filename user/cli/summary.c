@@ -4,20 +4,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/describe.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "report/shorten.h"
+#include "tables/describe.h"
 
 #define SHOWN_FUNCTIONS 5
 #define LONGEST_LABEL 320
 
 void summary_init(struct summary *summary, const struct view_options *view)
 {
-	*summary = (struct summary){0};
-	leaders_init(&summary->leaders, view);
-	leaders_init(&summary->awaiters, view);
-	summary->awaiters.awaiting = AWAITING_ONLY;
+	*summary = (struct summary){.lens = policy_lens(&(struct policy){.view = *view})};
+	leaders_init(&summary->leaders, &(struct policy){.view = *view});
+	leaders_init(&summary->awaiters, &(struct policy){.filter.awaiting = AWAITING_ONLY, .view = *view});
 }
 
 void summary_free(struct summary *summary)
@@ -31,13 +30,19 @@ void summary_add(struct summary *summary, const struct profile *profile, const s
 {
 	const struct profile_stream *stream = &profile->streams.items[sample->stream];
 
+	summary->requests += stream_is(stream, STREAM_REQUESTS) ? sample->waits : 0;
 	if (!stream_has_stacks(stream))
 		return;
-	if (stream_is_awaits(&profile->streams.items[sample->stream])) {
+	if (summary->is_brief) {
+		summary->samples += stream->unit == UNIT_TIME && !stream_is_awaits(stream);
+		return;
+	}
+	if (stream_is_awaits(stream)) {
 		leaders_add(&summary->awaiters, profile, sample);
 		return;
 	}
-	summary->samples++;
+	if (!summary->samples++)
+		lens_choose(&summary->lens, profile);
 	vec_cover(&summary->counts, sample->stream);
 	*(stream->unit == UNIT_TIME ? &summary->weight : &summary->counts.items[sample->stream]) +=
 	        sample->weight;
@@ -89,7 +94,7 @@ static void print_functions(struct leaders *leaders, const char *title)
 	u64 outside = leaders->whole;
 
 	if (leaders->idle) {
-		SCOPED(mem_release) char *time = describe_time((double)leaders->idle);
+		SCOPED(mem_release) char *time = time_text(leaders->idle);
 
 		fprintf(stderr, "  idle, and left out: %s\n", time);
 	}
@@ -115,11 +120,20 @@ static void print_events(struct summary *summary, const struct profile *profile)
 	vec_cover(&summary->counts, profile->streams.len);
 	for (size_t i = 0; i < profile->streams.len; i++) {
 		const struct profile_stream *stream = &profile->streams.items[i];
-		SCOPED(mem_release) char *amount = describe_count(stream, summary->counts.items[i]);
+		SCOPED(mem_release)
+		char *amount = (stream->unit == UNIT_BYTES ? measure_bytes : measure_events)
+		                       .value_text(summary->counts.items[i]);
 
 		if (stream->unit != UNIT_TIME && stream->shape == SHAPE_POINTS)
 			fprintf(stderr, "  %s: %s\n", stream->name, amount);
 	}
+}
+
+static const char *leaders_title(const struct summary *summary, const struct profile_info *info)
+{
+	if (strcmp(summary->lens.shown.name, STREAM_TOUCHES) == 0)
+		return "by bytes first touched";
+	return info->mode == MODE_GIL_WAIT ? "holding the GIL while others waited" : "hottest functions";
 }
 
 void summary_print(struct summary *summary, const struct profile *profile, const char *why_empty)
@@ -127,21 +141,33 @@ void summary_print(struct summary *summary, const struct profile *profile, const
 	const struct profile_info *info = &profile->info;
 
 	summary_clear_status(summary);
-	fprintf(stderr, "pyebpf: %" PRIu64 " samples, %" PRIu64 " lost, in %.1f s ", summary->samples,
+	fprintf(stderr, "pyebpf: %" PRIu64 " samples, %" PRIu64 " lost, in %.1f s", summary->samples,
 	        counters_get(&profile->counters, COUNTER_LOST),
 	        (double)(info->ended - info->started) / NS_PER_S);
+	if (summary->is_brief) {
+		fputs("\n", stderr);
+		if (!summary->samples)
+			fprintf(stderr, "  the profile is empty: %s\n", why_empty);
+		print_counters(profile, false);
+		return;
+	}
 	if (profile->streams.items->unit != UNIT_TIME)
-		fputs("of events\n", stderr);
+		fputs(" of events\n", stderr);
 	else if (info->mode == MODE_CPU)
-		fprintf(stderr, "at %" PRIu64 " Hz\n", (u64)(NS_PER_S / info->period));
+		fprintf(stderr, " at %" PRIu64 " Hz\n", (u64)(NS_PER_S / info->period));
 	else
-		fprintf(stderr, "(%s mode: %.3f s over all threads)\n", mode_info(info->mode)->name,
+		fprintf(stderr, " (%s mode: %.3f s over all threads)\n", mode_info(info->mode)->name,
 		        (double)summary->weight / NS_PER_S);
 	print_events(summary, profile);
 	if (!summary->samples)
 		fprintf(stderr, "  the profile is empty: %s\n", why_empty);
+	if (summary->requests)
+		fprintf(stderr, "  requests: %" PRIu64 "\n", summary->requests);
+	else if (summary->follows_requests)
+		fputs("  no request or job ended; record under load, or name a unit of work with --request "
+		      "FUNCTION\n",
+		      stderr);
 	print_counters(profile, summary->samples);
-	print_functions(&summary->leaders, info->mode == MODE_GIL_WAIT ? "holding the GIL while others waited"
-	                                                               : "hottest functions");
+	print_functions(&summary->leaders, leaders_title(summary, info));
 	print_functions(&summary->awaiters, "where tasks and greenlets waited");
 }

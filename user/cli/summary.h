@@ -1,14 +1,18 @@
 /* What `record` says on stderr: a status line while it runs, and a summary at the end. */
 #pragma once
 
-#include "analysis/leaders.h"
+#include "tables/leaders.h"
 
 struct summary {
+	struct lens lens; /* It tells which event is shown. */
 	struct leaders leaders;
 	struct leaders awaiters;
 	u64 samples;
 	u64 weight;
-	VEC(u64) counts; /* By stream, of those that are not time. */
+	u64 requests;
+	bool follows_requests; /* For the caller to set. */
+	bool is_brief;         /* Likewise: it then has only the samples and the warnings. */
+	VEC(u64) counts;       /* By stream, of those that are not time. */
 	bool status_shown;
 };
 

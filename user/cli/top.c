@@ -1,10 +1,11 @@
 #include <unistd.h>
 
-#include "analysis/reading.h"
 #include "base/signals.h"
 #include "cli/event_args.h"
+#include "cli/help.h"
 #include "cli/sampler_args.h"
 #include "cli/view_args.h"
+#include "reading/reading.h"
 #include "sampler/sampler.h"
 #include "top/view.h"
 #include "top/window.h"
@@ -64,6 +65,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
 		sampler_args_finish(state, &args->sampler, false, DEFAULT_HZ);
 		event_args_finish(state, &args->sampler, &args->view);
 		args->sampler.native_lines = args->view.native_lines;
+		args->view.native_lines = false;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -96,18 +98,17 @@ static void take_sample(void *context, const struct sample *sample)
 {
 	struct top *top = context;
 
-	top->window.lens.awaiting = top->args->awaiting;
 	if (!top->args->gil_only || sample->holds_gil)
 		window_add(&top->window, sample);
 }
 
 static void show_until(struct top *top, u64 second)
 {
-	SCOPED(dataset_free) struct dataset recent;
+	struct dataset *recent =
+	        reading_new_dataset(&(struct policy){.filter.awaiting = top->args->awaiting});
 
-	dataset_init(&recent, NULL, false);
-	window_gather(&top->window, second - MIN(second, top->args->seconds), second, &recent);
-	top_view_update(top->view, &recent);
+	window_gather(&top->window, second - MIN(second, top->args->seconds), second, recent);
+	top_view_update(top->view, recent);
 }
 
 static void watch_until_done(struct top *top)
@@ -138,7 +139,8 @@ static int run(struct top *top, struct error *error)
 	if (result)
 		return result;
 	top->window.source = sampler_profile(top->sampler);
-	reading_aim(&top->window.lens, &top->args->view, true);
+	top->window.lens = policy_lens(
+	        &(struct policy){.filter.awaiting = top->args->awaiting, .view = top->args->view});
 	top->view = top_view_open(top->args->view, error);
 	result = top->view ? sampler_start(top->sampler, error) : -ENOTTY;
 	if (!result)
@@ -155,7 +157,7 @@ int command_top(int argc, char **argv)
 	struct top top = {.args = &args};
 	struct error error;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	help_parse(&argp, (struct help_plan){.usual = "pid all mode requests"}, argc, argv, 0, &args);
 	top.signals = signals_open();
 
 	int result = run(&top, &error);

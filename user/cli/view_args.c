@@ -24,6 +24,8 @@ enum {
 	KEY_NO_AWAITING,
 	KEY_POOLS,
 	KEY_EVENT,
+	KEY_ENDPOINT,
+	KEY_SLOWER_THAN,
 };
 
 static void add_pattern(const struct argp_state *state, const char *option, const char *value,
@@ -160,6 +162,21 @@ static error_t parse_filter(int key, char *value, struct argp_state *state)
 	case KEY_NO_AWAITING:
 		filter->awaiting = key == KEY_AWAITING ? AWAITING_ONLY : AWAITING_NONE;
 		return 0;
+	case KEY_ENDPOINT:
+		if (!*value || *value == '/')
+			usage_error(state,
+			            "--endpoint takes a handler's name as 'pyebpf report' lists it, not '%s'",
+			            value);
+		if (filter->requests.endpoint)
+			usage_error(state,
+			            "--endpoint is given twice; give one pattern, which may have * and ?");
+		filter->requests.endpoint = value;
+		return 0;
+	case KEY_SLOWER_THAN:
+		if (!strpbrk(value, "smh") || !text_to_duration(value, &filter->requests.slower_than) ||
+		    !filter->requests.slower_than)
+			usage_error(state, "--slower-than takes a time such as 250ms or 2s, not '%s'", value);
+		return 0;
 	case KEY_GIL:
 		filter->gil_only = true;
 		return 0;
@@ -178,6 +195,10 @@ const struct argp filter_argp = {
                         {"container", KEY_CONTAINER, "ID", 0, "Only the container whose id starts so", 0},
                         {"time", KEY_TIME, "FROM,TO", 0,
                          "Only this span, in seconds since the start; either end may be left out", 0},
+                        {"endpoint", KEY_ENDPOINT, "PATTERN", 0,
+                         "Only the requests of this endpoint, or with KEY=VALUE those of one value", 0},
+                        {"slower-than", KEY_SLOWER_THAN, "TIME", 0, "Only the requests that took this long",
+                         0},
                         {"gil", KEY_GIL, NULL, 0, "Only samples whose thread held the GIL", 0},
                         {"awaiting", KEY_AWAITING, NULL, 0,
                          "Only the waiting of tasks and greenlets, from --async", 0},
@@ -194,12 +215,12 @@ const struct argp_child view_and_filter_argp[] = {
 struct inputs option_inputs(struct argp_state *state)
 {
 	static const char *const usual[] = {CAPTURE_DEFAULT_PATH};
-	struct inputs inputs = {(const char *const *)state->argv + state->next,
+	struct inputs inputs = {.paths = (const char *const *)state->argv + state->next,
 	                        (size_t)(state->argc - state->next)};
 
 	state->next = state->argc;
 	option_check_inputs(state, inputs);
-	return inputs.count ? inputs : (struct inputs){usual, 1};
+	return inputs.count ? inputs : (struct inputs){usual, .count = 1};
 }
 
 void option_check_inputs(const struct argp_state *state, struct inputs inputs)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "export/format.h"
+#include "cli/formats.h"
 
 /* Its input is a struct view_options. */
 extern const struct argp view_argp;

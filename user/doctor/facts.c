@@ -39,6 +39,8 @@ static void print_capabilities(void)
 	        {CAP_PERFMON, "perfmon"},
 	        {CAP_SYS_PTRACE, "sys_ptrace"},
 	        {CAP_DAC_READ_SEARCH, "dac_read_search"},
+	        {CAP_SETUID, "setuid"},
+	        {CAP_SETGID, "setgid"},
 	        {CAP_CHECKPOINT_RESTORE, "checkpoint_restore"},
 	        {CAP_SYSLOG, "syslog"},
 	        {CAP_SYS_RESOURCE, "sys_resource"},

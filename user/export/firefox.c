@@ -2,11 +2,11 @@
  * The Firefox Profiler's processed format, which unlike its Gecko format has weights. It upgrades old
  * versions as it loads them, so we stay at the first whose tables are shared by all threads.
  */
-#include "analysis/describe.h"
 #include "base/json.h"
 #include "export/format.h"
 #include "export/subset.h"
 #include "export/tracks.h"
+#include "tables/describe.h"
 
 #define PROCESSED_VERSION 60
 #define GECKO_VERSION 33
@@ -14,7 +14,7 @@
 
 struct writer {
 	yajl_gen json;
-	struct dataset *dataset;
+	const struct reading *reading;
 	struct profile *profile;
 	struct subset stacks, frames, functions, objects, files, strings;
 };
@@ -22,12 +22,13 @@ struct writer {
 /* A table is an array for each column. `value` is evaluated with `id` at each entry of the subset. */
 #define COLUMN(w, name, subset, write, value)                                                                \
 	({                                                                                                   \
-		json_put_array((w)->json, name);                                                             \
+		yajl_gen column = (w)->json;                                                                 \
+		json_put_array(column, name);                                                                \
 		vec_for(entry, &(subset)->ids) {                                                             \
 			UNUSED u32 id = *entry;                                                              \
-			write((w)->json, value);                                                             \
+			write(column, value);                                                                \
 		}                                                                                            \
-		yajl_gen_array_close((w)->json);                                                             \
+		yajl_gen_array_close(column);                                                                \
 	})
 
 /* Negative numbers are null. */
@@ -63,20 +64,20 @@ static void write_meta(struct writer *w, const struct owner_totals *owners)
 	/* In the order of enum frame_kind. The grey one is the default. */
 	static const char *const categories[][2] = {
 	        {"Other", "grey"}, {"Python", "blue"}, {"Native", "green"}, {"Kernel", "orange"}};
-	SCOPED(mem_release) char *subject = describe_subject(w->dataset, owners);
+	SCOPED(mem_release) char *subject = describe_subject(w->reading, owners);
 	yajl_gen json = w->json;
 
 	json_put_map(json, "meta");
 	json_put_int(json, "version", GECKO_VERSION);
 	json_put_int(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	if (dataset_counts(w->dataset))
-		text_append(&subject, ", %s", w->dataset->profile.info.shown.name);
+	if (w->reading->measure->is_event)
+		text_append(&subject, ", %s", w->reading->profile->info.shown.name);
 	json_put_string(json, "product", subject);
 	json_put_string(json, "importedFrom", "pyebpf " PYEBPF_VERSION);
 	json_put_real(json, "interval", (double)w->profile->info.period / NS_PER_MS, 6);
-	json_put_real(json, "startTime", (double)dataset_start(w->dataset) / NS_PER_MS, 3);
+	json_put_real(json, "startTime", (double)dataset_start(w->reading->dataset) / NS_PER_MS, 3);
 	json_put_int(json, "profilingStartTime", 0);
-	json_put_real(json, "profilingEndTime", (double)dataset_duration(w->dataset) / NS_PER_MS, 3);
+	json_put_real(json, "profilingEndTime", (double)dataset_duration(w->reading->dataset) / NS_PER_MS, 3);
 	json_put_int(json, "processType", 0);
 	json_put_int(json, "stackwalk", 1);
 	json_put_bool(json, "symbolicated", true);
@@ -98,17 +99,17 @@ static void write_meta(struct writer *w, const struct owner_totals *owners)
 }
 
 /* A span is drawn from its start, and the times must be in order. */
-static u64 sample_start(const struct dataset *dataset, const struct sample *sample)
+static u64 sample_start(const struct reading *reading, const struct sample *sample)
 {
-	u64 start =
-	        dataset_is_timed(dataset) ? sample->time - MIN(sample->time, sample->weight) : sample->time;
+	u64 start = reading->measure == &measure_time ? sample->time - MIN(sample->time, sample->weight)
+	                                              : sample->time;
 
-	return start - MIN(start, dataset_start(dataset));
+	return start - MIN(start, dataset_start(reading->dataset));
 }
 
 static void write_samples(struct writer *w, const track *samples)
 {
-	bool timed = dataset_is_timed(w->dataset);
+	bool timed = w->reading->measure == &measure_time;
 	yajl_gen json = w->json;
 	u64 latest = 0;
 
@@ -119,15 +120,15 @@ static void write_samples(struct writer *w, const track *samples)
 	yajl_gen_array_close(json);
 	json_put_array(json, "time");
 	vec_for(sample, samples) {
-		latest = MAX(latest, sample_start(w->dataset, sample));
+		latest = MAX(latest, sample_start(w->reading, sample));
 		json_real(json, (double)latest / NS_PER_MS, 3);
 	}
 	yajl_gen_array_close(json);
 	json_put_string(json, "weightType",
-	                timed                                               ? "tracing-ms"
-	                : w->dataset->profile.info.shown.unit == UNIT_BYTES ? "bytes"
-	                                                                    : "samples");
-	if (dataset_is_weighed(w->dataset)) {
+	                timed                                                ? "tracing-ms"
+	                : w->reading->profile->info.shown.unit == UNIT_BYTES ? "bytes"
+	                                                                     : "samples");
+	if (w->reading->measure->is_weight) {
 		json_put_array(json, "weight");
 		vec_for(sample, samples)
 			json_real(json, (double)sample->weight / (timed ? 1e6 : 1), timed ? 6 : 0);
@@ -263,13 +264,13 @@ static void write_library(struct writer *w, u32 id)
 	yajl_gen_map_close(w->json);
 }
 
-static void write_firefox(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_firefox(const struct reading *reading, struct view_options options, FILE *out)
 {
-	struct writer w = {.json = json_open(out, false), .dataset = dataset, .profile = &dataset->profile};
+	struct writer w = {.json = json_open(out, false), .reading = reading, .profile = reading->profile};
 	struct subset *subsets[] = {&w.stacks, &w.frames, &w.functions, &w.objects, &w.files, &w.strings};
 	SCOPED(tracks_free) struct tracks tracks;
 
-	tracks_init(&tracks, dataset, options);
+	tracks_init(&tracks, reading, options);
 	yajl_gen_map_open(w.json);
 	write_meta(&w, &tracks.owners);
 	json_put_array(w.json, "threads");
@@ -296,6 +297,7 @@ static void write_firefox(struct dataset *dataset, struct view_options options, 
 
 const struct format format_firefox = {
         .name = "firefox",
+        .audience = FOR_PROGRAMS,
         .suffixes = {".firefox.json", ".firefox"},
         .needs_samples = true,
         .write = write_firefox,

@@ -1,8 +1,8 @@
 /* Folded stacks: one line a stack, root first, frames joined by semicolons, the value last. */
 #include <inttypes.h>
 
-#include "analysis/origin.h"
 #include "export/format.h"
+#include "reading/origin.h"
 
 /* The frame with its label as its only content, so that stacks which read alike become one line. */
 static u32 labelled(struct profile *profile, id_vec *cache, u32 frame, bool by_function)
@@ -26,26 +26,26 @@ static u32 labelled(struct profile *profile, id_vec *cache, u32 frame, bool by_f
 	return cache->items[frame];
 }
 
-static void write_folded(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_folded(const struct reading *reading, struct view_options options, FILE *out)
 {
-	struct profile *profile = &dataset->profile;
-	bool timed = dataset_is_timed(dataset);
+	struct profile *profile = reading->profile;
+	bool timed = reading->measure == &measure_time;
 	SCOPED(view_free) struct view view;
 	VEC(u64) values = {0};
 	id_vec labels = {0};
 	id_vec frames = {0};
 
 	view_init(&view, profile, options);
-	vec_for(total, &dataset->totals) {
+	vec_for(total, &reading->totals) {
 		u32 line = 0;
 
-		profile_unfold(profile, view_stack(&view, total->thread, total->stack), &frames);
+		profile_unfold(profile, view_stacks(&view, STACKS_OF(total)), &frames);
 		vec_for(frame, &frames)
 			line = profile_add_stack(
 			        profile, line,
 			        labelled(profile, &labels, *frame, options.granularity == BY_FUNCTION));
 		vec_cover(&values, line);
-		values.items[line] += dataset_value(dataset, total);
+		values.items[line] += total->value;
 	}
 	for (u32 line = 0; line < values.len; line++) {
 		u64 value = timed ? (values.items[line] + NS_PER_US / 2) / NS_PER_US : values.items[line];
@@ -64,5 +64,7 @@ static void write_folded(struct dataset *dataset, struct view_options options, F
 	vec_free(&frames);
 }
 
-const struct format format_folded = {
-        .name = "folded", .suffixes = {".folded", ".collapsed"}, .write = write_folded};
+const struct format format_folded = {.name = "folded",
+                                     .audience = FOR_PROGRAMS,
+                                     .suffixes = {".folded", ".collapsed"},
+                                     .write = write_folded};

@@ -1,6 +1,6 @@
 /*
  * The text of `perf script`, in the shape that FlameGraph, inferno, speedscope, Firefox Profiler and
- * FlameScope all read. docs/formats.md says which of them needs each rewrite.
+ * FlameScope all read. docs/reference/formats.md says which of them needs each rewrite.
  */
 #include <inttypes.h>
 
@@ -65,12 +65,12 @@ static char *thread_text(const struct profile *profile, u32 id, bool python_name
 	return mem_format("%s %u/%u", comm, profile->processes.items[thread->process].pid, thread->tid);
 }
 
-static void write_perf_script(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_perf_script(const struct reading *reading, struct view_options options, FILE *out)
 {
-	struct profile *profile = &dataset->profile;
-	const char *event = dataset_counts(dataset)     ? profile->info.shown.name
-	                    : dataset_is_timed(dataset) ? profile_mode(profile)->name
-	                                                : "cpu-clock";
+	struct profile *profile = reading->profile;
+	const char *event = reading->measure->is_event          ? profile->info.shown.name
+	                    : reading->measure == &measure_time ? profile_mode(profile)->name
+	                                                        : "cpu-clock";
 	bool python_names = options.thread_roots;
 	SCOPED(view_free) struct view view;
 	VEC(char *) frames = {0};
@@ -81,16 +81,19 @@ static void write_perf_script(struct dataset *dataset, struct view_options optio
 	if (options.granularity != BY_FUNCTION)
 		options.granularity = BY_ADDRESS;
 	view_init(&view, profile, options);
-	vec_for(sample, &dataset->samples) {
+	vec_for(sample, &reading->dataset->samples) {
+		const struct read_total *total = reading_total_of(reading, sample);
 		u64 time_us = (sample->time - profile->info.clock_offset) / NS_PER_US;
 
+		if (!total)
+			continue;
 		vec_cover(&threads, sample->thread);
 		if (!threads.items[sample->thread])
 			threads.items[sample->thread] = thread_text(profile, sample->thread, python_names);
 		fprintf(out, "%s [%03u] %" PRIu64 ".%06" PRIu64 ": %" PRIu64 " %s:\n",
 		        threads.items[sample->thread], sample->cpu, time_us / 1000000, time_us % 1000000,
 		        sample->weight, event);
-		for (u32 at = view_stack(&view, sample->thread, sample->stack); at;
+		for (u32 at = view_stacks(&view, STACKS_OF(total)); at;
 		     at = profile->stacks.items[at].caller) {
 			u32 frame = profile->stacks.items[at].frame;
 
@@ -112,6 +115,7 @@ static void write_perf_script(struct dataset *dataset, struct view_options optio
 
 const struct format format_perf_script = {
         .name = "perf-script",
+        .audience = FOR_PROGRAMS,
         .suffixes = {".perf", ".linux-perf.txt", ".perf-script"},
         .needs_samples = true,
         .write = write_perf_script,

@@ -1,9 +1,9 @@
 /* A Perfetto trace: a track for each thread, on which its stacks are nested slices. */
 #include <perfetto.pb-c.h>
 
-#include "analysis/describe.h"
 #include "export/format.h"
 #include "export/tracks.h"
+#include "tables/describe.h"
 
 enum {
 	SLICE_BEGIN = 1,
@@ -12,10 +12,17 @@ enum {
 	NEEDS_STATE = 2,
 };
 
+/*
+ * Perfetto drops a slice that lies deeper than 512, or than this in older releases, and then takes its end
+ * for that of another (SliceTracker::StartSlice).
+ */
+#define MAX_DEPTH 255
+
 /* The high bits of a track's id. */
 enum track_kind {
 	TRACK_PROCESS = 1,
 	TRACK_THREAD,
+	TRACK_REQUESTS,
 };
 
 struct encoder {
@@ -94,6 +101,17 @@ static void put_slice(struct encoder *e, u64 on, u64 time, u32 frame, u32 labels
 	put_packet(e, &packet);
 }
 
+/* The innermost frames are left out, since a cut anywhere else would move frames, and so split their slices.
+ */
+static void unfold_within_limit(struct profile *profile, u32 stack, id_vec *frames)
+{
+	profile_unfold(profile, stack, frames);
+	if (frames->len > MAX_DEPTH) {
+		frames->len = MAX_DEPTH;
+		vec_last(frames) = profile_add_marker(profile, MARKER_TRUNCATED, NULL);
+	}
+}
+
 /* Slices of one track may not overlap, so a sample that would is moved later. Every length stays as it is. */
 static void put_samples(struct encoder *e, u64 on, const track *samples)
 {
@@ -108,7 +126,7 @@ static void put_samples(struct encoder *e, u64 on, const track *samples)
 		bool goes_on = began <= now + e->profile->info.period * 3 / 2;
 		size_t shared = 0;
 
-		profile_unfold(e->profile, sample->stack, &frames);
+		unfold_within_limit(e->profile, sample->stack, &frames);
 
 		size_t limit = MIN(open.len, frames.len - (sample->waits || sample->labels != labels));
 
@@ -152,22 +170,85 @@ static void put_thread(struct encoder *e, const struct owner_total *entry, u64 n
 	put_samples(e, put_track(e, &inner, TRACK_THREAD, number), samples);
 }
 
-static void write_perfetto(struct dataset *dataset, struct view_options options, FILE *out)
+static int by_start(const void *left, const void *right)
 {
-	struct encoder e = {&dataset->profile, .out = out};
+	const struct request *a = left;
+	const struct request *b = right;
+
+	return COMPARE(a->ended - a->duration, b->ended - b->duration);
+}
+
+struct lane {
+	u32 pid;
+	u64 track;
+	u64 free_at;
+};
+
+typedef VEC(struct lane) lane_vec;
+
+/* Requests overlap, so each goes on the first of its process's tracks that is free. */
+static struct lane *find_lane(struct encoder *e, lane_vec *lanes, const struct request *request)
+{
+	u32 pid = e->profile->processes.items[e->profile->threads.items[request->thread].process].pid;
+	Perfetto__Track outer = PERFETTO__TRACK__INIT;
+	Perfetto__Track inner = PERFETTO__TRACK__INIT;
+	Perfetto__Process process = PERFETTO__PROCESS__INIT;
+
+	vec_for(lane, lanes)
+		if (lane->pid == pid && lane->free_at <= request->ended - request->duration)
+			return lane;
+	process.has_pid = inner.has_parent = true;
+	process.pid = (s32)pid;
+	outer.process = &process;
+	inner.parent = put_track(e, &outer, TRACK_PROCESS, pid);
+	inner.name = "requests";
+	vec_push(lanes, (struct lane){pid, .track = put_track(e, &inner, TRACK_REQUESTS, lanes->len)});
+	return &vec_last(lanes);
+}
+
+static void put_requests(struct encoder *e, const struct requests *requests)
+{
+	struct profile *profile = e->profile;
+	VEC(struct request) shown = {0};
+	lane_vec lanes = {0};
+
+	vec_for(request, &requests->all)
+		if (request->counts && (request->frame || request->duration >= QUICK_REQUEST))
+			vec_push(&shown, *request);
+	vec_sort(&shown, by_start);
+	vec_for(request, &shown) {
+		struct lane *lane = find_lane(e, &lanes, request);
+		const char *name =
+		        profile_string(profile, profile_label(profile, request->labels, LABEL_ENDPOINT));
+
+		put_slice(e, lane->track, request->ended - request->duration,
+		          profile_add_marker(profile, MARKER_OTHER, name),
+		          requests_label(profile, request, 0, DETAIL_TRACE));
+		put_slice(e, lane->track, lane->free_at = request->ended, 0, 0);
+	}
+	vec_free(&shown);
+	vec_free(&lanes);
+}
+
+static void write_perfetto(const struct reading *reading, struct view_options options, FILE *out)
+{
+	struct encoder e = {reading->profile, .out = out};
 	SCOPED(tracks_free) struct tracks tracks;
 
-	tracks_init(&tracks, dataset, options);
+	tracks_init(&tracks, reading, options);
 	for (size_t i = 0; i < tracks.threads.len; i++)
 		put_thread(&e, &tracks.owners.threads.items[i], i, &tracks.threads.items[i]);
+	put_requests(&e, &reading->dataset->requests);
 	vec_free(&e.packed);
 	vec_free(&e.is_interned);
 }
 
 const struct format format_perfetto = {
         .name = "perfetto",
+        .audience = FOR_PROGRAMS,
         .suffixes = {".perfetto-trace", ".pftrace", ".perfetto"},
         .needs_samples = true,
+        .needs_time = true,
         .is_binary = true,
         .write = write_perfetto,
 };

@@ -2,16 +2,16 @@
 
 #include <pprof.pb-c.h>
 
-#include "analysis/describe.h"
 #include "export/format.h"
 #include "export/gzip.h"
 #include "export/subset.h"
+#include "tables/describe.h"
 
 #define OWN_LABELS 8
 
 /* pprof's ids are our subsets' numbers plus one. */
 struct encoder {
-	struct dataset *dataset;
+	const struct reading *reading;
 	struct profile *profile;
 	struct subset strings;
 	struct subset objects;
@@ -55,7 +55,7 @@ static void add_label(struct encoder *e, Pprof__Sample *sample, const char *key,
 	sample->labels[sample->n_labels++] = label;
 }
 
-static void add_labels(struct encoder *e, Pprof__Sample *sample, const struct total *total)
+static void add_labels(struct encoder *e, Pprof__Sample *sample, const struct read_total *total)
 {
 	static const char *const states[] = {"running", "runnable", "sleeping", "gil-wait"};
 	const struct profile *profile = e->profile;
@@ -72,7 +72,7 @@ static void add_labels(struct encoder *e, Pprof__Sample *sample, const struct to
 	add_label(e, sample, "script", profile_string(profile, process->script));
 	add_label(e, sample, "thread", profile_thread_name(profile, total->thread));
 	add_label(e, sample, "container", profile_string(profile, process->container));
-	add_label(e, sample, "state", dataset_is_timed(e->dataset) ? states[total->state] : "");
+	add_label(e, sample, "state", e->reading->measure == &measure_time ? states[total->state] : "");
 	add_label(e, sample, "gil", total->holds_gil ? "held" : "");
 	for (u32 id = total->labels; id; id = profile->labels.items[id].rest)
 		add_label(e, sample, profile_string(profile, profile->labels.items[id].key),
@@ -87,7 +87,7 @@ static bool is_inlined_into(const struct profile *profile, u32 inner, u32 outer)
 	return a->flags & FRAME_INLINED && a->object == b->object && a->address == b->address;
 }
 
-static Pprof__Sample *encode_sample(struct encoder *e, const struct total *total, const id_vec *frames)
+static Pprof__Sample *encode_sample(struct encoder *e, const struct read_total *total, const id_vec *frames)
 {
 	Pprof__Sample *sample = MESSAGE(e, Pprof__Sample, PPROF__SAMPLE__INIT);
 	u64 *end = (u64 *)allocate(e, frames->len, sizeof(u64)) + frames->len;
@@ -103,8 +103,9 @@ static Pprof__Sample *encode_sample(struct encoder *e, const struct total *total
 		location = 0;
 	}
 	sample->values = allocate(e, 2, sizeof(s64));
-	if (!dataset_is_timed(e->dataset))
-		sample->values[sample->n_values++] = (s64)total->count;
+	if (e->reading->measure != &measure_time)
+		sample->values[sample->n_values++] =
+		        (s64)e->reading->dataset->totals.items[total->source].count;
 	sample->values[sample->n_values++] = (s64)total->weight;
 	add_labels(e, sample, total);
 	return sample;
@@ -119,9 +120,9 @@ static void encode_samples(struct encoder *e, Pprof__Profile *message, struct vi
 	if (options.granularity != BY_FUNCTION)
 		options.granularity = BY_ADDRESS;
 	view_init(&view, e->profile, options);
-	message->samples = allocate(e, e->dataset->totals.len, sizeof(void *));
-	vec_for(total, &e->dataset->totals) {
-		profile_unfold(e->profile, view_stack(&view, total->thread, total->stack), &frames);
+	message->samples = allocate(e, e->reading->totals.len, sizeof(void *));
+	vec_for(total, &e->reading->totals) {
+		profile_unfold(e->profile, view_stacks(&view, STACKS_OF(total)), &frames);
 		message->samples[message->n_samples++] = encode_sample(e, total, &frames);
 	}
 	vec_free(&frames);
@@ -212,26 +213,30 @@ static void encode_header(struct encoder *e, Pprof__Profile *message)
 {
 	SCOPED(text_vec_free) text_vec warnings = {0};
 	const struct profile_stream *event = &e->profile->info.shown;
-	bool counts = dataset_counts(e->dataset);
+	bool counts = e->reading->measure->is_event;
 
-	message->period_measure = counts ? measure(e, event->name, dataset_unit(e->dataset))
-	                                 : measure(e, profile_mode(e->profile)->identifier, "nanoseconds");
+	message->period_measure =
+	        counts ? measure(e, event->name, e->reading->measure->unit)
+	               : measure(e,
+	                         e->reading->dataset->lacks_mode ? "time"
+	                                                         : profile_mode(e->profile)->identifier,
+	                         "nanoseconds");
 	message->period = (s64)(counts ? MAX(event->period, 1) : e->profile->info.period);
 	message->measures = allocate(e, 2, sizeof(void *));
-	if (!dataset_is_timed(e->dataset))
+	if (e->reading->measure != &measure_time)
 		message->measures[message->n_measures++] = measure(e, "samples", "count");
 	message->measures[message->n_measures++] = message->period_measure;
-	message->start_ns = (s64)dataset_start(e->dataset);
-	message->duration_ns = (s64)dataset_duration(e->dataset);
-	counters_warn(&e->profile->counters, dataset_stacks(e->dataset), true, &warnings);
+	message->start_ns = (s64)dataset_start(e->reading->dataset);
+	message->duration_ns = (s64)dataset_duration(e->reading->dataset);
+	counters_warn(&e->profile->counters, dataset_stacks(e->reading->dataset), true, &warnings);
 	message->comments = allocate(e, warnings.len, sizeof(s64));
 	vec_for(warning, &warnings)
 		message->comments[message->n_comments++] = text_index(e, *warning);
 }
 
-void pprof_encode(struct dataset *dataset, struct view_options options, byte_vec *bytes)
+void pprof_encode(const struct reading *reading, struct view_options options, byte_vec *bytes)
 {
-	struct encoder e = {.dataset = dataset, .profile = &dataset->profile};
+	struct encoder e = {.reading = reading, .profile = reading->profile};
 	Pprof__Profile message = PPROF__PROFILE__INIT;
 
 	text_index(&e, "");
@@ -252,12 +257,12 @@ void pprof_encode(struct dataset *dataset, struct view_options options, byte_vec
 	subset_free(&e.locations);
 }
 
-static void write_pprof(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_pprof(const struct reading *reading, struct view_options options, FILE *out)
 {
 	byte_vec message = {0};
 	byte_vec packed = {0};
 
-	pprof_encode(dataset, options, &message);
+	pprof_encode(reading, options, &message);
 	gzip_append(&packed, message.items, message.len);
 	fwrite(packed.items, 1, packed.len, out);
 	vec_free(&message);
@@ -265,6 +270,7 @@ static void write_pprof(struct dataset *dataset, struct view_options options, FI
 }
 
 const struct format format_pprof = {.name = "pprof",
+                                    .audience = FOR_PROGRAMS,
                                     .suffixes = {".pprof", ".pb.gz", ".pprof.gz"},
                                     .is_binary = true,
                                     .write = write_pprof};

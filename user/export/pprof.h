@@ -1,7 +1,7 @@
-/* pprof's protocol buffer. docs/formats.md lists its measures and labels. */
+/* pprof's protocol buffer. docs/reference/formats.md lists its measures and labels. */
 #pragma once
 
-#include "analysis/view.h"
+#include "reading/reading.h"
 
-/* Appends the message, not compressed: see gzip_append(). The dataset need not keep its samples. */
-void pprof_encode(struct dataset *dataset, struct view_options options, byte_vec *bytes);
+/* Appends the message, not compressed: see gzip_append(). The reading need not keep its samples. */
+void pprof_encode(const struct reading *reading, struct view_options options, byte_vec *bytes);

@@ -1,9 +1,9 @@
 /* speedscope's own JSON: a "sampled" profile for each thread, in order of time, weighted in nanoseconds. */
-#include "analysis/describe.h"
 #include "base/json.h"
 #include "export/format.h"
 #include "export/subset.h"
 #include "export/tracks.h"
+#include "tables/describe.h"
 
 /* speedscope has no gaps between samples, so a run of one stack may as well be one sample. */
 static void join_runs(track *samples)
@@ -69,16 +69,16 @@ static void write_frame(yajl_gen json, const struct profile *profile, u32 id)
 	yajl_gen_map_close(json);
 }
 
-static void write_speedscope(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_speedscope(const struct reading *reading, struct view_options options, FILE *out)
 {
-	const struct profile *profile = &dataset->profile;
+	const struct profile *profile = reading->profile;
 	SCOPED(subset_free) struct subset frames = {0};
 	SCOPED(tracks_free) struct tracks tracks;
 	yajl_gen json = json_open(out, false);
 
-	tracks_init(&tracks, dataset, options);
+	tracks_init(&tracks, reading, options);
 
-	SCOPED(mem_release) char *subject = describe_subject(dataset, &tracks.owners);
+	SCOPED(mem_release) char *subject = describe_subject(reading, &tracks.owners);
 
 	yajl_gen_map_open(json);
 	json_put_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -92,7 +92,7 @@ static void write_speedscope(struct dataset *dataset, struct view_options option
 		char *name = mem_format(
 		        "%s: %s (%u/%u)%s%s", process, profile_thread_name(profile, entry->thread),
 		        owner_process(profile, entry)->pid, profile->threads.items[entry->thread].tid,
-		        dataset_counts(dataset) ? ", " : "", profile->info.shown.name);
+		        reading->measure->is_event ? ", " : "", profile->info.shown.name);
 
 		join_runs(&tracks.threads.items[i]);
 		write_track(json, profile, name, &tracks.threads.items[i], &frames);
@@ -113,6 +113,7 @@ static void write_speedscope(struct dataset *dataset, struct view_options option
 
 const struct format format_speedscope = {
         .name = "speedscope",
+        .audience = FOR_PROGRAMS,
         .suffixes = {".speedscope.json", ".speedscope"},
         .needs_samples = true,
         .write = write_speedscope,

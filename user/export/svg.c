@@ -1,12 +1,12 @@
 /* A flame graph with no script, so that a ticket or a wiki shows it. The root is at the top. */
 #include <xxhash.h>
 
-#include "analysis/calltree.h"
-#include "analysis/describe.h"
-#include "analysis/origin.h"
 #include "base/columns.h"
 #include "base/text.h"
 #include "export/format.h"
+#include "reading/origin.h"
+#include "tables/calltree.h"
+#include "tables/describe.h"
 
 #define WIDTH 1200
 #define MARGIN 10
@@ -85,15 +85,15 @@ static void put_fill(FILE *out, u32 kind, unsigned shade)
 	putc('"', out);
 }
 
-static void write_box(FILE *out, const struct dataset *dataset, const struct calltree *tree,
+static void write_box(FILE *out, const struct reading *reading, const struct calltree *tree,
                       const struct box *box)
 {
-	const struct profile *profile = &dataset->profile;
-	u32 frame = profile->stacks.items[box->node].frame;
+	const struct profile *profile = reading->profile;
+	u32 frame = tree->nodes.items[box->node].frame;
 	u64 total = tree->nodes.items[box->node].total;
 	SCOPED(mem_release) char *label = box->node ? describe_frame(profile, frame) : mem_string("all");
 	SCOPED(mem_release) char *name = box->node ? describe_function(profile, frame) : mem_string("all");
-	SCOPED(mem_release) char *value = describe_value(dataset, total);
+	SCOPED(mem_release) char *value = reading->measure->value_text(total);
 	u32 y = HEADER + box->depth * ROW;
 
 	if (profile->frames.items[frame].line)
@@ -125,14 +125,14 @@ static void write_line(FILE *out, u32 y, const char *attributes, char *owned_tex
 	free(owned_text);
 }
 
-static void write_header(FILE *out, const struct dataset *dataset)
+static void write_header(FILE *out, const struct reading *reading)
 {
 	SCOPED(owner_totals_free) struct owner_totals owners;
 
-	owner_totals_init(&owners, dataset);
-	write_line(out, 22, "font-size=\"15\" font-weight=\"bold\"", describe_subject(dataset, &owners));
-	write_line(out, 39, "fill=\"#555\"", describe_recording(dataset));
-	write_line(out, 54, "fill=\"#555\"", describe_load(dataset, &owners));
+	owner_totals_init(&owners, reading);
+	write_line(out, 22, "font-size=\"15\" font-weight=\"bold\"", describe_subject(reading, &owners));
+	write_line(out, 39, "fill=\"#555\"", describe_recording(reading));
+	write_line(out, 54, "fill=\"#555\"", describe_load(reading, &owners));
 	for (u32 kind = FRAME_PYTHON; kind < KIND_COUNT; kind++) {
 		u32 x = WIDTH - (KIND_COUNT - kind) * 78;
 
@@ -142,7 +142,7 @@ static void write_header(FILE *out, const struct dataset *dataset)
 	}
 }
 
-static void write_svg(struct dataset *dataset, struct view_options options, FILE *out)
+static void write_svg(const struct reading *reading, struct view_options options, FILE *out)
 {
 	SCOPED(calltree_free) struct calltree tree;
 	SCOPED(text_vec_free) text_vec warnings = {0};
@@ -150,11 +150,12 @@ static void write_svg(struct dataset *dataset, struct view_options options, FILE
 
 	if (options.granularity == BY_DEFAULT)
 		options.granularity = BY_FUNCTION;
-	calltree_init(&tree, dataset, options, ORDER_BY_NAME);
+	calltree_init(&tree, reading, options,
+	              (struct calltree_options){.by_name = true, 100 * NARROWEST / WIDTH});
 	lay_out(&tree, &boxes);
-	describe_warnings(dataset, &warnings);
-	if (dataset->idle.count || dataset->out_of_focus)
-		vec_push(&warnings, describe_left_out(dataset));
+	describe_warnings(reading, &warnings);
+	if (reading->idle.weight || reading->out_of_focus)
+		vec_push(&warnings, describe_left_out(reading));
 
 	u32 bottom = HEADER + (vec_last(&boxes).depth + 1) * ROW;
 	u32 height = bottom + (u32)warnings.len * ROW + MARGIN;
@@ -165,14 +166,13 @@ static void write_svg(struct dataset *dataset, struct view_options options, FILE
 	        "font-family=\"monospace\" font-size=\"11\">\n"
 	        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 	        WIDTH, height, WIDTH, height);
-	write_header(out, dataset);
+	write_header(out, reading);
 	vec_for(box, &boxes)
-		write_box(out, dataset, &tree, box);
+		write_box(out, reading, &tree, box);
 	vec_for(warning, &warnings)
 		write_line(out, bottom += ROW, "fill=\"#9a5b00\"", mem_string(*warning));
 	fputs("</svg>\n", out);
 	vec_free(&boxes);
 }
 
-const struct format format_svg = {
-        .name = "svg", .suffixes = {".svg"}, .is_for_people = true, .write = write_svg};
+const struct format format_svg = {.name = "svg", .suffixes = {".svg"}, .write = write_svg};

@@ -1,8 +1,8 @@
 /* Each thread's samples in order of time, for the formats that draw a track for each. */
 #pragma once
 
-#include "analysis/owner_totals.h"
-#include "analysis/view.h"
+#include "reading/view.h"
+#include "tables/owner_totals.h"
 
 typedef VEC(struct sample) track;
 
@@ -11,5 +11,5 @@ struct tracks {
 	VEC(track) threads; /* As the owners orders them. The stacks are the shown ones, without roots. */
 };
 
-void tracks_init(struct tracks *tracks, struct dataset *dataset, struct view_options options);
+void tracks_init(struct tracks *tracks, const struct reading *reading, struct view_options options);
 void tracks_free(struct tracks *tracks);

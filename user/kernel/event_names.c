@@ -1,6 +1,7 @@
 #include "kernel/event_names.h"
 
 #include <asm/unistd.h>
+#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 
@@ -102,6 +103,33 @@ static int parse_tracepoint(struct event *event, const char *name, struct error 
 	return 0;
 }
 
+/* mem:ADDRESS[/LENGTH][:ACCESS], as perf has it. */
+static int parse_breakpoint(struct event *event, const char *given, struct error *error)
+{
+	char *rest;
+
+	event->config = strtoull(given, &rest, 0);
+
+	u64 length = *rest == '/' ? strtoull(rest + 1, &rest, 10) : 0;
+	bool is_default = !*rest;
+
+	event->access = strcmp(rest, ":w") == 0                  ? HW_BREAKPOINT_W
+	                : strcmp(rest, ":x") == 0                ? HW_BREAKPOINT_X
+	                : is_default || strcmp(rest, ":rw") == 0 ? HW_BREAKPOINT_RW
+	                                                         : HW_BREAKPOINT_EMPTY;
+	length = event->access == HW_BREAKPOINT_X ? sizeof(long) : length ? length : HW_BREAKPOINT_LEN_4;
+	event->length = (u8)length;
+	event->setting = (struct event_setting){.kind = SOURCE_BREAKPOINT};
+	if (!event->config || event->config > INT64_MAX || !event->access || length > HW_BREAKPOINT_LEN_8 ||
+	    length & (length - 1) || (event->access != HW_BREAKPOINT_X && event->config % length))
+		return FAIL(error, EINVAL,
+		            "the event '%s' is no breakpoint; write it as mem:0x7f12a0/8:w, with an address "
+		            "of the process that is "
+		            "a multiple of the length 1, 2, 4 or 8, and :w, :rw or :x",
+		            event->name);
+	return 0;
+}
+
 static int parse_event(struct event *event, const char *given, struct error *error)
 {
 	const char *colon = strchr(given, ':');
@@ -129,12 +157,23 @@ static int parse_event(struct event *event, const char *given, struct error *err
 		                           known->config == PERF_COUNT_SW_CPU_MIGRATIONS)};
 		return 0;
 	}
+	if (strcmp(name, STREAM_EXCEPTIONS) == 0) {
+		if (colon)
+			return FAIL(error, EINVAL,
+			            "the event '%s' takes no modifier; write -e " STREAM_EXCEPTIONS, given);
+		event->access = HW_BREAKPOINT_X;
+		event->length = sizeof(long);
+		event->setting = (struct event_setting){.kind = SOURCE_RAISE};
+		return 0;
+	}
+	if (colon && strcmp(name, "mem") == 0)
+		return parse_breakpoint(event, colon + 1, error);
 	if (colon && colon[1])
 		return parse_tracepoint(event, colon + 1, error);
 	return FAIL(error, ENOENT,
-	            "there is no event '%s'; choose cpu-clock, page-faults, major-faults, context-switches, "
-	            "cpu-migrations, cycles, instructions, cache-misses, or a tracepoint such as "
-	            "syscalls:sys_enter_connect",
+	            "there is no event '%s'; choose cpu-clock, page-faults, exceptions, major-faults, "
+	            "context-switches, cpu-migrations, cycles, instructions, cache-misses, or a tracepoint "
+	            "such as syscalls:sys_enter_connect",
 	            given);
 }
 
@@ -167,6 +206,22 @@ int event_list_add(struct event_list *list, const char *names, struct error *err
 			list->items[list->len++] = event;
 	}
 	return 0;
+}
+
+void event_list_add_growth(struct event_list *list, u64 address)
+{
+	struct event *event = &list->items[list->len++];
+
+	*event = (struct event){
+	        .config = address, HW_BREAKPOINT_W, HW_BREAKPOINT_LEN_8, .setting.kind = SOURCE_GROWTH};
+	snprintf(event->name, sizeof(event->name), "growth-%u", list->len);
+}
+
+void event_list_add_fatal(struct event_list *list)
+{
+	list->items[list->len++] =
+	        (struct event){STREAM_FATAL, "signal_deliver",
+	                       .setting = {.count = 1, .kind = SOURCE_FATAL, .may_hold_locks = true}};
 }
 
 bool event_list_has_faults(const struct event_list *list)

@@ -1,11 +1,11 @@
 #include "kernel/event_sources.h"
 
 #include <bpf/bpf.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "kernel/preflight.h"
+#include "kernel/usercopy_bug.h"
 
 /* A shorter one would have the CPU do little but take interrupts. */
 #define LEAST_HARDWARE_PERIOD 100
@@ -17,10 +17,7 @@
 static bool are_nmis_unsafe(void)
 {
 #ifdef ARCH_X86_64
-	struct utsname host;
-
-	uname(&host);
-	return strverscmp(host.release, "6.1") < 0;
+	return usercopy_bug_affects_nmis_here();
 #else
 	SCOPED(mem_release) char *line = file_read("/proc/cmdline", 1 << 16, NULL);
 
@@ -36,7 +33,8 @@ int event_sources_check(const struct event_list *events, struct error *error)
 		if (are_nmis_unsafe())
 			return FAIL(error, ENOTSUP,
 			            "the event '%s' comes as an NMI, in which this kernel may read the wrong "
-			            "process's memory; use -e cpu-clock, or Linux 6.1 or later on x86-64",
+			            "process's memory; use -e cpu-clock, or on x86-64 Linux 6.1.36, 6.3.10, "
+			            "or 6.4 and later",
 			            event->name);
 		if (events->count && events->count < LEAST_HARDWARE_PERIOD)
 			return FAIL(error, EINVAL,
@@ -110,6 +108,8 @@ int event_sources_open(struct event_sources *sources, const struct event_list *e
 		const struct event *event = &events->items[i];
 		int program = programs_event_program(programs, i);
 
+		if (is_breakpoint(event->setting.kind))
+			continue;
 		result = *event->tracepoint
 		                 ? open_tracepoint(sources, event->name, event->tracepoint, program, error)
 		                 : open_counter(&sources->counters[i], event, program, events->count, hz,

@@ -100,7 +100,8 @@ size_t perf_set_read(struct perf_set *set, struct cpu_event *event, perf_record_
 			break;
 		if (header.size > set->buffer_bytes - at) {
 			memcpy(joined, record, set->buffer_bytes - at);
-			memcpy(joined + set->buffer_bytes - at, data, header.size - (set->buffer_bytes - at));
+			memcpy(joined + (set->buffer_bytes - at), data,
+			       header.size - (set->buffer_bytes - at));
 			record = joined;
 		}
 		if (visit)

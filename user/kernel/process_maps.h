@@ -1,6 +1,7 @@
 /*
  * The BPF maps that say whom to sample and how to walk them. All are keyed by the PID in our namespace. BPF
- * writes to them too, on fork and exec; docs/architecture.md has the rules that keep the two sides in order.
+ * writes to them too, on fork and exec; docs/internals/architecture.md has the rules that keep the two sides
+ * in order.
  */
 #pragma once
 

@@ -5,14 +5,18 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernel/preflight.h"
 #include "process/procfs.h"
 
+#include <plain.skel.h>
 #include <sampler.skel.h>
 
 #define BATCH 256
+#define FAULTING_THREADS 16384
+#define OPEN_SOCKETS 32768
 
 struct programs {
 	struct sampler_bpf *bpf;
@@ -41,9 +45,11 @@ static int keep_record(void *context, void *data, size_t size)
 static struct settings complete_settings(const struct programs_options *options, u32 cpus)
 {
 	struct settings settings = options->settings;
+	struct timespec jiffy;
 
 	settings.cpus = cpus;
 	settings.page_size = (u32)sysconf(_SC_PAGESIZE);
+	settings.jiffy = clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy) == 0 ? (u32)jiffy.tv_nsec : 0;
 	settings.pid_namespace = proc_pid_namespace();
 	settings.wake_bytes = MIN(options->ring_bytes / 8, 512U << 10);
 	settings.copy_bytes = options->ring_bytes / 2;
@@ -83,6 +89,7 @@ static void choose_programs(struct programs *programs, const struct programs_opt
 	bpf_program__set_autoload(bpf->progs.describe_files, options->settings.timed);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->settings.wakers);
 	bpf_program__set_autoload(bpf->progs.on_call, options->follows_polls);
+	bpf_program__set_autoload(bpf->progs.on_return, options->follows_sockets);
 }
 
 static void size_maps(struct programs *programs, const struct programs_options *options)
@@ -91,7 +98,7 @@ static void size_maps(struct programs *programs, const struct programs_options *
 
 	bpf_map__set_max_entries(bpf->maps.workspaces,
 	                         programs->cpus *
-	                                 (options->settings.event_count
+	                                 (options->settings.event_count || options->follows_sockets
 	                                          ? CONTEXT_COUNT
 	                                          : 1 + options->settings.timed + options->settings.wakers));
 	bpf_map__set_max_entries(bpf->maps.counters, programs->cpus);
@@ -101,6 +108,14 @@ static void size_maps(struct programs *programs, const struct programs_options *
 	bpf_map__set_max_entries(bpf->maps.threads, MAX(options->threads, 1));
 	bpf_map__set_max_entries(bpf->maps.file_questions, MAX(options->threads, 1));
 	bpf_map__set_map_flags(bpf->maps.file_questions, BPF_F_NO_PREALLOC);
+	/* An LRU map lets each CPU keep 128 free entries to itself. */
+	bpf_map__set_max_entries(bpf->maps.open_faults, options->settings.events[MAX_EVENTS].kind
+	                                                        ? FAULTING_THREADS + 128 * programs->cpus
+	                                                        : 1);
+	bpf_map__set_max_entries(bpf->maps.works,
+	                         options->settings.glances ? options->threads / 2 + 128 * programs->cpus : 1);
+	bpf_map__set_max_entries(bpf->maps.sockets,
+	                         options->follows_sockets ? OPEN_SOCKETS + 128 * programs->cpus : 1);
 	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
 }
 
@@ -166,6 +181,22 @@ static int load(struct programs *programs, struct error *error)
 	return result ? explain_refusal(-result, log ? log : "", size, error) : 0;
 }
 
+_Static_assert(sizeof(struct plain_bpf) == sizeof(struct sampler_bpf) &&
+                       sizeof(struct plain_bpf__bss) == sizeof(struct sampler_bpf__bss) &&
+                       offsetof(struct plain_bpf__rodata, settings) ==
+                               offsetof(struct sampler_bpf__rodata, settings),
+               "one skeleton opens both builds");
+
+/* See IF_EXTRAS in bpf/walk.h. */
+static int open_build(struct sampler_bpf *bpf, const struct settings *settings)
+{
+	int result = sampler_bpf__create_skeleton(bpf);
+
+	if (!result && !settings->async && !settings->classes && !settings->glances)
+		bpf->skeleton->data = plain_bpf__elf_bytes(&bpf->skeleton->data_sz);
+	return result ? result : bpf_object__open_skeleton(bpf->skeleton, NULL);
+}
+
 int programs_open(struct programs **out, const struct programs_options *options, struct error *error)
 {
 	struct programs *programs = *out = NEW(struct programs);
@@ -176,18 +207,19 @@ int programs_open(struct programs **out, const struct programs_options *options,
 		return FAIL(error, -cpus, "cannot count the CPUs: %s; mount sysfs on /sys", strerror(-cpus));
 	programs->cpus = (u32)cpus;
 	programs->drain_limit = options->ring_bytes;
-	programs->bpf = sampler_bpf__open();
-	if (!programs->bpf)
-		return FAIL(error, errno, "cannot open the built-in BPF programs: %s; rebuild pyebpf",
-		            strerror(errno));
+	programs->bpf = NEW(struct sampler_bpf);
+
+	int result = open_build(programs->bpf, &options->settings);
+
+	if (result)
+		return FAIL(error, -result, "cannot open the built-in BPF programs: %s; rebuild pyebpf",
+		            strerror(-result));
 	programs->bpf->rodata->settings = complete_settings(options, programs->cpus);
 	size_maps(programs, options);
 	choose_programs(programs, options);
 	if (options->verifier_logs)
 		verifier_log_request(options->verifier_logs, programs->bpf->obj);
-
-	int result = load(programs, error);
-
+	result = load(programs, error);
 	programs->process_maps = (struct process_maps){.tracked = bpf_map__fd(programs->bpf->maps.tracked),
 	                                               bpf_map__fd(programs->bpf->maps.configs),
 	                                               bpf_map__fd(programs->bpf->maps.layouts)};
@@ -228,6 +260,18 @@ u64 programs_skipped_walks(const struct programs *programs)
 struct process_maps *programs_process_maps(struct programs *programs)
 {
 	return &programs->process_maps;
+}
+
+struct breakpoint_load programs_breakpoint_load(const struct programs *programs)
+{
+	return (struct breakpoint_load){sum_over_cpus(programs, COUNT_BREAKPOINT_HITS),
+	                                sum_over_cpus(programs, COUNT_BREAKPOINT_WALK_NS)};
+}
+
+void programs_forget_watched(struct programs *programs)
+{
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		programs->bpf->bss->watched_words[i] = 0;
 }
 
 void programs_set_spare_ticks(struct programs *programs, double share)
@@ -279,7 +323,8 @@ void programs_count(struct programs *programs, counter_vec *counters)
 	                                      [COUNT_COLLISIONS] = COUNTER_COLLISIONS,
 	                                      [COUNT_REPEATED] = COUNTER_REPEATED,
 	                                      [COUNT_UNTRACKED] = COUNTER_FULL_PROCESSES,
-	                                      [COUNT_UNFOLLOWED] = COUNTER_FULL_THREADS};
+	                                      [COUNT_UNFOLLOWED] = COUNTER_FULL_THREADS,
+	                                      [COUNT_LOST_REQUESTS] = COUNTER_LOST_REQUESTS};
 
 	for (enum cpu_count which = 0; which < COUNT(ids); which++) {
 		u64 sum = sum_over_cpus(programs, which);

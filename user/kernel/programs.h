@@ -19,6 +19,7 @@ struct programs_options {
 	u32 ring_bytes;
 	bool has_timer;
 	bool follows_polls;              /* It slows every system call on the host by some nanoseconds. */
+	bool follows_sockets;            /* Likewise. */
 	verifier_log_vec *verifier_logs; /* Filled as the programs load, unless NULL. */
 };
 
@@ -58,3 +59,13 @@ void programs_thread_times(struct programs *programs, times_vec *threads);
 
 /* When the thread with that snapshot's key left the CPU; 0 if it is on one, or has ended. */
 u64 programs_left_at(struct programs *programs, u32 key);
+
+/* Since the programs were loaded. */
+struct breakpoint_load {
+	u64 hits;
+	u64 walk_time;
+};
+
+struct breakpoint_load programs_breakpoint_load(const struct programs *programs);
+/* For when watchpoints have been off. */
+void programs_forget_watched(struct programs *programs);

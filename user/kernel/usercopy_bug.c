@@ -8,6 +8,7 @@
 
 #define RELEASE(major, minor, patch) ((major) << 20 | (minor) << 12 | (patch))
 #define MAX_CONFIG (2U << 20)
+#define SIGNATURE_PATH "/proc/version_signature"
 
 static unsigned long parse_release(const char *text)
 {
@@ -40,11 +41,31 @@ static bool is_turned_off(const char *command_line)
 	return value && (strncmp(value, "off", 3) == 0 || (*value && strchr("0nN", *value)));
 }
 
+static bool lacks_fix(unsigned long release)
+{
+	return release < RELEASE(6UL, 1UL, 36) ||
+	       (release >= RELEASE(6UL, 2UL, 0) && release < RELEASE(6UL, 3UL, 10));
+}
+
+bool usercopy_bug_affects_nmis(const struct kernel_identity *kernel)
+{
+	return lacks_fix(upstream_release(kernel));
+}
+
+bool usercopy_bug_affects_nmis_here(void)
+{
+	SCOPED(mem_release) char *signature = file_read(SIGNATURE_PATH, 256, NULL);
+	struct utsname host;
+
+	uname(&host);
+	return usercopy_bug_affects_nmis(
+	        &(struct kernel_identity){host.release, host.version, .signature = signature});
+}
+
 bool usercopy_bug_affects(const struct kernel_identity *kernel)
 {
 	unsigned long release = upstream_release(kernel);
-	bool has_bug = (release >= RELEASE(5UL, 19UL, 0) && release < RELEASE(6UL, 1UL, 36)) ||
-	               (release >= RELEASE(6UL, 2UL, 0) && release < RELEASE(6UL, 3UL, 10));
+	bool has_bug = release >= RELEASE(5UL, 19UL, 0) && lacks_fix(release);
 
 	return has_bug && !is_turned_off(kernel->command_line) &&
 	       (!kernel->config || strstr(kernel->config, "\nCONFIG_HARDENED_USERCOPY=y"));
@@ -71,7 +92,7 @@ int usercopy_bug_check(struct error *error)
 
 	uname(&host);
 
-	SCOPED(mem_release) char *signature = file_read("/proc/version_signature", 256, NULL);
+	SCOPED(mem_release) char *signature = file_read(SIGNATURE_PATH, 256, NULL);
 	SCOPED(mem_release) char *command_line = file_read("/proc/cmdline", 8192, NULL);
 	struct kernel_identity kernel = {host.release, host.version, signature, NULL, command_line};
 

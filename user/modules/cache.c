@@ -44,7 +44,7 @@ void modules_init(struct modules *modules, struct module_options options, counte
 {
 	*modules = (struct modules){.options = options,
 	                            .counters = counters,
-	                            .uploads.tables = options.tables,
+	                            .uploads.tables = -1,
 	                            .by_key = HASHMAP(struct module_key, struct module *),
 	                            .by_report = HASHMAP(u64[2], struct module *)};
 	modules->vdso = open_vdso(modules);

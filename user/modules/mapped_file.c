@@ -99,7 +99,7 @@ struct reading {
 	int fd;
 	off_t offset;
 	ssize_t size;
-	u8 bytes[16];
+	u8 bytes[MAPPED_FILE_MAX_READ];
 };
 
 static void read_file(void *subject)

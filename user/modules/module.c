@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "binary/eh_frame_hdr.h"
-#include "binary/method_tables.h"
+#include "naming/method_tables.h"
 #include "process/gdb_jit.h"
 
 /* A file with more bytes of CFI and symbols than this is read in parts. */
@@ -109,8 +109,6 @@ const struct module_part *module_part_at(const struct module *module, u64 addres
 
 static void complete_builtins(struct module *module, const struct module_part *part)
 {
-	bool is_stripped = module->names.debug.fd < 0 && !image_section_of_type(&module->image, SHT_SYMTAB);
-
 	if (!module->builtins.names.len)
 		return;
 	/* The part of a function that the compiler has moved away as seldom run has an FDE of its own. */
@@ -118,9 +116,6 @@ static void complete_builtins(struct module *module, const struct module_part *p
 		if (function->next_in_file)
 			builtins_add_piece(&module->builtins, part->table.base + function->start,
 			                   part->table.base + function->next_in_file);
-	if (is_stripped)
-		tail_calls_find(&module->tail_calls, &module->image, &part->table, &part->symbols,
-		                &module->builtins);
 }
 
 static void load_whole(struct module *module)
@@ -142,7 +137,7 @@ static void load_generated(struct module *module)
 	SCOPED(remote_close) struct remote memory = REMOTE(code->pid);
 
 	module->layout = (struct code_parts){code->range.start, 1};
-	module->array = table_array_empty(1, module->options.tables >= 0);
+	module->array = table_array_empty(1, module->options.for_bpf);
 	vec_cover(&module->parts, 0);
 
 	struct module_part *part = module_part_new(module, 0);
@@ -173,7 +168,7 @@ void module_load(void *subject)
 		module->searches_left = module->python.interpreter ? 0 : MAX_SEARCHES;
 	}
 	module->layout = choose_layout(module);
-	module->array = table_array_empty(module->layout.count, module->options.tables >= 0);
+	module->array = table_array_empty(module->layout.count, module->options.for_bpf);
 	vec_cover(&module->parts, module->layout.count - 1);
 	vec_trim(&module->parts);
 	if (module->layout.count == 1)
@@ -214,7 +209,6 @@ void module_free(void *subject)
 	source_lines_free(module->lines);
 	vec_free(&module->landmarks);
 	builtins_free(&module->builtins);
-	vec_free(&module->tail_calls);
 	free(module->path);
 	free(module);
 }
@@ -249,6 +243,5 @@ struct module *module_unload(struct module *module, u32 id)
 	MOVE(lines);
 	MOVE(landmarks);
 	MOVE(builtins);
-	MOVE(tail_calls);
 	return husk;
 }

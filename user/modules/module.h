@@ -6,8 +6,8 @@
 #pragma once
 
 #include "binary/source_lines.h"
-#include "binary/tail_calls.h"
 #include "kernel/table_array.h"
+#include "naming/builtins.h"
 #include "python/landmarks.h"
 
 enum module_state {
@@ -34,7 +34,7 @@ enum source_wish {
 };
 
 struct module_options {
-	int tables; /* BPF's map of unwind tables, or -1. */
+	bool for_bpf; /* Unwind tables are kept where it can read them. */
 	struct py_version forced_version;
 	bool native_lines;
 	bool python_only; /* Native frames will not be shown, so only those that shape a stack need names. */
@@ -90,8 +90,7 @@ struct module {
 	struct source_lines *lines; /* NULL unless they were wanted and found. */
 	landmark_vec landmarks;
 	struct builtins builtins;
-	tail_call_vec tail_calls; /* Only of a stripped file that is read whole. */
-	u32 searches_left;        /* For the built-ins that an extension makes as it is imported. */
+	u32 searches_left; /* For the built-ins that an extension makes as it is imported. */
 	u64 next_search;
 };
 

@@ -60,8 +60,9 @@ static char *link_of(const char *process, const char *name)
 {
 	SCOPED(mem_release) char *path = mem_format("/proc/%s/%s", process, name);
 	char target[PATH_MAX];
+	ssize_t size = readlink(path, target, sizeof(target));
 
-	return mem_copy(target, (size_t)MAX(readlink(path, target, sizeof(target)), 0));
+	return mem_copy(target, size > 0 ? (size_t)size : 0);
 }
 
 void file_view_note(struct file_view *view, u32 pid, u64 exec_age)
@@ -72,17 +73,31 @@ void file_view_note(struct file_view *view, u32 pid, u64 exec_age)
 	SCOPED(mem_release) char *mounts = link_of(process, "ns/mnt");
 	SCOPED(mem_release) char *our_mounts = link_of("self", "ns/mnt");
 	size_t prefix = strcmp(root, "/") == 0 ? 0 : strlen(root);
+	struct rights rights;
 
-	if (!*root || !*mounts)
+	if (!*root || !*mounts || !rights_of_process(pid, &rights))
 		return;
 	file_view_free(view);
 	*view = (struct file_view){
 	        .started = clock_read(CLOCK_REALTIME) - program_age(pid, exec_age),
 	        .directory = text_starts_with(directory, root) ? mem_string(directory + prefix) : NULL,
-	        .uid = (u32)proc_status_number(pid, "Uid", false),
-	        .gid = (u32)proc_status_number(pid, "Gid", false),
+	        .rights = rights,
 	        .is_ours = !prefix && strcmp(mounts, our_mounts) == 0,
 	};
+}
+
+static bool is_same(const struct file_identity *a, const struct file_identity *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+void file_view_follow(struct file_view *view, u32 pid, struct file_identity seen)
+{
+	if (!seen.is_known || is_same(&seen, &view->rights.identity))
+		return;
+	/* Only a living process can tell its groups. */
+	if (!pid || !rights_of_process(pid, &view->rights) || !is_same(&seen, &view->rights.identity))
+		view->rights = (struct rights){.identity = seen};
 }
 
 void file_view_copy(struct file_view *to, const struct file_view *from)
@@ -98,46 +113,46 @@ void file_view_free(struct file_view *view)
 }
 
 struct reading {
-	struct source_file file;
-	char path[PATH_MAX];
-	u32 pid; /* 0 for our own root. */
+	struct source_file *file;
+	const char *path;
+	int root;
 	int result;
 };
 
 static void read_in_root(void *subject)
 {
 	struct reading *reading = subject;
-	SCOPED(fd_release)
-	int root = reading->pid ? proc_open_root(reading->pid) : open("/", O_PATH | O_CLOEXEC);
 
-	reading->result = source_file_read(&reading->file, root, reading->path);
+	source_file_free(reading->file);
+	reading->result = source_file_read(reading->file, reading->root, reading->path);
 }
 
-static void abandon(void *subject)
+static enum view_result read_as(const struct rights *rights, struct reading *reading)
 {
-	source_file_free(&((struct reading *)subject)->file);
+	if (!rights_call(rights, read_in_root, reading))
+		return VIEW_LACKS_RIGHTS;
+	return reading->result ? VIEW_UNREADABLE : VIEW_READ;
 }
 
-static bool may_read(const struct file_view *view, const struct statx *status)
-{
-	return !view->uid || status->stx_uid == view->uid ||
-	       status->stx_mode & (status->stx_gid == view->gid ? S_IRGRP : S_IROTH);
-}
-
-bool file_view_read(const struct file_view *view, struct guard *guard, u32 pid, const char *path,
-                    struct source_file *file)
+enum view_result file_view_read(const struct file_view *view, u32 pid, const char *path,
+                                struct source_file *file)
 {
 	*file = (struct source_file){0};
-	if (!view->started || (!pid && !view->is_ours) || (*path != '/' && !view->directory))
-		return false;
+	if (!view->started || (*path != '/' && !view->directory))
+		return VIEW_UNREADABLE;
 
-	struct reading reading = {.pid = view->is_ours ? 0 : pid};
+	SCOPED(mem_release) char *full = mem_format("%s/%s", *path == '/' ? "" : view->directory, path);
+	SCOPED(fd_release) int root = pid ? proc_open_root(pid) : -1;
+	struct rights present = view->rights;
 
-	if (snprintf(reading.path, PATH_MAX, "%s/%s", *path == '/' ? "" : view->directory, path) >= PATH_MAX)
-		return false;
-	/* One key for all processes: each wait for a file system that has hung would cost samples. */
-	if (!guard_call(guard, UINT64_MAX, read_in_root, abandon, &reading, sizeof(reading)))
-		return false;
-	*file = reading.file;
-	return !reading.result && may_read(view, &file->status);
+	if (root >= 0)
+		rights_of_process(pid, &present);
+	else if (view->is_ours)
+		root = open("/", O_PATH | O_CLOEXEC);
+
+	struct reading reading = {file, full, root, 0};
+	enum view_result result = root < 0 ? VIEW_UNREADABLE : read_as(&view->rights, &reading);
+	bool has_changed = memcmp(&present, &view->rights, sizeof(present)) != 0;
+
+	return result == VIEW_READ && has_changed ? read_as(&present, &reading) : result;
 }

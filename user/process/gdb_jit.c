@@ -1,5 +1,8 @@
 #include "process/gdb_jit.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "binary/symtab.h"
 
 #define DESCRIPTOR "__jit_debug_descriptor"
@@ -28,7 +31,7 @@ struct reader {
 	struct address_range range;
 	struct symbols *symbols;
 	frame_section_vec frames;
-	struct image code; /* The process's memory, read as if it were a file. */
+	struct image code; /* A file with a copy of the range's code. */
 	u64 bytes_read;
 	/* Of the object at hand. */
 	struct entry entry;
@@ -179,10 +182,25 @@ static void read_list(struct reader *r, u64 address)
 	                remote_read(r->memory, address, &r->entry, sizeof(r->entry)) &&
 	                (!i || (r->entry.previous == previous && address != descriptor.first));
 	     i++) {
+		remote_renew(r->memory);
 		if (read_headers(r))
 			read_object(r);
 		previous = address;
 		address = r->entry.next;
+	}
+}
+
+static void copy_code(struct reader *r)
+{
+	SCOPED(bytes_release) byte_vec code = {0};
+
+	r->code.fd = memfd_create("pyebpf-code", MFD_CLOEXEC);
+	vec_for(section, &r->code.sections) {
+		u64 start = MAX(section->sh_addr, r->range.start);
+
+		read_bytes(r, start, MIN(section->sh_addr + section->sh_size, r->range.end) - start, &code);
+		if (pwrite(r->code.fd, code.items, code.len, (off_t)(start - r->range.start)) < 0)
+			return;
 	}
 }
 
@@ -195,12 +213,12 @@ void gdb_jit_read(struct remote *memory, const u64 *descriptors, size_t count, s
 	for (size_t i = 0; i < count; i++)
 		read_list(&r, descriptors[i]);
 	symbols_sort(symbols);
-	r.code.fd = memory->fd;
-	vec_push(&r.code.segments, (Elf64_Phdr){.p_type = PT_LOAD,
-	                                        .p_offset = range.start,
-	                                        .p_vaddr = range.start,
-	                                        .p_filesz = range.end - range.start});
+	copy_code(&r);
+	vec_push(
+	        &r.code.segments,
+	        (Elf64_Phdr){.p_type = PT_LOAD, .p_vaddr = range.start, .p_filesz = range.end - range.start});
 	unwind_table_build_loaded(table, &r.code, &r.frames, range);
+	fd_release(&r.code.fd);
 	vec_free(&r.code.segments);
 	vec_free(&r.code.sections);
 	vec_for(frames, &r.frames)

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "process/procfs.h"
+#include "process/rights.h"
 
 #define LOOK_INTERVAL (250 * NS_PER_MS)
 /* Each read sorts the entries again, so a large map is read less often. */
@@ -20,19 +21,41 @@ void perf_map_free(struct perf_map *map)
 	*map = (struct perf_map){0};
 }
 
+struct opening {
+	const char *path;
+	int root;
+	int fd;
+};
+
+static void open_in_root(void *subject)
+{
+	struct opening *opening = subject;
+
+	opening->fd = file_open_in_root(opening->root, opening->path);
+}
+
 static int open_map(u32 pid)
 {
 	SCOPED(fd_release) int root = proc_open_root(pid);
 	s64 inner_pid = proc_status_number(pid, "NSpid", false);
 	SCOPED(mem_release)
 	char *path = mem_format("/tmp/perf-%" PRId64 ".map", inner_pid > 0 ? inner_pid : pid);
-	int fd = file_open_in_root(root, path);
+	struct opening opening = {path, root, -1};
+	struct rights rights;
 	struct stat status;
 
-	if (fd >= 0 && (fstat(fd, &status) != 0 ||
-	                (status.st_uid && status.st_uid != proc_status_number(pid, "Uid", false))))
-		fd_release(&fd);
-	return fd;
+	if (!rights_of_process(pid, &rights))
+		return -1;
+
+	bool has_its_rights = rights_call(&rights, open_in_root, &opening);
+
+	/* Without them, only a file of the process's own user will do. */
+	if (!has_its_rights)
+		open_in_root(&opening);
+	if (opening.fd >= 0 && (fstat(opening.fd, &status) != 0 ||
+	                        (status.st_uid != rights.identity.uid && (status.st_uid || !has_its_rights))))
+		fd_release(&opening.fd);
+	return opening.fd;
 }
 
 /* Of two entries for one address the later sorts last, and is the one found. */

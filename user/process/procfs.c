@@ -176,9 +176,9 @@ int proc_open_root(u32 pid)
 	return open(path_of(proc_live_thread(pid), "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int proc_open_memory(u32 pid)
+int proc_open_file(u32 tid, const char *name)
 {
-	return open(path_of(proc_live_thread(pid), "mem").text, O_RDONLY | O_CLOEXEC);
+	return open(path_of(tid, name).text, O_RDONLY | O_CLOEXEC);
 }
 
 /* Takes over the descriptor. A device of 0 is not compared: overlayfs and btrfs report two for one file. */
@@ -245,4 +245,34 @@ char *proc_arguments(u32 pid, size_t *size)
 		return text;
 	free(text);
 	return NULL;
+}
+
+u64 proc_count_descriptors(u32 pid, u64 most)
+{
+	struct stat status;
+	id_vec descriptors = {0};
+
+	if (stat(path_of(pid, "fd").text, &status) != 0)
+		return 0;
+	if (status.st_size || (u64)proc_status_number(pid, "FDSize", true) > most)
+		return (u64)status.st_size;
+	proc_list(path_of(pid, "fd").text, &descriptors);
+
+	/* The list has no 0. */
+	u64 count = descriptors.len + (lstat(path_of(pid, "fd/0").text, &status) == 0);
+
+	vec_free(&descriptors);
+	return count;
+}
+
+u64 proc_number_after(const char *text, const char *key)
+{
+	const char *line = text ? strstr(text, key) : NULL;
+
+	return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+}
+
+u64 proc_bytes_after(const char *text, const char *key)
+{
+	return proc_number_after(text, key) << 10;
 }

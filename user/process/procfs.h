@@ -37,6 +37,12 @@ char proc_thread_state(u32 pid, u32 tid);
 bool proc_has_ended(u32 pid);
 /* The last number on a line of /proc/PID/status, or with `first` the first; -1 if there is none. */
 s64 proc_status_number(u32 pid, const char *key, bool first);
+/* In the text of a file such as status, which may be NULL: the number after a key, or 0; and the same in kB
+ * as bytes. */
+u64 proc_number_after(const char *text, const char *key);
+u64 proc_bytes_after(const char *text, const char *key);
+/* Before Linux 6.2 that takes a listing, and it is 0 if there may be more than `most`. */
+u64 proc_count_descriptors(u32 pid, u64 most);
 /* A thread that still has the memory and the root. That is the leader, unless it has exited. */
 u32 proc_live_thread(u32 pid);
 
@@ -47,8 +53,8 @@ int proc_code_regions(u32 pid, void (*visit)(void *context, const struct code_re
 int proc_open_root(u32 pid);
 /* The file that is mapped, whatever has its path now. */
 int proc_open_mapped(u32 pid, const struct code_region *region);
-/* Reading through this one never waits on the target's userfaultfd, and never sees a later program. */
-int proc_open_memory(u32 pid);
+/* /proc/TID/NAME, for reading. */
+int proc_open_file(u32 tid, const char *name);
 
 /* The arguments, each ended by a NUL; or NULL. The caller frees them. */
 char *proc_arguments(u32 pid, size_t *size);

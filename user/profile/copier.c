@@ -35,6 +35,7 @@ u32 copier_frame(struct copier *copier, u32 id)
 	frame.name = copier_string(copier, frame.name);
 	frame.file = copier_string(copier, frame.file);
 	frame.alias = copier_string(copier, frame.alias);
+	frame.class_file = copier_string(copier, frame.class_file);
 	frame.source = copier_string(copier, frame.source);
 	return copier->frames.items[id] = profile_add_frame(copier->to, frame);
 }

@@ -4,19 +4,19 @@
 #include <stdio.h>
 
 #define CUT_PREFIX "cut."
-#define CUT(why)                                                                                             \
+#define CUT(name)                                                                                            \
 	{                                                                                                    \
-		CUT_PREFIX why, "stacks_cut_total", "Stacks that were cut short.", .reason = (why)           \
+		CUT_PREFIX name, "stacks_cut_total", "Stacks that were cut short.", .reason = (name)         \
 	}
-#define FULL(table, warning, noun)                                                                           \
+#define FULL(name, warning, noun)                                                                            \
 	{                                                                                                    \
-		"full." table, "table_full_total", "Times that a table had no room.", warning, noun,         \
-		        .reason = (table)                                                                    \
+		"full." name, "table_full_total", "Times that a table had no room.", warning, noun,          \
+		        .reason = (name)                                                                     \
 	}
-#define UNREADABLE(what, warning, noun)                                                                      \
+#define UNREADABLE(name, warning, noun)                                                                      \
 	{                                                                                                    \
-		"unreadable." what, "unreadable_total", "Processes and files that could not be read.",       \
-		        warning, noun, .reason = (what)                                                      \
+		"unreadable." name, "unreadable_total", "Processes and files that could not be read.",       \
+		        warning, noun, .reason = (name)                                                      \
 	}
 
 static const struct counter_kind kinds[COUNTER_COUNT] = {
@@ -25,9 +25,10 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
         [COUNTER_NOT_PYTHON] = {.name = "not_python",
                                 "stacks_not_python_total",
                                 "Stacks of new processes that turned out not to be Python."},
-        [COUNTER_UNFINISHED] = {.name = "unfinished",
-                                .warning = "The capture is incomplete: its recorder did not finish it",
-                                .in_pprof = true},
+        [COUNTER_UNFINISHED] =
+                {.name = "unfinished",
+                 .warning = "The capture is incomplete: its recorder is still at work, or did not finish it",
+                 .in_pprof = true},
         [COUNTER_LOST] = {.name = "lost",
                           "samples_lost_total",
                           "Samples taken that did not reach the agent.",
@@ -41,6 +42,11 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                                    "a larger --ring-size",
                                    NULL,
                                    true},
+        [COUNTER_LOST_REQUESTS] = {.name = "lost.requests",
+                                   "request_records_lost_total",
+                                   "Records about requests that found the ring full.",
+                                   "Records about requests were lost, so some are missing or too long; use a "
+                                   "larger --ring-size"},
         [COUNTER_THROTTLED] = {.name = "throttled",
                                "throttled_total",
                                "Times that the kernel throttled sampling.",
@@ -58,6 +64,13 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                               "Stacks were so costly to walk that # (%) repeat a neighbour, which keeps "
                               "shares true but rougher; a lower -F needs fewer",
                               "sample", .part_of = COUNTER_STACKS},
+        [COUNTER_PRESUMED] = {.name = "presumed",
+                              "stacks_presumed_total",
+                              "Stacks with a frame whose code was not read again, and was checked later."},
+        [COUNTER_PROVEN] =
+                {.name = "proven",
+                 "stacks_proven_total",
+                 "Stacks with a frame whose code was not read again, since no code had been made."},
         [COUNTER_TIME] = {.name = "time_ns",
                           "time_nanoseconds_total",
                           "Time that was counted in the timed modes, over all threads."},
@@ -67,6 +80,22 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                                "% of the recorded time has no stack, and is shown as \"not sampled\"; narrow "
                                "the selection, or record for longer",
                                .part_of = COUNTER_TIME},
+        [COUNTER_AWAITS_TIME] = {.name = "awaits.time_ns",
+                                 "awaits_nanoseconds_total",
+                                 "Time in which waiting tasks were followed, over all processes."},
+        [COUNTER_AWAITS_LATE] = {.name = "awaits.late_ns",
+                                 "awaits_late_nanoseconds_total",
+                                 "The part of that time in which they were read too seldom.",
+                                 "For % of the time, waiting tasks were read less than twice a second, so "
+                                 "their totals are rough; record fewer processes, or for longer",
+                                 .part_of = COUNTER_AWAITS_TIME},
+        [COUNTER_AWAITS_UNREAD] =
+                {.name = "awaits.unread_ns",
+                 "awaits_unread_nanoseconds_total",
+                 "The part of that time which no reading covers.",
+                 "For % of the time, waiting tasks were not read, since their process or the recording ended "
+                 "first; that waiting is missing, or shown as \"not sampled\"",
+                 .part_of = COUNTER_AWAITS_TIME},
         [COUNTER_RESCANS] = {.name = "rescans",
                              "rescans_total",
                              "Times that /proc was read again.",
@@ -81,6 +110,10 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                                       "A thread was beyond the number that can be followed #, so its time is "
                                       "missing; narrow the selection",
                                       "time"),
+        [COUNTER_FULL_TASKS] = FULL("tasks",
+                                    "For about #, an event loop had over 512 tasks, so its requests of that "
+                                    "time have no endpoint",
+                                    "second"),
         [COUNTER_FULL_MAPPINGS] =
                 FULL("mappings", "A process had # of code beyond the limit, and frames in those are unknown",
                      "mapping"),
@@ -95,6 +128,13 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                 UNREADABLE("files", "# could not be opened, so frames there have no names", "mapped file"),
         [COUNTER_UNREADABLE_PROCESSES] = UNREADABLE(
                 "processes", "A process could not be read #; record as root, or add CAP_SYS_PTRACE", "time"),
+        [COUNTER_UNREADABLE_SOURCES] = UNREADABLE(
+                "sources", "# took too long to read, so --annotate may have no text there", "source file"),
+        [COUNTER_UNREADABLE_RIGHTS] =
+                UNREADABLE("rights",
+                           "# could not be read as the user of the process, so --annotate has no text there; "
+                           "add CAP_SETUID and CAP_SETGID",
+                           "source file"),
         [COUNTER_CUT_TOO_DEEP] = CUT("too_deep"),
         [COUNTER_CUT_NO_TABLE] = CUT("table_not_ready"),
         [COUNTER_CUT_NO_CFI] = CUT("no_unwind_info"),

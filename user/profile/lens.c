@@ -1,73 +1,33 @@
 #include "profile/lens.h"
 
-void lens_free(struct lens *lens)
+/* The waiter's kernel frames are those of a futex, every time. */
+static void face_holder(struct profile *profile, struct sample *sample)
 {
-	hashmap_free(&lens->joined);
+	while (profile_leaf(profile, sample->stack)->marker == MARKER_GIL_WAIT ||
+	       profile_leaf(profile, sample->stack)->kind == FRAME_KERNEL)
+		sample->stack = profile->stacks.items[sample->stack].caller;
+	if (!sample->related)
+		sample->related = profile_add_stack(
+		        profile, 0, profile_add_marker(profile, MARKER_HOLDER_NOT_SAMPLED, NULL));
 }
 
-u32 lens_join(struct profile *profile, u32 outer, u32 marker, u32 inner)
+/* A capture of format 1 has both in one stack, with a marker between them. */
+static void part_from_holder(struct profile *profile, struct sample *sample)
 {
 	id_vec frames = {0};
+	u32 *part = &sample->stack;
 
-	profile_unfold(profile, outer, &frames);
-
-	size_t room = PROFILE_MAX_DEPTH - MIN(frames.len + 1, PROFILE_MAX_DEPTH);
-	u32 stack = profile_add_stack(profile, outer, marker);
-
-	profile_unfold(profile, inner, &frames);
-	for (size_t i = frames.len - MIN(frames.len, room); i < frames.len; i++)
-		stack = profile_add_stack(profile, stack, frames.items[i]);
-	vec_free(&frames);
-	return stack;
-}
-
-u32 lens_waiter(const struct profile *profile, u32 stack)
-{
-	u32 at = stack;
-
-	while (at && profile_leaf(profile, at)->marker != MARKER_WOKEN_BY)
-		at = profile->stacks.items[at].caller;
-	return at ? profile->stacks.items[at].caller : stack;
-}
-
-static u32 with_holder(struct profile *profile, u32 waiter, u32 holder)
-{
-	/* The waiter's kernel frames are those of a futex, every time. */
-	while (profile_leaf(profile, waiter)->marker == MARKER_GIL_WAIT ||
-	       profile_leaf(profile, waiter)->kind == FRAME_KERNEL)
-		waiter = profile->stacks.items[waiter].caller;
-
-	u32 marker = profile_add_marker(profile, MARKER_GIL_HOLDER, NULL);
-
-	if (!holder)
-		holder = profile_add_stack(profile, 0,
-		                           profile_add_marker(profile, MARKER_HOLDER_NOT_SAMPLED, NULL));
-	return lens_join(profile, waiter, marker, holder);
-}
-
-static u32 with_caller(struct profile *profile, u32 worker, u32 caller)
-{
-	return lens_join(profile, caller, profile_add_marker(profile, MARKER_POOL, NULL), worker);
-}
-
-static u32 with_related(struct lens *lens, struct profile *profile, const struct sample *sample)
-{
-	if (lens->epoch != profile->epoch) {
-		hashmap_free(&lens->joined);
-		lens->joined = HASHMAP(u32[3], u32);
-		lens->epoch = profile->epoch;
+	profile_unfold(profile, sample->stack, &frames);
+	sample->stack = sample->related = 0;
+	vec_for(frame, &frames) {
+		if (!sample->role && profile->frames.items[*frame].marker == MARKER_GIL_HOLDER) {
+			sample->role = ROLE_GIL_HOLDER;
+			part = &sample->related;
+		} else {
+			*part = profile_add_stack(profile, *part, *frame);
+		}
 	}
-
-	u32 *joined = hashmap_put(&lens->joined, (u32[]){sample->stack, sample->related, sample->role});
-
-	if (*joined)
-		return *joined;
-	if (sample->role == ROLE_WAKER)
-		return *joined =
-		               lens_join(profile, sample->stack,
-		                         profile_add_marker(profile, MARKER_WOKEN_BY, NULL), sample->related);
-	return *joined = (sample->role == ROLE_GIL_HOLDER ? with_holder : with_caller)(profile, sample->stack,
-	                                                                               sample->related);
+	vec_free(&frames);
 }
 
 static bool wants_time(const struct lens *lens)
@@ -98,10 +58,12 @@ bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sampl
 
 	if (lens->streams_seen != profile->streams.len)
 		lens_choose(lens, profile);
-	if (!wants_time(lens))
+	if (!wants_time(lens)) {
+		sample->role = sample->related = 0;
 		return stream->shape == SHAPE_POINTS && stream->unit == lens->shown.unit &&
 		       strcmp(stream->name, lens->shown.name) == 0;
-	if (stream->unit != UNIT_TIME || stream_is_stretches(stream) || !mode_has(mode, sample->state) ||
+	}
+	if (stream->unit != UNIT_TIME || !stream_has_stacks(stream) || !mode_has(mode, sample->state) ||
 	    (!mode->is_timed && !stream->period))
 		return false;
 	if (stream_is_awaits(stream) ? lens->awaiting < AWAITING_TOO : lens->awaiting == AWAITING_ONLY)
@@ -110,8 +72,15 @@ bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sampl
 	 * here. */
 	if (!mode->is_timed && stream->shape == SHAPE_SPANS)
 		sample->weight = stream->period;
-	if ((sample->role == ROLE_GIL_HOLDER && mode->shows_holder) || sample->role == ROLE_WAKER ||
-	    (sample->role == ROLE_POOL_CALLER && !lens->keeps_pools_apart))
-		sample->stack = with_related(lens, profile, sample);
+	/* Perfetto's traces hold frame ids, and they stay as earlier releases wrote them if this comes now.
+	 */
+	if (sample->role == ROLE_WAKER || (sample->role == ROLE_GIL_HOLDER && mode->shows_holder))
+		profile_add_marker(profile, role_marker(sample->role), NULL);
+	if (sample->role == ROLE_GIL_HOLDER && mode->shows_holder)
+		face_holder(profile, sample);
+	else if (!sample->role && mode->shows_holder)
+		part_from_holder(profile, sample);
+	else if (sample->role != ROLE_WAKER && (sample->role != ROLE_POOL_CALLER || lens->keeps_pools_apart))
+		sample->role = sample->related = 0;
 	return true;
 }

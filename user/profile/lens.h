@@ -1,10 +1,10 @@
 /*
- * Reads recorded samples in the profile's mode, whichever mode they were recorded in. What comes out has one
- * stack and one weight, which is all that a view or a format needs to know.
+ * Reads recorded samples in the profile's mode, whichever mode they were recorded in. What comes out has a
+ * weight in one unit, and a related stack only if that is to be shown.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/request.h"
 
 /* Suspended tasks and parked greenlets wait side by side, so their time does not add up with that of threads.
  */
@@ -17,8 +17,6 @@ enum awaiting {
 
 /* Zeroed to start with. */
 struct lens {
-	struct hashmap joined; /* From a waiter's stack and a holder's to the one that is shown. */
-	u32 epoch;
 	enum awaiting awaiting;
 	const char *event;           /* The name of the stream to show; NULL for the first. */
 	struct profile_stream shown; /* That stream, once it has turned up, unless it is time. */
@@ -27,7 +25,6 @@ struct lens {
 	bool keeps_pools_apart; /* Otherwise a pool's work goes under its caller. */
 };
 
-void lens_free(struct lens *lens);
 /* Looks for the stream to show. Returns whether the profile has it. */
 bool lens_choose(struct lens *lens, const struct profile *profile);
 /* Returns false if the mode leaves the sample out. It may add stacks to the profile. */
@@ -35,21 +32,22 @@ bool lens_apply(struct lens *lens, struct profile *profile, struct sample *sampl
 
 static inline bool stream_is_stretches(const struct profile_stream *stream)
 {
-	return *stream->name == *STREAM_STRETCHES && strcmp(stream->name, STREAM_STRETCHES) == 0;
+	return stream_is(stream, STREAM_STRETCHES);
 }
 
-/* Levels and stretches have no stack, and do not count as samples. */
+static inline bool stream_is_holders(const struct profile_stream *stream)
+{
+	return stream_is(stream, STREAM_HOLDERS);
+}
+
+/* Levels, stretches and trips have no stack, and holders and requests repeat other samples' time. */
 static inline bool stream_has_stacks(const struct profile_stream *stream)
 {
-	return stream->shape != SHAPE_GAUGE && !stream_is_stretches(stream);
+	return stream->shape != SHAPE_GAUGE && !stream_is_stretches(stream) && !stream_is_holders(stream) &&
+	       !stream_is(stream, STREAM_REQUESTS) && !stream_is(stream, STREAM_TRIPS);
 }
 
 static inline bool stream_is_awaits(const struct profile_stream *stream)
 {
-	return *stream->name == *STREAM_AWAITS && strcmp(stream->name, STREAM_AWAITS) == 0;
+	return stream_is(stream, STREAM_AWAITS);
 }
-
-/* One stack beneath another, with a frame between them. */
-u32 lens_join(struct profile *profile, u32 outer, u32 marker, u32 inner);
-/* A stack without its waker. */
-u32 lens_waiter(const struct profile *profile, u32 stack);

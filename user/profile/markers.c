@@ -46,6 +46,8 @@ static const struct marker_info markers[MARKER_COUNT] = {
         [MARKER_AWAITER_UNREAD] = {.text = "[unknown: awaiter not read]", true, COUNTER_CUT_AWAITER_UNREAD},
         [MARKER_WOKEN_BY] = {.text = "[woken by]"},
         [MARKER_POOL] = {.text = "[pool thread, caller inferred]"},
+        [MARKER_WORKER_PROCESS] = {.text = "[worker process, caller inferred]"},
+        [MARKER_FOR_COROUTINE] = {.text = "[in a greenlet, caller inferred]"},
 };
 
 const struct marker_info *marker_info(enum marker_kind kind)

@@ -39,6 +39,8 @@ enum marker_kind {
 	MARKER_AWAITER_UNREAD,
 	MARKER_WOKEN_BY, /* Stands between a waiter's stack and its waker's. */
 	MARKER_POOL,     /* Beneath it is a pool's thread, and above it the code that it seems to work for. */
+	MARKER_WORKER_PROCESS, /* Likewise, for a pool's process, */
+	MARKER_FOR_COROUTINE,  /* and for a greenlet that a coroutine has switched to. */
 	MARKER_COUNT,
 };
 
@@ -50,6 +52,11 @@ struct marker_info {
 	bool is_cut;             /* It stands for frames that are not known. */
 	enum counter_id counter; /* Of the stacks that the resolver cuts with it. */
 };
+
+static inline bool marker_hands_on(enum marker_kind kind)
+{
+	return kind == MARKER_POOL || kind == MARKER_WORKER_PROCESS || kind == MARKER_FOR_COROUTINE;
+}
 
 const struct marker_info *marker_info(enum marker_kind kind);
 /* For inputs that have only the text: capture format 1, and folded stacks. */

@@ -8,17 +8,20 @@
 /* The index holds id + 1, so that a new key reads as 0. */
 #define INTERN(table, entry)                                                                                 \
 	({                                                                                                   \
-		u32 *slot = hashmap_put(&(table)->ids, &(entry));                                            \
+		__auto_type interned_in = (table);                                                           \
+		__auto_type interned = &(entry);                                                             \
+		u32 *slot = hashmap_put(&interned_in->ids, interned);                                        \
 		if (!*slot) {                                                                                \
-			vec_push(table, entry);                                                              \
-			*slot = (u32)(table)->len;                                                           \
+			vec_push(interned_in, *interned);                                                    \
+			*slot = (u32)interned_in->len;                                                       \
 		}                                                                                            \
 		*slot - 1;                                                                                   \
 	})
 
-#define TABLE_FREE(table) (vec_free(table), hashmap_free(&(table)->ids))
-#define TABLE_SIZE(table)                                                                                    \
-	((table)->cap * vec_item_size(table) + (table)->ids.cap * ((table)->ids.key_size + 12UL))
+#define TABLE_FREE(field) (vec_free(&profile->field), hashmap_free(&profile->field.ids))
+#define TABLE_SIZE(field)                                                                                    \
+	(profile->field.cap * vec_item_size(&profile->field) +                                               \
+	 profile->field.ids.cap * (profile->field.ids.key_size + 12UL))
 
 static void add_empty_entries(struct profile *profile)
 {
@@ -40,13 +43,17 @@ void profile_free(struct profile *profile)
 	vec_free(&profile->counters);
 	vec_free(&profile->streams);
 	sources_free(&profile->sources);
-	TABLE_FREE(&profile->labels);
-	TABLE_FREE(&profile->strings);
-	TABLE_FREE(&profile->objects);
-	TABLE_FREE(&profile->frames);
-	TABLE_FREE(&profile->stacks);
-	TABLE_FREE(&profile->processes);
-	TABLE_FREE(&profile->threads);
+	if (profile->traits)
+		vec_free(profile->traits);
+	free(profile->traits);
+	profile->traits = NULL;
+	TABLE_FREE(labels);
+	TABLE_FREE(strings);
+	TABLE_FREE(objects);
+	TABLE_FREE(frames);
+	TABLE_FREE(stacks);
+	TABLE_FREE(processes);
+	TABLE_FREE(threads);
 }
 
 void profile_init(struct profile *profile)
@@ -59,6 +66,7 @@ void profile_init(struct profile *profile)
 	        .processes.ids = HASHMAP(struct profile_process, u32),
 	        .threads.ids = HASHMAP(struct profile_thread, u32),
 	        .labels.ids = HASHMAP(struct profile_label, u32),
+	        .traits = NEW(traits_vec),
 	        .epoch = 1,
 	};
 	add_empty_entries(profile);
@@ -78,9 +86,8 @@ void profile_restart(struct profile *profile, struct profile *old)
 
 size_t profile_size(const struct profile *profile)
 {
-	return profile->string_bytes + TABLE_SIZE(&profile->strings) + TABLE_SIZE(&profile->objects) +
-	       TABLE_SIZE(&profile->frames) + TABLE_SIZE(&profile->stacks) + TABLE_SIZE(&profile->processes) +
-	       TABLE_SIZE(&profile->threads) + TABLE_SIZE(&profile->labels);
+	return profile->string_bytes + TABLE_SIZE(strings) + TABLE_SIZE(objects) + TABLE_SIZE(frames) +
+	       TABLE_SIZE(stacks) + TABLE_SIZE(processes) + TABLE_SIZE(threads) + TABLE_SIZE(labels);
 }
 
 u32 profile_add_bytes(struct profile *profile, const char *text, size_t size)
@@ -132,16 +139,49 @@ u32 profile_add_marker(struct profile *profile, enum marker_kind kind, const cha
 	                                                         .flags = info->is_cut ? FRAME_CUT : 0});
 }
 
+/* A stack that directly follows its caller in the table is found there. Most do, and need no index entry. */
 u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame)
 {
 	struct profile_stack stack = {.caller = caller, .frame = frame};
 	u64 key;
 
+	if (caller + 1 == profile->stacks.len)
+		vec_push(&profile->stacks, stack);
+	if (memcmp(&profile->stacks.items[caller + 1], &stack, sizeof(stack)) == 0)
+		return caller + 1;
 	memcpy(&key, &stack, sizeof(key));
 
 	const u32 *known = hashmap_find_words(&profile->stacks.ids, key, key);
 
 	return known ? *known - 1 : INTERN(&profile->stacks, stack);
+}
+
+u32 profile_join(struct profile *profile, u32 outer, u32 marker, u32 inner)
+{
+	id_vec frames = {0};
+
+	profile_unfold(profile, outer, &frames);
+
+	size_t room = PROFILE_MAX_DEPTH - MIN(frames.len + 1, PROFILE_MAX_DEPTH);
+	u32 stack = profile_add_stack(profile, outer, marker);
+
+	profile_unfold(profile, inner, &frames);
+	for (size_t i = frames.len - MIN(frames.len, room); i < frames.len; i++)
+		stack = profile_add_stack(profile, stack, frames.items[i]);
+	vec_free(&frames);
+	return stack;
+}
+
+u32 profile_flatten(struct profile *profile, u32 stack, enum related_role role, u32 related)
+{
+	if (role == ROLE_POOL_CALLER && marker_hands_on(profile_leaf(profile, related)->marker))
+		return profile_join(profile, profile->stacks.items[related].caller,
+		                    profile->stacks.items[related].frame, stack);
+	if (role == ROLE_POOL_CALLER)
+		return profile_join(profile, related, profile_add_marker(profile, MARKER_POOL, NULL), stack);
+	return role ? profile_join(profile, stack, profile_add_marker(profile, role_marker(role), NULL),
+	                           related)
+	            : stack;
 }
 
 u32 profile_add_process(struct profile *profile, struct profile_process process)
@@ -157,6 +197,21 @@ u32 profile_add_thread(struct profile *profile, struct profile_thread thread)
 u32 profile_add_label(struct profile *profile, struct profile_label label)
 {
 	return INTERN(&profile->labels, label);
+}
+
+static u32 add_label(struct profile *profile, u32 rest, const char *key, const char *value)
+{
+	u32 name = profile_add_string(profile, key);
+
+	return profile_add_label(profile,
+	                         (struct profile_label){rest, name, profile_add_string(profile, value)});
+}
+
+u32 profile_add_wait(struct profile *profile, const char *kind, const char *peer)
+{
+	u32 labels = add_label(profile, 0, LABEL_WAIT, kind);
+
+	return peer ? add_label(profile, labels, LABEL_PEER, peer) : labels;
 }
 
 u16 profile_add_stream(struct profile *profile, struct profile_stream stream)

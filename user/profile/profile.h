@@ -31,6 +31,8 @@ enum frame_flag {
 	FRAME_NO_LINE = 8,   /* A Python frame whose line is not known. */
 	FRAME_BUILTIN = 16,  /* A native function that Python calls by the name in `alias`. */
 	FRAME_COMPILED = 32, /* A Python function that Cython, mypyc or numba has made native. */
+	FRAME_PASSES_ON =
+	        64, /* A decorator's line that calls the decorated function with its own arguments. */
 };
 
 enum object_role {
@@ -65,7 +67,24 @@ enum related_role {
 	ROLE_NONE,
 	ROLE_GIL_HOLDER,
 	ROLE_WAKER,
-	ROLE_POOL_CALLER, /* The Python code for which a pool's thread is inferred to work. */
+	/* The Python code for which a pool's thread is inferred to work. It may end in a marker_hands_on(),
+	 * for other kinds of worker. */
+	ROLE_POOL_CALLER,
+	ROLE_LOCK_HOLDER,
+};
+
+/* The marker that stands between a waiter's stack and that of the thread which it waited for. */
+static inline enum marker_kind role_marker(enum related_role role)
+{
+	return role == ROLE_GIL_HOLDER ? MARKER_GIL_HOLDER : MARKER_WOKEN_BY;
+}
+
+/* Why a recording ended. */
+enum ending {
+	ENDING_UNKNOWN,
+	ENDING_TARGET,  /* The processes ended. */
+	ENDING_CLOCK,   /* It had lasted for as long as was asked. */
+	ENDING_STOPPED, /* By a signal, or by the program that controlled it. */
 };
 
 /* Every u32 that is named for a piece of text is a string id. No struct has hidden padding. */
@@ -92,6 +111,9 @@ struct profile_frame {
 	 * defined. */
 	u32 alias;
 	u32 source; /* Of a Python frame: its file's digest or the reason for having none, as in sources.h. */
+	/* Of a library's method that is named for another class: where that is defined. The line may be 0. */
+	u32 class_file;
+	u32 class_line;
 };
 
 /* A stack is its innermost frame and the stack of its caller, whose id is always smaller. */
@@ -137,16 +159,25 @@ struct profile_stream {
 	char name[48];
 };
 
+struct request_facts;
+
 struct sample {
 	u64 time;   /* Unix time in nanoseconds. */
 	u64 weight; /* In the stream's unit. */
-	u64 since;  /* When the thread's wait began, or 0 if that is not known. Captures do not keep it. */
+	union {
+		u64 since; /* When the thread's wait began, or 0 if that is not known. Captures do not keep
+		              it. */
+		const struct request_facts *facts; /* In the stream of requests: see request.h. */
+	};
+	u64 held_up; /* Of a tick: for how long since its last one the thread had to wait for a CPU, if that
+	                is much. */
 	u32 thread;
 	u32 stack;   /* A thread that is not running ends it with a marker of its state. */
 	u32 related; /* Another stack, or 0 if that is not known. */
 	u32 labels;
-	u32 waits; /* How many waits begin in it. A long one comes in several samples. */
-	u32 gil;   /* Tells apart the GILs of one process. Captures do not keep it. */
+	u32 waits;   /* How many waits begin in it. A long one comes in several samples. */
+	u32 request; /* The id of the one that it is part of, or 0. */
+	u32 gil;     /* Tells apart the GILs of one process. Captures do not keep it. */
 	u16 stream;
 	u16 cpu;
 	u8 state;
@@ -159,11 +190,53 @@ struct sample {
 /* The keys of labels: what a sleeping thread waits for, and the other end of its socket. */
 #define LABEL_WAIT "wait"
 #define LABEL_PEER "peer"
-/* Its spans have no stack. Each is the long time that a thread took to get back to epoll. */
+#define LABEL_EXCEPTION "exception"
+/* What a holder of a lock, or an event loop, may wait for besides. */
+#define WAIT_FOR_GIL "gil"
+#define WAIT_FOR_CPU "cpu"
+/* Its spans have no stack. Each is the long time that a thread took to get back to its event loop's poll. */
 #define STREAM_STRETCHES "between-polls"
+/* Parts of waits for a lock. Each has the holder's stack as the related one, and the labels of its wait. */
+#define STREAM_HOLDERS "holders"
 #define STREAM_TIMER "cpu-clock"
 #define STREAM_TOUCHES "first-touch"
 #define STREAM_RSS "rss"
+/* The gauges that go with it: its part that is files and shared memory, and two counts. */
+#define SIDE_GAUGES                                                                                          \
+	{                                                                                                    \
+		"rss-files", "descriptors", "threads"                                                        \
+	}
+enum side_gauge {
+	GAUGE_FILES,
+	GAUGE_DESCRIPTORS,
+	GAUGE_THREADS,
+	SIDE_GAUGE_COUNT,
+};
+/*
+ * Gauges of what a process's CPUs had to give. The first four count since the last reading: the periods of
+ * its cgroup's quota and those that were throttled, and the milliseconds of the CPUs that it may run on. The
+ * quota is in thousandths of a core.
+ */
+#define SUPPLY_GAUGES                                                                                        \
+	{                                                                                                    \
+		"cpu-periods", "cpu-throttled", "cpus-busy", "cpus-idle", "cpu-quota"                        \
+	}
+enum supply_gauge {
+	SUPPLY_PERIODS,
+	SUPPLY_THROTTLED,
+	SUPPLY_BUSY,
+	SUPPLY_IDLE,
+	SUPPLY_QUOTA,
+	SUPPLY_GAUGE_COUNT,
+};
+/* A gauge: the signal that has ended a process, plus ENDED_FOR_MEMORY if the kernel sent it to free some. */
+#define STREAM_ENDING "ending"
+#define ENDED_FOR_MEMORY 0x100
+/* Where each thread was as that signal came. */
+#define STREAM_FATAL "fatal-signal"
+#define STREAM_EXCEPTIONS "exceptions"
+/* One reading of a heap. A stack is the path to a holder, and ends in a type. */
+#define STREAM_HELD "held"
 
 typedef void sample_fn(void *context, const struct sample *sample);
 
@@ -173,6 +246,7 @@ struct profile_info {
 	u64 clock_offset; /* Unix time less CLOCK_MONOTONIC. */
 	u64 period;       /* Nanoseconds between CPU samples. */
 	u32 mode;
+	u32 ending; /* An enum ending. */
 	u32 format; /* The oldest capture format among its sources; 0 while it is being recorded. */
 	char host[65];
 	struct profile_stream
@@ -187,6 +261,14 @@ struct profile_info {
 		struct hashmap ids;                                                                          \
 	}
 
+/* What known/code.h has found out about a frame: a bit for each trait. */
+struct frame_traits {
+	u32 asked[3];
+	u32 found[3];
+};
+
+typedef VEC(struct frame_traits) traits_vec;
+
 struct profile {
 	struct profile_info info;
 	counter_vec counters;
@@ -199,6 +281,7 @@ struct profile {
 	PROFILE_TABLE(struct profile_process) processes;
 	PROFILE_TABLE(struct profile_thread) threads;
 	PROFILE_TABLE(struct profile_label) labels;
+	traits_vec *traits; /* By frame id. A cache, which may be filled through a const profile. */
 	size_t string_bytes;
 	u32 epoch; /* Rises when the tables are cleared: ids from an earlier epoch are void. */
 };
@@ -228,6 +311,8 @@ u32 profile_add_stack(struct profile *profile, u32 caller, u32 frame);
 u32 profile_add_process(struct profile *profile, struct profile_process process);
 u32 profile_add_thread(struct profile *profile, struct profile_thread thread);
 u32 profile_add_label(struct profile *profile, struct profile_label label);
+/* The labels of a wait. The peer may be NULL. */
+u32 profile_add_wait(struct profile *profile, const char *kind, const char *peer);
 u16 profile_add_stream(struct profile *profile, struct profile_stream stream);
 /* The two streams of time: the timer's ticks, and what the scheduler reports. */
 u16 profile_add_timer(struct profile *profile, u64 period, enum profile_mode mode);
@@ -241,9 +326,20 @@ static inline const struct mode *profile_mode(const struct profile *profile)
 	return mode_info(profile->info.mode);
 }
 
+/* Of a dataset: whether its weights are those of STREAM_HELD. */
+static inline bool profile_shows_heap(const struct profile *profile)
+{
+	return strcmp(profile->info.shown.name, STREAM_HELD) == 0;
+}
+
 static inline const char *profile_string(const struct profile *profile, u32 id)
 {
 	return profile->strings.items[id];
+}
+
+static inline const struct profile_process *profile_process_of(const struct profile *profile, u32 thread)
+{
+	return &profile->processes.items[profile->threads.items[thread].process];
 }
 
 /* The innermost frame of a stack. */
@@ -267,6 +363,11 @@ static inline u32 profile_label(const struct profile *profile, u32 labels, const
 		labels = profile->labels.items[labels].rest;
 	return profile->labels.items[labels].value;
 }
+
+/* One stack beneath another, with a marker's frame between them. */
+u32 profile_join(struct profile *profile, u32 outer, u32 marker, u32 inner);
+/* A stack and its related stack as one, for a format that has no place for the second. */
+u32 profile_flatten(struct profile *profile, u32 stack, enum related_role role, u32 related);
 
 /* Replaces `frames` with the stack's frame ids, root first. */
 void profile_unfold(const struct profile *profile, u32 stack, id_vec *frames);

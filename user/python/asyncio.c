@@ -1,20 +1,19 @@
 #include "python/asyncio.h"
 
+#include "python/dicts.h"
+#include "python/futures.h"
 #include "python/variables.h"
 
 #define MAX_LISTS 4096
 #define MAX_REPAIRS 64
-#define MAX_BASES 4
+/* Far fewer than would exhaust the reader. */
+#define NODES_AT_ONCE 8192
+/* On an entry that is a weak reference. */
+#define IS_WEAK 1
 /* Of what one gather() or wait() was given. If none of these is a pending task, the others are taken to be
  * alike. */
 #define MAX_CHILDREN 64
 #define MAX_NESTING 4
-
-/* The first fields of a FutureObj, which gives up its callbacks when it is done. */
-enum {
-	FUTURE_CALLBACK = 1,
-	FUTURE_MORE_CALLBACKS = 3,
-};
 
 bool asyncio_is_supported(const struct runtime *runtime)
 {
@@ -32,7 +31,7 @@ bool asyncio_find(struct runtime *runtime, const struct py_reader *py)
 	const struct py_table *table = py->table;
 	struct runtime_tasks *tasks = &runtime->tasks;
 
-	if (table->task_tail < 0 || (tasks->all && py_is(py, tasks->all, "set")))
+	if (!asyncio_is_supported(runtime) || (tasks->all && py_type(py, tasks->all) == tasks->type_of_all))
 		return false;
 
 	u64 modules = py_modules(py, runtime->walk.interpreters);
@@ -42,13 +41,13 @@ bool asyncio_find(struct runtime *runtime, const struct py_reader *py)
 	if (count == tasks->modules_seen)
 		return false;
 
-	u64 module = py_dict_find(py, modules, "_asyncio");
+	u64 module = py_dict_find(py, modules, table->task_tail < 0 ? "asyncio.tasks" : "_asyncio");
 
 	tasks->modules_seen = module ? 0 : count;
 	if (!module)
 		return false;
 
-	u64 names = remote_word(py->memory, module + (u64)table->module_dict);
+	u64 names = py_field(py, module, table->module_dict);
 	u64 size = remote_word(py->memory, py_dict_find(py, names, "Task") + (u64)table->type_basic_size);
 	u64 running = py_dict_find(py, names, "_current_tasks");
 	u64 weak_set = py_dict_find(py, names, "_scheduled_tasks");
@@ -57,6 +56,11 @@ bool asyncio_find(struct runtime *runtime, const struct py_reader *py)
 
 	u64 all = weak_set ? py_attribute(py, weak_set, "data").value : 0;
 
+	tasks->type_of_all = py_type(py, all);
+	if (table->task_tail < 0) {
+		tasks->all = py_is(py, all, "set") ? all : 0;
+		return false;
+	}
 	if (size - (u64)table->task_tail > 256 || !py_is(py, running, "dict") || !py_is(py, all, "set"))
 		return false;
 	tasks->all = all;
@@ -86,6 +90,8 @@ static void list_ring(const struct py_reader *py, u64 head, size_t limit, addres
 		if (remote_read(py->memory, next, links, sizeof(links)) && links[1] == last) {
 			vec_push(nodes, next);
 			next = links[0];
+			if (nodes->len % NODES_AT_ONCE == 0)
+				remote_renew(py->memory);
 			continue;
 		}
 		repairs++;
@@ -103,52 +109,48 @@ void asyncio_list(const struct runtime *runtime, const struct py_reader *py, siz
 	int lists = 0;
 
 	listed->len = 0;
-	if (!asyncio) {
-		py_items(py, runtime->tasks.all, limit, listed);
+	py_items(py, runtime->tasks.all, limit, listed);
+	vec_for(entry, listed)
+		*entry |= IS_WEAK;
+	if (!asyncio)
 		return;
-	}
 	for (u64 interp = remote_word(py->memory, runtime->walk.interpreters); interp && lists++ < MAX_LISTS;
-	     interp = remote_word(py->memory, interp + (u64)layout->interp_next)) {
+	     interp = py_field(py, interp, layout->interp_next)) {
 		/* The interpreter inherits the tasks of threads that have ended. */
 		list_ring(py, interp + asyncio->interp_tasks, limit, listed);
-		for (u64 tstate = remote_word(py->memory, interp + (u64)layout->interp_threads);
-		     tstate && lists++ < MAX_LISTS;
-		     tstate = remote_word(py->memory, tstate + (u64)layout->tstate_next))
+		for (u64 tstate = py_field(py, interp, layout->interp_threads); tstate && lists++ < MAX_LISTS;
+		     tstate = py_field(py, tstate, layout->tstate_next))
 			list_ring(py, tstate + asyncio->tstate_tasks, limit, listed);
 	}
 }
 
 u64 asyncio_listed_task(const struct runtime *runtime, const struct py_reader *py, u64 entry)
 {
-	/* Otherwise it is a weak reference. */
-	return runtime->asyncio ? entry - runtime->asyncio->task_node : py_word(py, entry, 0);
-}
-
-static bool is_pending(const struct py_reader *py, u64 future)
-{
-	return py_word(py, future, FUTURE_CALLBACK) ||
-	       py_word(py, py_word(py, future, FUTURE_MORE_CALLBACKS), 0);
+	return entry & IS_WEAK || !runtime->asyncio ? py_word(py, entry & ~(u64)IS_WEAK, 0)
+	                                            : entry - runtime->asyncio->task_node;
 }
 
 u64 asyncio_awaited(const struct runtime *runtime, const struct py_reader *py, u64 task)
 {
 	u64 coroutine = runtime->asyncio ? runtime->asyncio->task_coro : (u64)runtime->tasks.coroutine;
-	u64 future = remote_word(py->memory, task + coroutine - 8);
+	u64 future = future_is_native(py, task) ? remote_word(py->memory, task + coroutine - 8)
+	                                        : py_attribute(py, task, "_fut_waiter").value;
 
-	return is_pending(py, future) ? future : 0;
+	return future_is_pending(py, future) ? future : 0;
 }
 
-static bool is_task(const struct py_reader *py, u64 object)
+static u64 shielded_by(const struct py_reader *py, u64 future)
 {
-	const struct py_layout *layout = &py->table->walk;
-	u64 type = object ? remote_word(py->memory, object + (u64)layout->object_type) : 0;
+	address_vec callbacks = {0};
 
-	for (int i = 0; type && i < MAX_BASES;
-	     i++, type = remote_word(py->memory, type + (u64)layout->type_base))
-		if (remote_equals(py->memory, remote_word(py->memory, type + (u64)layout->type_name),
-		                  "_asyncio.Task"))
-			return true;
-	return false;
+	future_callbacks(py, future, &callbacks);
+
+	u64 inner = callbacks.len && py_is(py, callbacks.items[0], "function")
+	                    ? py_closure_value(py, callbacks.items[0], "inner")
+	                    : 0;
+
+	vec_free(&callbacks);
+	return inner;
 }
 
 /* Takes a future or a collection of them, and looks at each level of nesting in turn. */
@@ -160,17 +162,16 @@ bool asyncio_holds_task(const struct py_reader *py, u64 future)
 	vec_push(&queue, future);
 	for (size_t i = 0; i < queue.len && !holds && queue.len < (size_t)MAX_CHILDREN * MAX_NESTING; i++) {
 		u64 object = queue.items[i];
-		u64 callback = py_word(py, object, FUTURE_CALLBACK);
 		size_t before = queue.len;
 
-		if (is_task(py, object))
-			holds = is_pending(py, object);
+		if (future_is_task(py, object))
+			holds = future_is_pending(py, object);
 		else if (py_is(py, object, "_GatheringFuture"))
 			vec_push(&queue, py_attribute(py, object, "_children").value);
-		else if (py_is(py, object, "_asyncio.Future") && py_is(py, callback, "function"))
-			vec_push(&queue, py_closure_value(py, callback, "inner")); /* shield() */
+		else if (py_is(py, object, "_asyncio.Future") || py_is(py, object, "Future"))
+			vec_push(&queue, shielded_by(py, object));
 		else if (py_items(py, object, MAX_CHILDREN, &queue))
-			holds = queue.len - before == MAX_CHILDREN && is_task(py, vec_last(&queue));
+			holds = queue.len - before == MAX_CHILDREN && future_is_task(py, vec_last(&queue));
 	}
 	vec_free(&queue);
 	return holds;
@@ -195,6 +196,15 @@ bool asyncio_frame_awaits_task(const struct py_reader *py, const struct py_code 
 	/* The rest of the request is a task of its own, and answers through a stream. */
 	if (code_is(code, middleware, "call_next") || code_is(code, middleware, "body_stream"))
 		return true;
+	/* as_completed() waits on a queue, which its tasks fill as they end. */
+	if (code_is(code, "asyncio/tasks.py", "_wait_for_one")) {
+		u64 todo = py_frame_local(py, frame, "todo");
+		u64 iterator = py_frame_local(py, frame, "self");
+
+		return todo || iterator ? asyncio_holds_task(
+		                                  py, todo ? todo : py_attribute(py, iterator, "_todo").value)
+		                        : true;
+	}
 	for (size_t i = 0; is_innermost && i < COUNT(waits); i++)
 		if (code_is(code, waits[i].file, waits[i].function))
 			return !waits[i].variable ||

@@ -49,12 +49,13 @@ static bool still_there(const struct code_event *event, const struct py_reader *
 {
 	const struct py_layout *layout = &py->table->walk;
 	const s32 fields[PART_COUNT] = {layout->code_name, layout->code_file, layout->code_lines};
-	bool same =
-	        remote_word(py->memory, event->address + (u64)layout->object_type) == event->code_type &&
-	        (u32)remote_word(py->memory, event->address + (u64)layout->code_first_line) ==
-	                event->first_line &&
-	        (!event->version ||
-	         (u32)remote_word(py->memory, event->address + (u64)layout->code_version) == event->version);
+
+	remote_refresh(py->memory);
+
+	bool same = py_type(py, event->address) == event->code_type &&
+	            (u32)py_field(py, event->address, layout->code_first_line) == event->first_line &&
+	            (!event->version ||
+	             (u32)py_field(py, event->address, layout->code_version) == event->version);
 
 	for (int i = 0; i < PART_COUNT; i++)
 		same &= remote_word(py->memory, event->address + (u64)fields[i]) == event->parts[i].object;
@@ -143,6 +144,7 @@ void code_cache_add(struct code_cache *cache, const struct code_event *event, si
 	        .code_type = event->code_type,
 	        .lines_size = (u32)parts[PART_LINES].raw.len,
 	        .first_line = event->first_line,
+	        .version = event->version,
 	        .line_format = (u8)py->table->line_format,
 	        .has_all_lines = parts[PART_LINES].whole,
 	};

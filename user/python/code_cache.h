@@ -21,6 +21,7 @@ struct py_code {
 	u64 confirmed_at; /* It was still at its address then. */
 	u32 lines_size;
 	u32 first_line;
+	u32 version; /* 0 where CPython has none. */
 	u8 line_format;
 	bool has_all_lines;
 	bool is_replaced; /* Other code has been seen at its address. */

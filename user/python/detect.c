@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "binary/getter.h"
 #include "binary/instruction.h"
+#include "naming/getter.h"
 
 #define MAX_PROLOGUE 512
 #define MAX_PUBLISHED 4096
@@ -224,6 +224,17 @@ static void choose_table(struct interpreter *python, struct detection *d, bool d
 		        mem_string("the offsets that it publishes are not plausible; upgrade pyebpf");
 }
 
+/* Only 3.12 keeps it outside its interpreters. */
+static u64 find_code_counter(const struct py_table *table, const struct image *image)
+{
+	SCOPED(symtab_free) struct symtab full = {0};
+
+	if (!table->walk.has.code_versions || table->published_size >= 0)
+		return 0;
+	symtab_open(&full, image, SHT_SYMTAB, WINDOW_PASS);
+	return symtab_find(&full, "_Py_next_func_version").st_value;
+}
+
 static void detect_interpreter(struct python_file *file, struct detection *d, struct py_version forced)
 {
 	struct interpreter *python = file->interpreter = NEW(struct interpreter);
@@ -240,14 +251,17 @@ static void detect_interpreter(struct python_file *file, struct detection *d, st
 	}
 	make_label(python, d, forced.major, debug);
 	python->gc_collect = address_of(d, "PyGC_Collect");
+	python->add_traceback = address_of(d, "PyTraceBack_Here");
 	vec_for(segment, &d->image->segments) {
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
 		    segment->p_filesz > python->data_size) {
 			python->data_start = segment->p_vaddr;
 			python->data_size = segment->p_filesz;
+			python->bss_size = segment->p_memsz - MIN(segment->p_memsz, segment->p_filesz);
 		}
 	}
 	choose_table(python, d, debug, forced.major);
+	python->code_counter = find_code_counter(&python->table, d->image);
 	python->eval = address_of(d, "_PyEval_EvalFrameDefault");
 	if (python->eval && !python->problem && python->table.walk.has.frame_in_cframe)
 		python->eval_prologue = prologue_size(d->image, python->eval);

@@ -30,8 +30,12 @@ struct interpreter {
 	u64 eval;                    /* _PyEval_EvalFrameDefault, or 0. */
 	u32 eval_prologue;
 	u64 gc_collect;
-	u64 data_start; /* Where to search for PyCode_Type, if no symbol names it. */
+	u64 code_counter;  /* Of 3.12: _Py_next_func_version, or 0 if the file is stripped. */
+	u64 add_traceback; /* PyTraceBack_Here, or 0. */
+	u64 data_start;    /* Where to search for variables that no symbol names. */
 	u64 data_size;
+	u64 bss_size; /* That follows. */
+	u64 arenas;   /* The variable of arenas.h, as it was last found in some process; or 0. */
 };
 
 /* Section .AsyncioDebug, of 3.14 and later. */

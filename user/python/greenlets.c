@@ -1,22 +1,14 @@
 #include "python/greenlets.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/uio.h>
-#include <unistd.h>
+#include "python/dicts.h"
+#include "python/mimalloc.h"
 
-#define LARGEST_POOL 16384
-#define POOL_HEADER 48
 /* What the classes' sizes have been in any release, with room to spare, and by how much they differ. */
 #define SMALLEST_STATE 128
-#define LARGEST_STATE 512
 #define SIZE_SPREAD 64
-#define BATCH 512
-#define BATCHES_A_STEP 16
-#define PAGE_IS_PRESENT (1ULL << 63)
-/* Reserved address space, and no heap. */
-#define LARGEST_REGION (256ULL << 30)
+/* A pool can change its size of block and leave its arena's entry as it was, so each listing also surveys so
+ * many arenas in turn. */
+#define SURVEYS_IN_TURN 4
 
 /* Among which words of a state PythonState::_top_frame is. These fields of StackState lie so far before it.
  */
@@ -31,34 +23,10 @@ enum {
 	STACK_SAVED = 3
 };
 
-/* The end of a pool_header, whose last field tells a pool from other memory. */
-#define POOL_SIZES_AT 36
-struct pool_sizes {
-	u32 size_index;
-	u32 next_offset;
-	u32 max_next_offset;
-};
-
 void greenlet_census_free(struct greenlet_census *census)
 {
-	vec_free(&census->pools);
-	vec_free(&census->found);
-}
-
-static u32 pool_size(const struct py_reader *py)
-{
-	return py->table->minor >= 10 ? LARGEST_POOL : 4096;
-}
-
-/* 0 unless it is a pool. Blocks are multiples of 16 bytes, or before 3.8 perhaps of 8. */
-static u32 block_size(const struct py_reader *py, const struct pool_sizes *sizes)
-{
-	u32 size = pool_size(py) - sizes->max_next_offset;
-
-	return size <= LARGEST_STATE &&
-	                       (size == 16 * (sizes->size_index + 1) || size == 8 * (sizes->size_index + 1))
-	               ? size
-	               : 0;
+	vec_free(&census->arenas);
+	vec_free(&census->surveys);
 }
 
 static bool may_hold_states(const struct greenlet_census *census, u32 size)
@@ -69,71 +37,10 @@ static bool may_hold_states(const struct greenlet_census *census, u32 size)
 	                        : size >= SMALLEST_STATE;
 }
 
-/* Reading a page that is not in memory would bring it in. */
-static void survey_batch(struct greenlet_census *census, const struct py_reader *py, int pagemap, u64 start,
-                         size_t count)
+static bool has_changed(const struct arena *before, const struct arena *now)
 {
-	u64 page = (u64)getpagesize();
-	u64 flags[BATCH * LARGEST_POOL / 4096 + 1] = {0};
-	struct iovec places[BATCH];
-	struct pool_sizes sizes[BATCH];
-	size_t present = 0;
-
-	if (pread(pagemap, flags, (count * pool_size(py) / page + 1) * 8, (off_t)(start / page * 8)) <= 0)
-		return;
-	for (u64 pool = start; pool < start + count * pool_size(py); pool += pool_size(py))
-		if (flags[pool / page - start / page] &
-		    PAGE_IS_PRESENT) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-			places[present++] = (struct iovec){(void *)(pool + POOL_SIZES_AT), sizeof(sizes[0])};
-
-	ssize_t got = present ? process_vm_readv((pid_t)py->memory->pid,
-	                                         &(struct iovec){sizes, sizeof(sizes)}, 1, places, present, 0)
-	                      : 0;
-
-	for (size_t i = 0; i < present && (ssize_t)((i + 1) * sizeof(sizes[0])) <= got; i++) {
-		u32 size = block_size(py, &sizes[i]);
-
-		census->has_seen_pools |= size != 0;
-		if (size && may_hold_states(census, size))
-			vec_push(&census->found, (u64)places[i].iov_base - POOL_SIZES_AT);
-	}
-}
-
-bool greenlet_census_step(struct greenlet_census *census, const struct py_reader *py)
-{
-	SCOPED(mem_release) char *maps_path = mem_format("/proc/%u/maps", py->memory->pid);
-	SCOPED(mem_release) char *pagemap_path = mem_format("/proc/%u/pagemap", py->memory->pid);
-	SCOPED(fd_release) int pagemap = open(pagemap_path, O_RDONLY | O_CLOEXEC);
-	SCOPED(mem_release) char *line = NULL;
-	FILE *maps = fopen(maps_path, "re");
-	u64 size = pool_size(py);
-	u64 left = (u64)BATCH * BATCHES_A_STEP;
-
-	for (size_t room = 0; maps && left && getline(&line, &room, maps) > 0;) {
-		char *rest;
-		u64 start = strtoull(line, &rest, 16);
-		u64 end = strtoull(rest + 1, &rest, 16) & -size;
-
-		if (!strstr(rest, " rw-p 00000000 00:00 0") || end - start > LARGEST_REGION)
-			continue;
-		for (u64 at = MAX((start + size - 1) & -size, census->cursor); at < end && left;
-		     at = census->cursor) {
-			size_t count = MIN(MIN((end - at) / size, BATCH), left);
-
-			survey_batch(census, py, pagemap, at, count);
-			census->cursor = at + count * size;
-			left -= count;
-		}
-	}
-	if (maps)
-		fclose(maps);
-	if (!left)
-		return false;
-	vec_free(&census->pools);
-	census->pools = census->found;
-	census->found = (address_vec){0};
-	census->cursor = 0;
-	return true;
+	return before->address != now->address || before->carved_to != now->carved_to ||
+	       before->free_pools != now->free_pools || before->first_free_pool != now->first_free_pool;
 }
 
 /* A vtable lies just after its file's code, and points into that. A free block has lost its first word. */
@@ -154,24 +61,93 @@ static bool is_vtable(struct greenlet_census *census, const struct py_reader *py
 	return true;
 }
 
-void greenlets_list(struct greenlet_census *census, const struct py_reader *py, address_vec *states)
+/* Returns whether they have a size that states may have. */
+static bool list_blocks(struct greenlet_census *census, const struct py_reader *py, struct block_run run,
+                        address_vec *states)
 {
-	u64 words[LARGEST_POOL / 8];
-	struct pool_sizes sizes;
+	if (!may_hold_states(census, run.block_size))
+		return false;
 
-	states->len = 0;
-	vec_for(pool, &census->pools) {
-		if (!remote_read(py->memory, *pool, words, pool_size(py)))
-			continue;
-		memcpy(&sizes, (const u8 *)words + POOL_SIZES_AT, sizeof(sizes));
+	SCOPED(mem_release) u64 *words = mem_resize(NULL, run.count + 1UL, run.block_size);
+	size_t size = remote_read_sparse(py->memory, run.start, words, (size_t)run.count * run.block_size);
 
-		u32 size = block_size(py, &sizes);
+	for (u32 block = 0; block + run.block_size <= size; block += run.block_size) {
+		bool has_header =
+		        run.block_size > DEBUG_HEADER && (words[block / 8 + 1] | 0xff) == DEBUG_MARK;
+		u32 at = block + (has_header ? DEBUG_HEADER : 0);
 
-		for (u32 at = POOL_HEADER; size && at < sizes.next_offset && at <= sizes.max_next_offset;
-		     at += size)
-			if (is_vtable(census, py, words[at / 8], size))
-				vec_push(states, *pool + at);
+		if (is_vtable(census, py, words[at / 8], run.block_size))
+			vec_push(states, run.start + at);
 	}
+	return true;
+}
+
+/* Returns whether there are any pages. */
+static bool list_pages(struct greenlet_census *census, const struct runtime *runtime,
+                       const struct py_reader *py, address_vec *states)
+{
+	block_run_vec pages = {0};
+
+	mimalloc_list_pages(py, py_main_interpreter(py, runtime->walk.interpreters), 1, &pages);
+
+	bool has_any = pages.len;
+
+	remote_renew(py->memory);
+	vec_for(page, &pages)
+		list_blocks(census, py, *page, states);
+	vec_free(&pages);
+	return has_any && !remote_is_exhausted(py->memory);
+}
+
+/*
+ * A forged table can list a million arenas that are one, or none. So a pool counts only under the entry that
+ * it names itself, and only an arena with such a pool earns the reader a new allowance of work.
+ */
+static void list_arena(struct greenlet_census *census, const struct py_reader *py, size_t index,
+                       address_vec *states)
+{
+	const struct arena *arena = &census->arenas.items[index];
+	struct arena_survey *survey = &census->surveys.items[index];
+	bool is_due = has_changed(&survey->seen, arena) || index - census->next_in_turn < SURVEYS_IN_TURN;
+	bool is_real = false;
+	u64 address;
+
+	survey->seen = *arena;
+	for (u32 n = 0; (address = arena_pool(py, arena, n)); n++) {
+		if (!is_due && !survey->is_candidate[n])
+			continue;
+
+		struct pool pool = pool_at(py, address);
+		bool is_own = pool.block_size && pool.arena == index;
+
+		survey->is_candidate[n] =
+		        is_own && list_blocks(census, py, pool_blocks(address, pool), states);
+		is_real |= is_own;
+	}
+	if (is_real)
+		remote_renew(py->memory);
+}
+
+bool greenlets_list(struct greenlet_census *census, const struct runtime *runtime, const struct py_reader *py,
+                    address_vec *states)
+{
+	states->len = 0;
+	if (py->table->free_threaded)
+		return list_pages(census, runtime, py, states);
+
+	bool has_arenas = arenas_read(runtime, py, &census->arenas);
+
+	while (census->arenas.len && !vec_last(&census->arenas).address)
+		census->arenas.len--;
+	remote_renew(py->memory);
+	for (size_t i = 0; i < census->arenas.len && !remote_is_exhausted(py->memory); i++) {
+		vec_cover(&census->surveys, i);
+		list_arena(census, py, i, states);
+	}
+	census->next_in_turn += SURVEYS_IN_TURN;
+	if (census->next_in_turn >= census->arenas.len)
+		census->next_in_turn = 0;
+	return has_arenas;
 }
 
 u64 greenlet_state(const struct py_reader *py, u64 object)
@@ -194,7 +170,7 @@ bool greenlet_read(const struct py_reader *py, u64 state, struct parked_greenlet
 		*parked = (struct parked_greenlet){*top, top[-STACK_START], top[-STACK_COPY],
 		                                   top[-STACK_SAVED]};
 		if (py->table->walk.has.interpreter_frames)
-			parked->frame = remote_word(py->memory, *top + (u64)py->table->frame_object_frame);
+			parked->frame = py_field(py, *top, py->table->frame_object_frame);
 		return true;
 	}
 	return false;

@@ -2,6 +2,8 @@
 
 #include "base/source_file.h"
 #include "base/text.h"
+#include "python/containers.h"
+#include "python/dicts.h"
 
 #define MAX_LINES 100000
 
@@ -12,32 +14,15 @@ enum {
 	ENTRY_ITEMS = 4,
 };
 
-static bool has_type(const struct py_reader *py, u64 object, const char *name)
-{
-	u64 type = remote_word(py->memory, object + (u64)py->table->walk.object_type);
-
-	return remote_equals(py->memory, remote_word(py->memory, type + (u64)py->table->type_name), name);
-}
-
-static u64 size_of(const struct py_reader *py, u64 sequence)
-{
-	return remote_word(py->memory, sequence + (u64)py->table->walk.bytes_size);
-}
-
-static u64 tuple_item(const struct py_reader *py, u64 tuple, u64 index)
-{
-	return remote_word(py->memory, tuple + (u64)py->table->walk.tuple_items + 8 * index);
-}
-
 /* From 3.13 the REPL's entries are in a dict of their own, under tuples that start with the name. */
 static u64 find_interactive(const struct py_reader *py, u64 module, const char *file)
 {
 	py_item_vec items = {0};
 	u64 entry = 0;
 
-	py_dict_items(py, py_module_variable(py, module, "_interactive_cache"), &items);
+	py_dict_items(py, py_module_variable(py, module, "_interactive_cache"), PY_MAX_DICT_ENTRIES, &items);
 	for (size_t i = 0; i < items.len && !entry; i++) {
-		SCOPED(mem_release) char *name = py_read_text(py, tuple_item(py, items.items[i].key, 0));
+		SCOPED(mem_release) char *name = py_read_text(py, py_tuple_item(py, items.items[i].key, 0));
 
 		entry = name && strcmp(name, file) == 0 ? items.items[i].value : 0;
 	}
@@ -47,8 +32,8 @@ static u64 find_interactive(const struct py_reader *py, u64 module, const char *
 
 static char *join_lines(const struct py_reader *py, u64 list)
 {
-	u64 items = remote_word(py->memory, list + (u64)py->table->walk.list_items);
-	u64 count = size_of(py, list);
+	u64 items = py_field(py, list, py->table->walk.list_items);
+	u64 count = py_length(py, list);
 	VEC(char) text = {0};
 
 	for (u64 i = 0; i < count; i++) {
@@ -72,11 +57,11 @@ char *linecache_text(const struct py_reader *py, u64 modules, const char *file)
 
 	entry = entry ? entry : find_interactive(py, module, file);
 	/* An entry with a time is a copy of a file, which may have been made long after the import. */
-	if (!has_type(py, entry, "tuple") || size_of(py, entry) != ENTRY_ITEMS ||
-	    !has_type(py, tuple_item(py, entry, ENTRY_TIME), "NoneType") ||
-	    !has_type(py, tuple_item(py, entry, ENTRY_LINES), "list"))
+	if (!py_is(py, entry, "tuple") || py_length(py, entry) != ENTRY_ITEMS ||
+	    !py_is(py, py_tuple_item(py, entry, ENTRY_TIME), "NoneType") ||
+	    !py_is(py, py_tuple_item(py, entry, ENTRY_LINES), "list"))
 		return NULL;
-	return join_lines(py, tuple_item(py, entry, ENTRY_LINES));
+	return join_lines(py, py_tuple_item(py, entry, ENTRY_LINES));
 }
 
 u32 linecache_cell_number(const struct py_reader *py, u64 modules, const char *file)
@@ -87,7 +72,5 @@ u32 linecache_cell_number(const struct py_reader *py, u64 modules, const char *f
 	u64 compiler = py_attribute(py, py_dict_find(py, members, "_instance"), "compile").value;
 	u64 number = py_dict_find(py, py_attribute(py, compiler, "_filename_map").value, file);
 
-	return has_type(py, number, "int")
-	               ? (u32)remote_word(py->memory, number + (u64)py->table->walk.long_digits)
-	               : 0;
+	return py_is(py, number, "int") ? py_small_int(py, number) : 0;
 }

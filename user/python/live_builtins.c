@@ -1,7 +1,7 @@
 #include "python/live_builtins.h"
 
 #include "base/text.h"
-#include "python/objects.h"
+#include "python/dicts.h"
 
 /* About 30 ms of reading. A walk that runs out adds nothing, since it may have missed a second name. */
 #define MAX_OBJECTS 12000
@@ -12,7 +12,6 @@
 /* Where the fields that are read lie, in words after the object's header. No Python 3 has moved them. */
 enum {
 	MODULE_DICT = 0,
-	MODULE_DEF = 1,
 	MODULE_DEF_NAME = 3,
 	FUNCTION_DEF = 0,
 	FUNCTION_SELF = 1,
@@ -78,11 +77,6 @@ struct search {
 	VEC(struct finding) found;
 };
 
-static u64 body_word(const struct search *s, u64 object, u64 index)
-{
-	return object ? remote_word(s->py.memory, object + (u64)s->py.table->module_dict + 8 * index) : 0;
-}
-
 /* NULL unless a name is there. The caller frees it. */
 static char *name_at(const struct search *s, u64 pointer)
 {
@@ -103,7 +97,7 @@ static bool is_in_file(const struct search *s, u64 address, u32 flags)
 
 static enum kind kind_of(struct search *s, u64 object)
 {
-	u64 type = remote_word(s->py.memory, object + (u64)s->py.table->walk.object_type);
+	u64 type = py_type(&s->py, object);
 	u8 *kind = hashmap_put(&s->kinds, &type);
 
 	if (*kind)
@@ -111,8 +105,7 @@ static enum kind kind_of(struct search *s, u64 object)
 
 	SCOPED(mem_release) char *name = name_at(s, type + (u64)s->py.table->type_name);
 
-	*kind = remote_word(s->py.memory, type + (u64)s->py.table->type_flags) & FLAG_TYPE ? KIND_TYPE
-	                                                                                   : KIND_OTHER;
+	*kind = py_type_flags(&s->py, type) & FLAG_TYPE ? KIND_TYPE : KIND_OTHER;
 	for (size_t i = 0; name && i < COUNT(kinds); i++)
 		if (text_matches_any(name, kinds[i].types))
 			*kind = kinds[i].kind;
@@ -132,7 +125,7 @@ static void enqueue_values(struct search *s, u64 dict, const char *owner, u32 de
 	py_item_vec items = {0};
 
 	if (owner)
-		py_dict_items(&s->py, dict, &items);
+		py_dict_items(&s->py, dict, PY_MAX_DICT_ENTRIES, &items);
 	vec_for(item, &items)
 		enqueue(s, item->value, owner, depth);
 	vec_free(&items);
@@ -173,15 +166,45 @@ static void note_method(struct search *s, u64 def, u64 self, const char *owner)
 		return;
 
 	SCOPED(mem_release) char *name = name_at(s, def);
-	bool is_dispatcher = self && note_overloads(s, body_word(s, self, 0), def, owner, name);
+	bool is_dispatcher = self && note_overloads(s, py_word(&s->py, self, 0), def, owner, name);
 
 	note(s, function, owner, is_dispatcher ? NULL : name);
 }
 
-/* Its PyModuleDef may lie on the heap, but the name in that is one of the file's constants. */
+/* The module's PyModuleDef, or from 3.15 perhaps its array of slots or another address that its maker chose.
+ */
+static u64 module_token(const struct search *s, u64 module)
+{
+	return py_field(&s->py, module, s->py.table->module_token);
+}
+
+static u64 module_def(const struct search *s, u64 module)
+{
+	s32 is_def = s->py.table->module_token_is_def;
+
+	return is_def < 0 || (u8)py_field(&s->py, module, is_def) ? module_token(s, module) : 0;
+}
+
+/* A PyModuleDef may lie on the heap, but the name in it is one of the file's constants. */
 static bool is_own_module(const struct search *s, u64 module)
 {
-	return is_in_file(s, body_word(s, body_word(s, module, MODULE_DEF), MODULE_DEF_NAME), PF_R);
+	u64 def = module_def(s, module);
+
+	return is_in_file(s, def ? py_word(&s->py, def, MODULE_DEF_NAME) : module_token(s, module), PF_R);
+}
+
+/* NULL for a module of Python code or of another file. The caller frees it. */
+static char *own_module_name(const struct search *s, u64 module)
+{
+	u64 def = module_def(s, module);
+	/* A submodule that was made by hand has no token, as a module of Python code has none. */
+	bool is_own = module_token(s, module) ? is_own_module(s, module)
+	                                      : !py_module_variable(&s->py, module, "__builtins__");
+
+	if (!is_own)
+		return NULL;
+	return def ? name_at(s, def + (u64)s->py.table->module_dict + 8ULL * MODULE_DEF_NAME)
+	           : py_read_text(&s->py, py_module_variable(&s->py, module, "__name__"));
 }
 
 static void visit(struct search *s, struct pending at)
@@ -192,14 +215,8 @@ static void visit(struct search *s, struct pending at)
 
 	switch (kind_of(s, at.object)) {
 	case KIND_MODULE:
-		def = body_word(s, at.object, MODULE_DEF);
-		/* A submodule that was made by hand has no PyModuleDef, as a module of Python code has none.
-		 */
-		if (is_own_module(s, at.object))
-			name = name_at(s, def + (u64)table->module_dict + 8ULL * MODULE_DEF_NAME);
-		else if (!def && !py_module_variable(&s->py, at.object, "__builtins__"))
-			name = py_read_text(&s->py, py_module_variable(&s->py, at.object, "__name__"));
-		enqueue_values(s, body_word(s, at.object, MODULE_DICT),
+		name = own_module_name(s, at.object);
+		enqueue_values(s, py_word(&s->py, at.object, MODULE_DICT),
 		               name && builtins_is_name(name) ? name : NULL, at.depth + 1);
 		break;
 	case KIND_TYPE:
@@ -207,28 +224,28 @@ static void visit(struct search *s, struct pending at)
 		enqueue_values(s, py_type_dict(&s->py, at.object), name, at.depth + 1);
 		break;
 	case KIND_FUNCTION:
-		note_method(s, body_word(s, at.object, FUNCTION_DEF), body_word(s, at.object, FUNCTION_SELF),
-		            at.owner);
+		note_method(s, py_word(&s->py, at.object, FUNCTION_DEF),
+		            py_word(&s->py, at.object, FUNCTION_SELF), at.owner);
 		break;
 	case KIND_METHOD:
-		note_method(s, body_word(s, at.object, DESCRIPTOR_DEF), 0, at.owner);
+		note_method(s, py_word(&s->py, at.object, DESCRIPTOR_DEF), 0, at.owner);
 		break;
 	case KIND_GETSET:
-		def = body_word(s, at.object, DESCRIPTOR_DEF);
+		def = py_word(&s->py, at.object, DESCRIPTOR_DEF);
 		name = name_at(s, def);
 		note(s, remote_word(s->py.memory, def + 8), at.owner, name);
 		note(s, remote_word(s->py.memory, def + 16), at.owner, name);
 		break;
 	case KIND_SLOT:
-		name = py_read_text(&s->py, body_word(s, at.object, DESCRIPTOR_NAME));
-		note(s, body_word(s, at.object, DESCRIPTOR_WRAPPED), at.owner,
+		name = py_read_text(&s->py, py_word(&s->py, at.object, DESCRIPTOR_NAME));
+		note(s, py_word(&s->py, at.object, DESCRIPTOR_WRAPPED), at.owner,
 		     name && builtins_is_name(name) ? name : NULL);
 		break;
 	case KIND_PROPERTY:
-		enqueue(s, body_word(s, at.object, 1), at.owner, at.depth);
+		enqueue(s, py_word(&s->py, at.object, 1), at.owner, at.depth);
 		/* fallthrough */
 	case KIND_WRAPPER:
-		enqueue(s, body_word(s, at.object, 0), at.owner, at.depth);
+		enqueue(s, py_word(&s->py, at.object, 0), at.owner, at.depth);
 		break;
 	default:
 		break;
@@ -241,7 +258,7 @@ static bool is_initializing(const struct search *s, u64 module)
 	u64 spec = py_module_variable(&s->py, module, "__spec__");
 	u64 flag = spec ? py_attribute(&s->py, spec, "_initializing").value : 0;
 
-	return flag && (u32)remote_word(s->py.memory, flag + (u64)s->py.table->walk.long_digits) == 1;
+	return py_small_int(&s->py, flag) == 1;
 }
 
 bool live_builtins_read(struct builtins *builtins, const struct image *image, u64 bias,
@@ -254,7 +271,7 @@ bool live_builtins_read(struct builtins *builtins, const struct image *image, u6
 	                   .seen = HASHMAP(u64, u8)};
 	py_item_vec modules = {0};
 
-	py_dict_items(&s.py, py_modules(&s.py, runtime->walk.interpreters), &modules);
+	py_dict_items(&s.py, py_modules(&s.py, runtime->walk.interpreters), PY_MAX_DICT_ENTRIES, &modules);
 	vec_for(module, &modules)
 		if (is_own_module(&s, module->value) && !is_initializing(&s, module->value))
 			enqueue(&s, module->value, "", 0);
@@ -265,7 +282,8 @@ bool live_builtins_read(struct builtins *builtins, const struct image *image, u6
 
 	/* What the file itself says of a function stands. */
 	vec_for(found, &s.found)
-		if (s.queue.len > MAX_OBJECTS || builtins_is_settled(builtins, found->address))
+		if (s.queue.len > MAX_OBJECTS || remote_is_exhausted(memory) ||
+		    builtins_is_settled(builtins, found->address))
 			found->address = 0;
 	vec_for(found, &s.found) {
 		if (found->address)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/builtins.h"
+#include "naming/builtins.h"
 #include "python/runtime.h"
 
 /*

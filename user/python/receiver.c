@@ -1,6 +1,8 @@
 #include "python/receiver.h"
 
 #include "base/text.h"
+#include "python/containers.h"
+#include "python/dicts.h"
 
 #define MAX_BYTECODE (1U << 20)
 #define MAX_ITEMS 4096
@@ -19,19 +21,9 @@ struct place {
 	bool is_free; /* It belongs to an enclosing function. */
 };
 
-static u64 field(const struct py_reader *py, u64 object, s32 offset)
-{
-	return remote_word(py->memory, object + (u64)offset);
-}
-
 static u64 length_of(const struct py_reader *py, u64 tuple)
 {
-	return MIN(field(py, tuple, py->table->walk.bytes_size), MAX_ITEMS);
-}
-
-static u64 item_of(const struct py_reader *py, u64 tuple, u64 index)
-{
-	return field(py, tuple + 8 * index, py->table->walk.tuple_items);
+	return MIN(py_length(py, tuple), MAX_ITEMS);
 }
 
 static bool is_text(const struct py_reader *py, u64 object, const char *text)
@@ -45,7 +37,7 @@ static s64 last_index_of(const struct py_reader *py, u64 tuple, const char *name
 {
 	s64 index = (s64)length_of(py, tuple) - 1;
 
-	while (index >= 0 && !is_text(py, item_of(py, tuple, (u64)index), name))
+	while (index >= 0 && !py_text_is(py, py_tuple_item(py, tuple, (u64)index), name))
 		index--;
 	return index;
 }
@@ -53,19 +45,20 @@ static s64 last_index_of(const struct py_reader *py, u64 tuple, const char *name
 static struct place place_of(const struct py_reader *py, u64 code, const char *name)
 {
 	const struct py_table *table = py->table;
-	s64 local = last_index_of(py, field(py, code, table->code_local_names), name);
+	s64 local = last_index_of(py, py_field(py, code, table->code_local_names), name);
 
 	if (table->walk.has.interpreter_frames) {
-		u8 kind = local < 0 ? 0
-		                    : (u8)field(py, field(py, code, table->code_local_kinds) + (u64)local,
-		                                table->walk.bytes_data);
+		u8 kind = local < 0
+		                  ? 0
+		                  : (u8)py_field(py, py_field(py, code, table->code_local_kinds) + (u64)local,
+		                                 table->walk.bytes_data);
 
 		return (struct place){local, kind & (KIND_CELL | KIND_FREE) ? local : NOWHERE,
 		                      kind & KIND_FREE};
 	}
 
-	u64 cells = field(py, code, table->code_cell_names);
-	s64 free = last_index_of(py, field(py, code, table->code_free_names), name);
+	u64 cells = py_field(py, code, table->code_cell_names);
+	s64 free = last_index_of(py, py_field(py, code, table->code_free_names), name);
 
 	return (struct place){local,
 	                      free >= 0 ? (s64)length_of(py, cells) + free : last_index_of(py, cells, name),
@@ -77,10 +70,10 @@ static bool read_bytecode(const struct py_reader *py, u64 code, byte_vec *bytes)
 	const struct py_layout *layout = &py->table->walk;
 
 	if (!layout->has.inline_bytecode)
-		return py_read_raw(py, field(py, code, layout->code_instructions), true, MAX_BYTECODE,
+		return py_read_raw(py, py_field(py, code, layout->code_instructions), true, MAX_BYTECODE,
 		                   bytes) &&
 		       bytes->len < MAX_BYTECODE;
-	bytes->len = 2 * MIN(field(py, code, layout->bytes_size), MAX_BYTECODE / 2);
+	bytes->len = 2 * MIN(py_field(py, code, layout->bytes_size), MAX_BYTECODE / 2);
 	vec_reserve(bytes, bytes->len);
 	return bytes->len < MAX_BYTECODE &&
 	       remote_read(py->memory, code + (u64)layout->code_bytecode, bytes->items, bytes->len);
@@ -141,16 +134,16 @@ static bool is_ever_set(const struct py_reader *py, const struct py_code *method
 
 	for (size_t i = 0; i < count; i++) {
 		struct place place = place_of(py, codes[i], name);
-		u64 constants = field(py, codes[i], py->table->code_constants);
+		u64 constants = py_field(py, codes[i], py->table->code_constants);
 
 		if (i && !place.is_free)
 			continue;
 		if (may_set(py, codes[i], place))
 			return true;
 		for (u64 left = place.cell < 0 ? 0 : length_of(py, constants); left--;) {
-			u64 constant = item_of(py, constants, left);
+			u64 constant = py_tuple_item(py, constants, left);
 
-			if (field(py, constant, py->table->walk.object_type) != method->code_type)
+			if (py_type(py, constant) != method->code_type)
 				continue;
 			if (count == MAX_CODES)
 				return true;
@@ -164,20 +157,21 @@ static bool is_still_there(const struct py_reader *py, const struct py_code *cod
 {
 	const struct py_layout *layout = &py->table->walk;
 
-	return !code->is_replaced && field(py, code->address, layout->object_type) == code->code_type &&
-	       (u32)field(py, code->address, layout->code_first_line) == code->first_line &&
-	       is_text(py, field(py, code->address, layout->code_name), code->name);
+	remote_refresh(py->memory);
+	return !code->is_replaced && py_type(py, code->address) == code->code_type &&
+	       (u32)py_field(py, code->address, layout->code_first_line) == code->first_line &&
+	       is_text(py, py_field(py, code->address, layout->code_name), code->name);
 }
 
 struct receiver receiver_of(const struct py_reader *py, const struct py_code *code)
 {
-	bool has_argument = (u32)field(py, code->address, py->table->code_arguments);
+	bool has_argument = (u32)py_field(py, code->address, py->table->code_arguments);
 	SCOPED(mem_release)
-	char *name =
-	        has_argument
-	                ? py_read_text(py,
-	                               item_of(py, field(py, code->address, py->table->code_local_names), 0))
-	                : NULL;
+	char *name = has_argument ? py_read_text(py, py_tuple_item(py,
+	                                                           py_field(py, code->address,
+	                                                                    py->table->code_local_names),
+	                                                           0))
+	                          : NULL;
 
 	if (!name || !text_matches_any(name, (const char *[]){"self", "cls", NULL}))
 		return (struct receiver){0};
@@ -193,20 +187,34 @@ static bool runs(const struct py_reader *py, u64 member, u64 code)
 {
 	const struct py_layout *layout = &py->table->walk;
 
-	return member && (field(py, member, layout->function_code) == code ||
-	                  field(py, field(py, member, layout->object_size), layout->function_code) == code);
+	return member && (py_field(py, member, layout->function_code) == code ||
+	                  py_field(py, py_word(py, member, 0), layout->function_code) == code);
 }
 
 char *receiver_defining_class(const struct py_reader *py, const struct py_code *code, u64 type)
 {
 	/* tp_mro is the eleventh word after tp_base. */
-	u64 bases = field(py, type, py->table->walk.type_base + 11 * 8);
+	u64 bases = py_field(py, type, py->table->walk.type_base + 11 * 8);
 
 	for (u64 i = 0; i < MIN(length_of(py, bases), MAX_BASES); i++) {
-		u64 base = item_of(py, bases, i);
+		u64 base = py_tuple_item(py, bases, i);
 
 		if (runs(py, py_dict_find(py, py_type_dict(py, base), code->name), code->address))
-			return py_read_text(py, field(py, base, py->table->walk.type_name_object));
+			return py_read_text(py, py_field(py, base, py->table->walk.type_name_object));
 	}
 	return NULL;
+}
+
+char *receiver_class_file(const struct py_reader *py, u64 interpreters, u64 type, const char *name, u32 *line)
+{
+	u64 members = py_type_dict(py, type);
+	SCOPED(mem_release) char *module = py_read_text(py, py_dict_find(py, members, "__module__"));
+
+	if (!module || !is_text(py, py_field(py, type, py->table->walk.type_name_object), name))
+		return NULL;
+	*line = py_small_int(py, py_dict_find(py, members, "__firstlineno__"));
+
+	u64 found = py_dict_find(py, py_modules(py, interpreters), module);
+
+	return py_read_text(py, py_module_variable(py, found, "__file__"));
 }

@@ -16,3 +16,9 @@ struct receiver receiver_of(const struct py_reader *py, const struct py_code *co
 /* The name of the class, among `type` and its bases, whose method the code is; or NULL. The caller frees it.
  */
 char *receiver_defining_class(const struct py_reader *py, const struct py_code *code, u64 type);
+/*
+ * The file of the module that defines a class, or NULL unless the class still has that name. The caller frees
+ * it. Its line is known from 3.13. `interpreters` is as for py_modules().
+ */
+char *receiver_class_file(const struct py_reader *py, u64 interpreters, u64 type, const char *name,
+                          u32 *line);

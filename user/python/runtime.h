@@ -13,10 +13,15 @@ enum runtime_check {
 /* What is known of its asyncio. See asyncio.h and await_routes.h. */
 struct runtime_tasks {
 	struct py_asyncio walk;
-	u64 all;          /* Before 3.14: a set of weak references to them, once it has been found. */
+	/* A set of weak references to them, once it has been found. From 3.14, only to those that are not in
+	 * C. */
+	u64 all;
+	u64 type_of_all;  /* Tells in one read whether that is still a set. */
+	u64 of_trio;      /* A set of Trio's, likewise. */
 	u64 modules_seen; /* The length of sys.modules when asyncio was last missed there. */
 	s32 coroutine;    /* The offset of task_coro, with `all`. */
 	bool lacks_route; /* Some sample has asked for one. */
+	bool lacks_job_route;
 };
 
 struct runtime {
@@ -27,9 +32,12 @@ struct runtime {
 	struct py_runtime walk; /* All but the layout's id. */
 	const struct asyncio_offsets *asyncio;
 	struct runtime_tasks tasks;
+	u64 counter_offset; /* See code_counter.h. */
+	u64 codes_met;
 	u64 active_threads; /* The dict threading._active, once it has been found. */
-	u64 next_search;    /* For that dict: not before this time. */
+	u64 next_search;    /* For that dict: not before this time, unless modules are imported. */
 	u64 search_pause;
+	u64 modules_searched; /* The length of sys.modules at the last search. */
 };
 
 /* What the process's other files contribute. */

@@ -1,7 +1,7 @@
 /* A thread's name, as the threading module knows it. */
 #pragma once
 
-#include "python/objects.h"
+#include "python/dicts.h"
 #include "python/runtime.h"
 
 /* `thread_id` is that of the thread state. */

@@ -1,7 +1,4 @@
-/*
- * Values for people to read, spelt much as repr() would but briefly. No code of the process runs, so only
- * built-in types show what they hold, and others their name.
- */
+/* The variables of a stack's frames, as value_text.h spells them. */
 #pragma once
 
 #include "python/code_cache.h"
@@ -21,7 +18,13 @@ struct frame_values {
 /* Of a stack, outermost frame first. */
 typedef VEC(struct frame_values) stack_values;
 
+struct value_options {
+	u64 modules; /* sys.modules */
+	size_t longest_text;
+};
+
 /* Appends those of a frame that runs this code. */
-void stack_values_add(stack_values *stack, const struct py_reader *py, const struct py_code *code, u64 frame);
+void stack_values_add(stack_values *stack, const struct py_reader *py, const struct py_code *code, u64 frame,
+                      struct value_options options);
 /* Frees all but the first `count` frames. */
 void stack_values_cut(stack_values *stack, size_t count);

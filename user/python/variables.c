@@ -1,21 +1,14 @@
 #include "python/variables.h"
 
-/* Include/cpython/code.h and Include/internal/pycore_code.h. */
-#define CO_VARARGS 4
-#define CO_VARKEYWORDS 8
+/* Include/internal/pycore_code.h. */
 #define CO_FAST_CELL_OR_FREE 0xc0
-
-static u64 code_word(const struct py_reader *py, u64 code, s32 offset)
-{
-	return offset >= 0 ? remote_word(py->memory, code + (u64)offset) : 0;
-}
 
 static size_t count_arguments(const struct py_reader *py, u64 code)
 {
-	u64 flags = code_word(py, code, py->table->code_flags);
+	u64 flags = py_field(py, code, py->table->code_flags);
 
-	return (size_t)(u32)code_word(py, code, py->table->code_arguments) +
-	       (u32)code_word(py, code, py->table->code_keyword_arguments) + !!(flags & CO_VARARGS) +
+	return (size_t)(u32)py_field(py, code, py->table->code_arguments) +
+	       (u32)py_field(py, code, py->table->code_keyword_arguments) + !!(flags & CO_VARARGS) +
 	       !!(flags & CO_VARKEYWORDS);
 }
 
@@ -28,22 +21,22 @@ void py_frame_locals(const struct py_reader *py, u64 frame, py_local_vec *locals
 {
 	const struct py_table *table = py->table;
 	u64 mask = ~(u64)table->walk.reference_tag;
-	u64 code = remote_word(py->memory, frame + (u64)table->walk.frame_code) & mask;
-	u64 kinds = code_word(py, code, table->code_local_kinds);
+	u64 code = py_field(py, frame, table->walk.frame_code) & mask;
+	u64 kinds = py_field(py, code, table->code_local_kinds);
 	size_t arguments = count_arguments(py, code);
 	address_vec names = {0};
 
-	py_items(py, code_word(py, code, table->code_local_names), PY_MAX_VARIABLES, &names);
+	py_items(py, py_field(py, code, table->code_local_names), PY_MAX_VARIABLES, &names);
 
 	size_t plain = names.len;
 
-	py_items(py, code_word(py, code, table->code_cell_names), PY_MAX_VARIABLES - names.len, &names);
-	py_items(py, code_word(py, code, table->code_free_names), PY_MAX_VARIABLES - names.len, &names);
+	py_items(py, py_field(py, code, table->code_cell_names), PY_MAX_VARIABLES - names.len, &names);
+	py_items(py, py_field(py, code, table->code_free_names), PY_MAX_VARIABLES - names.len, &names);
 	locals->len = 0;
 	for (size_t i = 0; i < names.len; i++) {
-		struct py_local local = {
-		        names.items[i],
-		        remote_word(py->memory, frame + (u64)table->walk.frame_locals + 8 * i) & mask, false};
+		u64 address = frame + (u64)table->walk.frame_locals + 8 * i;
+		struct py_local local = {names.items[i], remote_word(py->memory, address) & mask, false,
+		                         address};
 		bool in_cell = kinds ? remote_word(py->memory, kinds + (u64)table->walk.bytes_data + i) &
 		                               CO_FAST_CELL_OR_FREE
 		                     : i >= plain;
@@ -63,16 +56,20 @@ void py_frame_locals(const struct py_reader *py, u64 frame, py_local_vec *locals
 	vec_free(&names);
 }
 
-u64 py_frame_local(const struct py_reader *py, u64 frame, const char *name)
+struct py_local py_frame_variable(const struct py_reader *py, u64 frame, const char *name)
 {
 	py_local_vec locals = {0};
-	u64 value = 0;
+	struct py_local found = {0};
 
 	py_frame_locals(py, frame, &locals);
 	vec_for(local, &locals)
-		if (!value &&
-		    remote_equals(py->memory, local->name + (u64)py->table->walk.str_ascii_data, name))
-			value = local->value;
+		if (!found.value && py_text_is(py, local->name, name))
+			found = *local;
 	vec_free(&locals);
-	return value;
+	return found;
+}
+
+u64 py_frame_local(const struct py_reader *py, u64 frame, const char *name)
+{
+	return py_frame_variable(py, frame, name).value;
 }

@@ -1,7 +1,7 @@
-#include "analysis/source_text.h"
-#include "analysis/tidy.h"
 #include "base/text.h"
+#include "reading/tidy.h"
 #include "report/report.h"
+#include "tables/source_text.h"
 
 #define CONTEXT 3
 
@@ -65,7 +65,7 @@ static void load_source(struct sheet *sheet, struct listing *l, u32 file, u32 na
 {
 	SCOPED(source_finder_free) struct source_finder finder;
 
-	source_finder_init(&finder, l->stats->dataset, source_dir);
+	source_finder_init(&finder, l->stats->reading, source_dir);
 	source_find(&l->source, &finder, file, name);
 	if (l->source.remark)
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(l->source.remark));
@@ -74,7 +74,7 @@ static void load_source(struct sheet *sheet, struct listing *l, u32 file, u32 na
 /* Without this, the line that hands work to a pool would seem to cost nothing. */
 static void explain_workers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function)
 {
-	u32 forked = profile_add_marker(&stats->dataset->profile, MARKER_OTHER, TIDY_FORKED);
+	u32 forked = profile_add_marker(stats->reading->profile, MARKER_OTHER, TIDY_FORKED);
 
 	vec_for(row, &stats->functions)
 		if (row->frame == forked && row->total > 2 * function->total)
@@ -82,7 +82,7 @@ static void explain_workers(struct sheet *sheet, const struct stats *stats, cons
 			                mem_format("Forked workers have %.1f%%, which no line of their "
 			                           "parent is charged.%s",
 			                           percent_of(row->total, stats->whole),
-			                           dataset_is_timed(stats->dataset)
+			                           stats->reading->measure == &measure_time
 			                                   ? ""
 			                                   : " Record with --mode wall to see the line that "
 			                                     "waits for them."));
@@ -91,30 +91,30 @@ static void explain_workers(struct sheet *sheet, const struct stats *stats, cons
 void report_annotate(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
                      const char *source_dir)
 {
-	struct profile *profile = &stats->dataset->profile;
-	const struct profile_frame *hottest = &profile->frames.items[function->hot_line];
-	const char *path = profile_string(profile, hottest->file);
+	struct profile *profile = stats->reading->profile;
+	const struct profile_frame hottest = profile->frames.items[function->hot_line];
+	const char *path = profile_string(profile, hottest.file);
 	SCOPED(mem_release) char *label = describe_frame(profile, function->frame);
-	struct listing l = {.stats = stats, .next = hottest->first_line};
+	struct listing l = {.stats = stats, .next = hottest.first_line};
 	stats_rows rows = {0};
 
 	sheet_paragraph(sheet, STYLE_STRONG,
 	                mem_format("%s: %.1f%% self, %.1f%% total", label,
 	                           percent_of(function->self, stats->whole),
 	                           percent_of(function->total, stats->whole)));
-	if (hottest->kind == FRAME_PYTHON && hottest->alias)
+	if (hottest.kind == FRAME_PYTHON && hottest.alias)
 		sheet_paragraph(sheet, STYLE_FAINT,
-		                mem_format("Defined as %s", profile_string(profile, hottest->alias)));
-	if (!*path || (hottest->flags & FRAME_COMPILED && !hottest->line)) {
+		                mem_format("Defined as %s", profile_string(profile, hottest.alias)));
+	if (!*path || (hottest.flags & FRAME_COMPILED && !hottest.line)) {
 		sheet_paragraph(sheet, STYLE_WARNING,
 		                mem_string("It has no source lines; for native code, add --native-lines"));
 		return;
 	}
-	load_source(sheet, &l, hottest->file, hottest->name, source_dir);
+	load_source(sheet, &l, hottest.file, hottest.name, source_dir);
 	explain_workers(sheet, stats, function);
 	vec_for(row, &stats->lines)
 		if (row->function == function->frame &&
-		    profile->frames.items[row->frame].file == hottest->file)
+		    profile->frames.items[row->frame].file == hottest.file)
 			vec_push(&rows, *row);
 	if (rows.len)
 		qsort_r(rows.items, rows.len, sizeof(*rows.items), by_line, profile);
@@ -155,17 +155,12 @@ static struct line_time *time_of(line_time_vec *times, u32 line)
 /* Fills `times` in the order of lines, and returns the file's own self and total time. */
 static struct line_time add_up_file(const struct stats *stats, u32 file, line_time_vec *times)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	struct line_time whole = {0};
-	id_vec frames = {0};
 
 	vec_for(stack, &stats->stacks) {
-		profile_unfold(profile, stack->stack, &frames);
-
-		struct blame blame = blame_frames(profile, &frames, stack->state, stats->options.side);
-
-		for (size_t i = blame.begin; i < blame.end; i++) {
-			const struct profile_frame *frame = &profile->frames.items[frames.items[i]];
+		for (u32 at = stack->stack; at; at = profile->stacks.items[at].caller) {
+			const struct profile_frame *frame = profile_leaf(profile, at);
 
 			if (frame->file != file)
 				continue;
@@ -173,7 +168,7 @@ static struct line_time add_up_file(const struct stats *stats, u32 file, line_ti
 			struct line_time *sums[] = {time_of(times, frame->line), &whole};
 
 			for (size_t s = 0; s < COUNT(sums); s++) {
-				sums[s]->total += sums[s]->counted == stack ? 0 : stack->value;
+				sums[s]->total += sums[s]->counted == stack ? 0 : stack->total->value;
 				sums[s]->counted = stack;
 			}
 		}
@@ -184,14 +179,13 @@ static struct line_time add_up_file(const struct stats *stats, u32 file, line_ti
 		time_of(times, profile->frames.items[row->frame].line)->self += row->self;
 		whole.self += row->self;
 	}
-	vec_free(&frames);
 	return whole;
 }
 
 void report_annotate_file(struct sheet *sheet, const struct stats *stats, const struct stats_row *function,
                           const char *source_dir)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	u32 file = profile->frames.items[function->frame].file;
 	const char *path = profile_string(profile, file);
 	struct listing l = {.stats = stats, .next = 1};

@@ -1,7 +1,7 @@
 #include "report/awaits.h"
 
-#include "analysis/reading.h"
-#include "report/report.h"
+#include "reading/blame.h"
+#include "report/json_frame.h"
 
 /* Of a row, the nearest so many and the outermost. */
 #define MOST_CALLERS 3
@@ -9,6 +9,7 @@
 struct await_row {
 	u32 path; /* A stack of my frames alone. */
 	u32 call; /* What its innermost awaits, in its heaviest stack. */
+	u32 peer; /* A string. */
 	u64 heaviest;
 	u64 time;
 };
@@ -31,14 +32,16 @@ static int by_time(const void *left, const void *right)
 /* With `any_package`, all but the standard library counts as mine. */
 static struct await_row row_of(struct profile *profile, const id_vec *frames, bool any_package)
 {
+	const u32 *after_mine = frames->items + blame_charged(profile, frames->items, frames->len);
 	struct await_row row = {0};
 
 	vec_for(id, frames) {
 		const struct profile_frame *frame = &profile->frames.items[*id];
 
-		if (frame->kind != FRAME_PYTHON)
+		if (frame->kind != FRAME_PYTHON || frame->flags & FRAME_PASSES_ON)
 			continue;
-		if (origin_of(frame) == ORIGIN_MINE || (any_package && origin_of(frame) != ORIGIN_STDLIB))
+		if ((origin_of(frame) == ORIGIN_MINE && id < after_mine) ||
+		    (any_package && origin_of(frame) != ORIGIN_STDLIB))
 			row = (struct await_row){.path = profile_add_stack(profile, row.path, *id)};
 		else if (!row.call)
 			row.call = *id;
@@ -46,21 +49,24 @@ static struct await_row row_of(struct profile *profile, const id_vec *frames, bo
 	return row;
 }
 
-static void gather(struct awaits *awaits, struct dataset *dataset, const struct view_options *options,
-                   bool any_package)
+static void gather(struct awaits *awaits, const struct reading *reading, bool any_package)
 {
-	struct profile *profile = &dataset->profile;
-	SCOPED(hashmap_free) struct hashmap rows = HASHMAP(u32, struct await_row);
+	struct profile *profile = reading->profile;
+	SCOPED(hashmap_free) struct hashmap rows = HASHMAP(u32[2], struct await_row);
+	SCOPED(hashmap_free) struct hashmap stacks = HASHMAP(u32[2], u64);
 	SCOPED(view_free) struct view view;
 	id_vec frames = {0};
 
 	*awaits = (struct awaits){0};
 	view_init(&view, profile, (struct view_options){.frames = FRAMES_PYTHON});
-	hashmap_for(u64, time, &dataset->awaited) {
-		u32 stack = *(const u32 *)hashmap_key(&dataset->awaited, time);
+	vec_for(total, &reading->awaited)
+		*(u64 *)hashmap_put(
+		        &stacks, (u32[]){total->stack, profile_label(profile, total->labels, LABEL_PEER)}) +=
+		        total->weight;
+	hashmap_for(u64, time, &stacks) {
+		u32 stack = ((const u32 *)hashmap_key(&stacks, time))[0];
+		u32 peer = ((const u32 *)hashmap_key(&stacks, time))[1];
 
-		if (!reading_in_focus(profile, options, stack))
-			continue;
 		profile_unfold(profile, view_stack(&view, 0, stack), &frames);
 
 		struct await_row found = row_of(profile, &frames, any_package);
@@ -72,10 +78,10 @@ static void gather(struct awaits *awaits, struct dataset *dataset, const struct 
 			continue;
 		}
 
-		struct await_row *row = hashmap_put(&rows, &found.path);
+		struct await_row *row = hashmap_put(&rows, (u32[]){found.path, peer});
 
 		if (*time > row->heaviest)
-			*row = (struct await_row){found.path, found.call, *time, row->time};
+			*row = (struct await_row){found.path, found.call, peer, *time, row->time};
 		row->time += *time;
 	}
 	hashmap_for(struct await_row, row, &rows)
@@ -84,20 +90,22 @@ static void gather(struct awaits *awaits, struct dataset *dataset, const struct 
 	vec_free(&frames);
 }
 
-static void add_row(struct table *table, const struct dataset *dataset, const struct await_row *row,
+static void add_row(struct table *table, const struct reading *reading, const struct await_row *row,
                     u64 whole)
 {
-	const struct profile *profile = &dataset->profile;
+	const struct profile *profile = reading->profile;
 	const struct profile_stack *at = &profile->stacks.items[row->path];
+	char *call = row->call ? describe_call(profile, row->call) : mem_string("");
 
+	if (row->peer)
+		text_append(&call, ", socket %s", profile_string(profile, row->peer));
 	table_percent(table, STYLE_STRONG, row->time, whole);
-	table_cell(table, STYLE_PLAIN, describe_time((double)row->time));
+	table_cell(table, STYLE_PLAIN, time_text(row->time));
 	table_cell(table, STYLE_PLAIN,
-	           mem_format("%.1f", (double)row->time / (double)dataset_covered(dataset)));
+	           mem_format("%.1f", (double)row->time / (double)dataset_covered(reading->dataset)));
 	section_name(table, profile, at->frame);
 	section_place(table, profile, at->frame);
-	table_cell(table, style_of(profile, row->call),
-	           row->call ? describe_call(profile, row->call) : mem_string(""));
+	table_cell(table, style_of(profile, row->call), call);
 	for (size_t depth = 0; at->caller; depth++) {
 		at = &profile->stacks.items[at->caller];
 		if (depth >= MOST_CALLERS && at->caller)
@@ -116,31 +124,40 @@ static void add_row(struct table *table, const struct dataset *dataset, const st
 
 static void add_remark(char **text, u64 time, const char *remark)
 {
-	SCOPED(mem_release) char *amount = describe_time((double)time);
+	SCOPED(mem_release) char *amount = time_text(time);
 
 	if (time)
 		text_append(text, "%s %s; ", amount, remark);
 }
 
-void report_awaits(struct sheet *sheet, struct dataset *dataset, const struct view_options *view,
-                   size_t limit)
+u64 report_longest_await(const struct reading *reading)
+{
+	struct awaits awaits;
+
+	gather(&awaits, reading, false);
+
+	u64 time = awaits.rows.len ? awaits.rows.items->time : 0;
+
+	vec_free(&awaits.rows);
+	return time;
+}
+
+void report_awaits(struct sheet *sheet, const struct reading *reading, size_t limit)
 {
 	struct awaits awaits;
 	struct table table = {0};
 	size_t shown = 0;
 
-	gather(&awaits, dataset, view, false);
+	gather(&awaits, reading, false);
 	if (!awaits.rows.len)
-		gather(&awaits, dataset, view, true);
+		gather(&awaits, reading, true);
 	if (!awaits.total)
 		return;
 
-	u64 whole = awaits.total - awaits.outside - awaits.unsteady;
-	u64 rest = whole;
+	u64 rest = awaits.total - awaits.outside - awaits.unsteady;
 	char *remarks = mem_string("(");
 
-	sheet_heading(sheet,
-	              "Awaiting (summed over tasks and greenlets, and apart from the threads' time below)");
+	sheet_heading(sheet, "Awaiting (summed over tasks and greenlets, and apart from the threads' time)");
 	table_column(&table, "SHARE", COLUMN_NUMBER);
 	table_column(&table, "TIME", COLUMN_NUMBER);
 	table_column(&table, "AT ONCE", COLUMN_EXTRA);
@@ -148,29 +165,31 @@ void report_awaits(struct sheet *sheet, struct dataset *dataset, const struct vi
 	table_column(&table, "LINE", COLUMN_PATH);
 	table_column(&table, "AWAITS", COLUMN_NAME);
 	for (; shown < MIN(limit, awaits.rows.len); shown++) {
-		add_row(&table, dataset, &awaits.rows.items[shown], whole);
+		add_row(&table, reading, &awaits.rows.items[shown], awaits.total);
 		rest -= awaits.rows.items[shown].time;
 	}
 	table_finish(&table, sheet);
 	add_remark(&remarks, rest, "in more rows, which -n 0 lists");
 	add_remark(&remarks, awaits.outside, "more outside my code");
-	add_remark(&remarks, awaits.unsteady, "more changed while it was read");
+	add_remark(&remarks, reading->idle.awaited, "of idle tasks is left out");
+	add_remark(&remarks, awaits.unsteady, "more is unknown: not sampled, or changed while it was read");
 	text_append(&remarks, "--awaiting gives every view of this time)");
 	sheet_paragraph(sheet, STYLE_FAINT, remarks);
 	vec_free(&awaits.rows);
 }
 
-void report_awaits_json(yajl_gen json, struct dataset *dataset, const struct view_options *view)
+void report_awaits_json(yajl_gen json, const struct reading *reading)
 {
-	const struct profile *profile = &dataset->profile;
+	const struct profile *profile = reading->profile;
 	struct awaits awaits;
 
-	if (!dataset->awaited.len)
+	if (!reading->dataset->awaited.totals.len)
 		return;
-	gather(&awaits, dataset, view, false);
+	gather(&awaits, reading, false);
 	json_put_map(json, "awaiting");
 	json_put_int(json, "total", (s64)awaits.total);
 	json_put_int(json, "outside", (s64)awaits.outside);
+	json_put_int(json, "idle", (s64)reading->idle.awaited);
 	json_put_int(json, "unknown", (s64)awaits.unsteady);
 	json_put_array(json, "lines");
 	vec_for(row, &awaits.rows) {
@@ -180,6 +199,7 @@ void report_awaits_json(yajl_gen json, struct dataset *dataset, const struct vie
 		report_put_frame(json, profile, profile->stacks.items[row->path].frame);
 		json_put_int(json, "charged", (s64)row->time);
 		json_put_string(json, "mostly_in", call);
+		json_put_known(json, "peer", profile_string(profile, row->peer));
 		json_put_array(json, "callers");
 		for (u32 at = profile->stacks.items[row->path].caller; at;
 		     at = profile->stacks.items[at].caller) {

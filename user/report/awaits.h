@@ -5,7 +5,8 @@
 #include "base/json.h"
 #include "report/sections.h"
 
-/* Both need the frames marked, and add nothing if no such time was recorded. */
-void report_awaits(struct sheet *sheet, struct dataset *dataset, const struct view_options *view,
-                   size_t limit);
-void report_awaits_json(yajl_gen json, struct dataset *dataset, const struct view_options *view);
+/* The time of the largest row that is in my code, or 0. */
+u64 report_longest_await(const struct reading *reading);
+/* Both add nothing if no such time was recorded. */
+void report_awaits(struct sheet *sheet, const struct reading *reading, size_t limit);
+void report_awaits_json(yajl_gen json, const struct reading *reading);

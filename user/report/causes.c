@@ -2,73 +2,24 @@
 
 #include <inttypes.h>
 
-#include "analysis/reading.h"
-#include "analysis/waits.h"
-#include "base/text.h"
-#include "report/report.h"
+#include "report/json_frame.h"
+#include "tables/waits.h"
 
 /* Rows with less of the whole time, in percent, are left to --json. */
 #define LEAST_SHARE 0.5
 
-static void watch(void *context, const struct sample *sample)
+void report_waits(struct sheet *sheet, const struct reading *reading, size_t limit)
 {
-	struct causes *causes = context;
-
-	if (causes->touches.dataset->profile.streams.items[sample->stream].unit == UNIT_BYTES) {
-		touches_add(&causes->touches, sample);
-		return;
-	}
-	stalls_add(&causes->stalls, sample);
-	cores_add(&causes->cores, sample);
-}
-
-void causes_watch(struct causes *causes, struct dataset *dataset)
-{
-	stalls_init(&causes->stalls, dataset);
-	touches_init(&causes->touches, dataset);
-	cores_init(&causes->cores, dataset);
-	dataset->watcher = watch;
-	dataset->watcher_context = causes;
-}
-
-void causes_finish(struct causes *causes, const struct view_options *options)
-{
-	stalls_finish(&causes->stalls, options);
-	touches_finish(&causes->touches, options);
-	cores_finish(&causes->cores, options);
-}
-
-void causes_free(struct causes *causes)
-{
-	stalls_free(&causes->stalls);
-	touches_free(&causes->touches);
-	cores_free(&causes->cores);
-}
-
-char *causes_describe_wait(const struct profile *profile, u32 kind, u32 peer)
-{
-	return kind ? mem_format("%s%s%s", profile_string(profile, kind), peer ? " " : "",
-	                         profile_string(profile, peer))
-	            : NULL;
-}
-
-void causes_add_line(struct table *table, const struct profile *profile, u32 line)
-{
-	if (line)
-		section_name(table, profile, line);
-	else
-		table_cell(table, STYLE_FAINT, mem_string(marker_info(MARKER_NO_PYTHON)->text));
-	section_place(table, profile, line);
-}
-
-static void add_waits(struct sheet *sheet, const struct stats *stats, size_t limit)
-{
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = reading->profile;
+	SCOPED(waits_free) struct waits waits;
 	struct table table = {0};
-	wait_rows rows = {0};
 
-	waits_list(stats, &rows);
-	while (rows.len && (rows.len > limit || percent_of(vec_last(&rows).time, stats->whole) < LEAST_SHARE))
+	waits_init(&waits, reading);
+
+	__auto_type rows = waits.rows;
+
+	while (rows.len &&
+	       (rows.len > limit || percent_of(vec_last(&rows).time, reading->whole) < LEAST_SHARE))
 		rows.len--;
 	if (rows.len) {
 		sheet_heading(sheet, "Waits");
@@ -80,111 +31,69 @@ static void add_waits(struct sheet *sheet, const struct stats *stats, size_t lim
 		table_column(&table, "FUNCTION", COLUMN_NAME);
 		table_column(&table, "LINE", COLUMN_PATH);
 		vec_for(row, &rows) {
-			char *wait = causes_describe_wait(profile, row->kind, row->peer);
+			char *wait = waits_describe(profile, row->key.kind, row->key.peer);
 
-			table_percent(&table, STYLE_STRONG, row->time, stats->whole);
-			table_cell(&table, STYLE_PLAIN, describe_time((double)row->time));
+			table_percent(&table, STYLE_STRONG, row->time, reading->whole);
+			table_cell(&table, STYLE_PLAIN, time_text(row->time));
 			table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, row->count));
 			table_cell(&table, STYLE_PLAIN,
-			           row->count ? describe_time((double)row->time / (double)row->count)
-			                      : mem_string("-"));
+			           row->count ? time_text(row->time / row->count) : mem_string("-"));
 			table_cell(&table, STYLE_PLAIN, wait ? wait : mem_string("unknown"));
-			causes_add_line(&table, profile, row->line);
+			section_line(&table, profile, row->key.line);
 		}
 		table_finish(&table, sheet);
 	}
-	vec_free(&rows);
 }
 
-struct waker_row {
-	u32 line;
-	u32 waiter; /* The line that it kept waiting longest. */
-	u64 time;
-	u64 for_waiter;
-	u64 count;
-};
-
-typedef VEC(struct waker_row) waker_rows;
-
-static int by_time(const void *left, const void *right)
+static void add_others(struct sheet *sheet, const struct reading *reading, waker_rows rows, bool are_holders,
+                       size_t limit)
 {
-	const struct waker_row *a = left;
-	const struct waker_row *b = right;
-
-	return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->line, b->line);
-}
-
-/* As reading_charged_frame(), of the part beneath `waiter`; failing that, its marker of what is unknown. */
-static u32 waker_line(const struct profile *profile, u32 stack, u32 waiter)
-{
-	u32 found = 0;
-
-	for (; stack != waiter; stack = profile->stacks.items[stack].caller) {
-		u32 frame = profile->stacks.items[stack].frame;
-
-		if (origin_is_mine(profile, frame))
-			return frame;
-		if (!found && (profile_leaf(profile, stack)->kind == FRAME_PYTHON ||
-		               profile_leaf(profile, stack)->marker == MARKER_NOT_SAMPLED))
-			found = frame;
-	}
-	return found;
-}
-
-static void list_wakers(const struct stats *stats, waker_rows *rows)
-{
-	const struct profile *profile = &stats->dataset->profile;
-	SCOPED(hashmap_free) struct hashmap sums = HASHMAP(u32, struct waker_row);
-	SCOPED(hashmap_free) struct hashmap pairs = HASHMAP(u32[2], u64);
-
-	vec_for(stack, &stats->stacks) {
-		u32 waiter = lens_waiter(profile, stack->stack);
-
-		if (waiter == stack->stack)
-			continue;
-
-		u32 key[] = {waker_line(profile, stack->stack, waiter),
-		             reading_charged_frame(profile, waiter)};
-		struct waker_row *row = hashmap_put(&sums, key);
-		u64 pair = *(u64 *)hashmap_put(&pairs, key) += stack->value;
-
-		row->line = key[0];
-		row->time += stack->value;
-		row->count += stats->dataset->totals.items[stack->total].waits;
-		row->waiter = pair > row->for_waiter ? key[1] : row->waiter;
-		row->for_waiter = MAX(row->for_waiter, pair);
-	}
-	hashmap_for(struct waker_row, row, &sums)
-		vec_push(rows, *row);
-	vec_sort(rows, by_time);
-}
-
-static void add_wakers(struct sheet *sheet, const struct stats *stats, size_t limit)
-{
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = reading->profile;
 	struct table table = {0};
-	waker_rows rows = {0};
 
-	list_wakers(stats, &rows);
 	rows.len = MIN(rows.len, limit);
-	if (rows.len) {
-		sheet_heading(sheet, "Woken by (of a lock, its holder), by the waiting that each ended");
-		table_column(&table, "SHARE", COLUMN_NUMBER);
-		table_column(&table, "TIME", COLUMN_NUMBER);
-		table_column(&table, "WAITS", COLUMN_EXTRA);
-		table_column(&table, "FUNCTION", COLUMN_NAME);
-		table_column(&table, "LINE", COLUMN_PATH);
-		table_column(&table, "MOSTLY FOR", COLUMN_NAME);
-		vec_for(row, &rows) {
-			table_percent(&table, STYLE_STRONG, row->time, stats->whole);
-			table_cell(&table, STYLE_PLAIN, describe_time((double)row->time));
-			table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, row->count));
-			causes_add_line(&table, profile, row->line);
-			section_name(&table, profile, row->waiter);
-		}
-		table_finish(&table, sheet);
+	if (!rows.items || !rows.len)
+		return;
+	while (rows.len > 1 && percent_of(vec_last(&rows).time, reading->whole) < LEAST_SHARE)
+		rows.len--;
+	sheet_heading(sheet,
+	              are_holders
+	                      ? "Held a lock, a semaphore or a pool's item, by the waiting that each caused"
+	                      : "Woken by, by the waiting that each ended");
+	table_column(&table, "SHARE", COLUMN_NUMBER);
+	table_column(&table, "TIME", COLUMN_NUMBER);
+	table_column(&table, "WAITS", COLUMN_EXTRA);
+	table_column(&table, "FUNCTION", COLUMN_NAME);
+	table_column(&table, "LINE", COLUMN_PATH);
+	if (are_holders)
+		table_column(&table, "WHICH WAITED FOR", COLUMN_SOURCE);
+	table_column(&table, "MOSTLY FOR", COLUMN_NAME);
+	vec_for(row, &rows) {
+		char *wait = are_holders ? waits_describe_labels(profile, row->labels) : NULL;
+
+		table_percent(&table, STYLE_STRONG, row->time, reading->whole);
+		table_cell(&table, STYLE_PLAIN, time_text(row->time));
+		table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, row->count));
+		section_line(&table, profile, row->line);
+		if (are_holders)
+			table_cell(&table, STYLE_PLAIN, wait ? wait : mem_string(""));
+		section_name(&table, profile, row->waiter);
 	}
-	vec_free(&rows);
+	table_finish(&table, sheet);
+}
+
+/* The thread that hands a lock on is often innocent, so with a holder for most waiting, wakers would mislead.
+ */
+static bool holders_say_all(const struct waits *waits)
+{
+	u64 held = 0;
+	u64 woken = 0;
+
+	vec_for(row, &waits->holders)
+		held += row->time;
+	vec_for(row, &waits->wakers)
+		woken += row->time;
+	return 2 * held > woken;
 }
 
 static double cores_of(const struct cores_row *row)
@@ -192,100 +101,107 @@ static double cores_of(const struct cores_row *row)
 	return (double)row->time / (double)MAX(row->elapsed, 1);
 }
 
-static void add_pools(struct sheet *sheet, const struct dataset *dataset, const struct cores *cores,
-                      size_t limit)
+void report_pools(struct sheet *sheet, const struct reading *reading, const struct cores *cores, size_t limit)
 {
+	static const char *const of_processes[] = {"WORKERS", "PICKLING", "START-UP", "ONE ALONE"};
 	struct table table = {0};
+	bool has_processes = false;
 
+	vec_for(row, &cores->rows)
+		has_processes |= row->workers;
 	vec_for(row, &cores->rows) {
-		if (percent_of(row->in_pools, dataset->weight) < LEAST_SHARE || !limit)
+		if (percent_of(row->in_pools, reading->weight) < LEAST_SHARE || !limit)
 			continue;
 		if (!table.columns.len) {
-			sheet_heading(sheet, "Lines that pools of threads worked for (inferred; --pools own "
+			sheet_heading(sheet, "Lines that pools worked for (inferred; --pools own "
 			                     "keeps them apart)");
 			table_column(&table, "CORES", COLUMN_NUMBER);
 			table_column(&table, "CPU TIME", COLUMN_NUMBER);
 			table_column(&table, "IN POOLS", COLUMN_NUMBER);
+			for (size_t i = 0; has_processes && i < COUNT(of_processes); i++)
+				table_column(&table, of_processes[i], COLUMN_NUMBER);
 			table_column(&table, "FUNCTION", COLUMN_NAME);
 			table_column(&table, "LINE", COLUMN_PATH);
 		}
 		table_cell(&table, STYLE_STRONG, mem_format("%.1f", cores_of(row)));
-		table_cell(&table, STYLE_PLAIN, describe_time((double)row->time));
+		table_cell(&table, STYLE_PLAIN, time_text(row->time));
 		table_percent(&table, STYLE_PLAIN, row->in_pools, row->time);
-		causes_add_line(&table, &dataset->profile, row->line);
+		if (has_processes) {
+			table_cell(&table, STYLE_PLAIN,
+			           row->workers ? mem_format("%u", row->workers) : mem_string("-"));
+			table_percent(&table, STYLE_PLAIN, row->pickling, row->time);
+			table_percent(&table, STYLE_PLAIN, row->starting, row->time);
+			table_cell(&table, STYLE_PLAIN, row->alone ? time_text(row->alone) : mem_string("-"));
+		}
+		section_line(&table, reading->profile, row->line);
 		limit--;
 	}
 	if (table.columns.len)
 		table_finish(&table, sheet);
 }
 
-static void mention_stalls(struct sheet *sheet, const struct stalls *stalls)
+void report_holders(struct sheet *sheet, const struct reading *reading, size_t limit)
 {
-	if (!stalls->found.len)
-		return;
+	SCOPED(waits_free) struct waits waits;
 
-	const struct profile *profile = &stalls->dataset->profile;
-	const struct stall *longest = stalls->found.items;
-	SCOPED(mem_release) char *time = describe_time((double)longest->duration);
-	SCOPED(mem_release)
-	char *line = describe_name(profile, reading_charged_frame(profile, longest->stack));
-	SCOPED(mem_release) char *what = causes_describe_stall(profile, longest);
-
-	sheet_new_line(sheet);
-	sheet_paragraph(sheet, STYLE_PLAIN,
-	                mem_format("%" PRIu64 " stall%s (see --stalls); the longest is %s%s%s (%s)",
-	                           stalls->count, stalls->count == 1 ? "" : "s", time, *line ? " in " : "",
-	                           line, what));
+	waits_init(&waits, reading);
+	add_others(sheet, reading, waits.holders, true, limit);
+	if (!holders_say_all(&waits))
+		add_others(sheet, reading, waits.wakers, false, limit);
 }
 
-void causes_add_tables(struct sheet *sheet, const struct stats *stats, const struct causes *causes,
-                       size_t limit)
+static void put_others(yajl_gen json, const struct profile *profile, const waker_rows *rows, bool are_holders)
 {
-	add_wakers(sheet, stats, limit);
-	add_waits(sheet, stats, limit);
-	add_pools(sheet, stats->dataset, &causes->cores, limit);
-	mention_stalls(sheet, &causes->stalls);
-	report_memory(sheet, &causes->touches, limit);
+	json_put_array(json, are_holders ? "holders" : "wakers");
+	vec_for(row, rows) {
+		yajl_gen_map_open(json);
+		report_put_frame(json, profile, row->line);
+		json_put_int(json, "count", (s64)row->count);
+		json_put_int(json, "time_ns", (s64)row->time);
+		if (are_holders) {
+			json_put_known(
+			        json, "wait",
+			        profile_string(profile, profile_label(profile, row->labels, LABEL_WAIT)));
+			json_put_known(
+			        json, "peer",
+			        profile_string(profile, profile_label(profile, row->labels, LABEL_PEER)));
+		}
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
 }
 
-void causes_put_json(yajl_gen json, const struct stats *stats, const struct causes *causes)
+void report_causes_json(yajl_gen json, const struct reading *reading, const struct cores *cores)
 {
-	const struct profile *profile = &stats->dataset->profile;
-	wait_rows waits = {0};
-	waker_rows wakers = {0};
+	const struct profile *profile = reading->profile;
+	SCOPED(waits_free) struct waits waits;
 
-	waits_list(stats, &waits);
-	list_wakers(stats, &wakers);
+	waits_init(&waits, reading);
 	json_put_array(json, "waits");
-	vec_for(row, &waits) {
+	vec_for(row, &waits.rows) {
 		yajl_gen_map_open(json);
-		report_put_frame(json, profile, row->line);
-		json_put_string(json, "wait", row->kind ? profile_string(profile, row->kind) : NULL);
-		json_put_string(json, "peer", row->peer ? profile_string(profile, row->peer) : NULL);
+		report_put_frame(json, profile, row->key.line);
+		json_put_known(json, "wait", profile_string(profile, row->key.kind));
+		json_put_known(json, "peer", profile_string(profile, row->key.peer));
 		json_put_int(json, "count", (s64)row->count);
 		json_put_int(json, "time_ns", (s64)row->time);
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);
-	json_put_array(json, "wakers");
-	vec_for(row, &wakers) {
-		yajl_gen_map_open(json);
-		report_put_frame(json, profile, row->line);
-		json_put_int(json, "count", (s64)row->count);
-		json_put_int(json, "time_ns", (s64)row->time);
-		yajl_gen_map_close(json);
-	}
-	yajl_gen_array_close(json);
+	put_others(json, profile, &waits.wakers, false);
+	put_others(json, profile, &waits.holders, true);
 	json_put_array(json, "pools");
-	vec_for(row, &causes->cores.rows) {
+	vec_for(row, &cores->rows) {
 		yajl_gen_map_open(json);
 		report_put_frame(json, profile, row->line);
 		json_put_real(json, "cores", cores_of(row), 2);
 		json_put_int(json, "time_ns", (s64)row->time);
 		json_put_int(json, "in_pools_ns", (s64)row->in_pools);
+		json_put_if(json, "workers", row->workers, row->workers);
+		json_put_if(json, "pickling_ns", row->workers, row->pickling);
+		json_put_if(json, "start_up_ns", row->workers, row->starting);
+		json_put_if(json, "alone_ns", row->workers, row->alone);
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);
-	vec_free(&waits);
-	vec_free(&wakers);
 }

@@ -1,4 +1,5 @@
 /* The tables of a diff. */
+#include "report/finding_list.h"
 #include "report/report.h"
 
 #define MY_NOISY_ROWS 5
@@ -26,10 +27,12 @@ static enum style verdict_style(const struct diff_change *change)
 	return styles[change->verdict];
 }
 
-static const char *verdict_word(const struct diff_change *change)
+static const char *verdict_word(const struct diff *diff, const struct diff_change *change)
 {
 	if (change->verdict == VERDICT_NOISE && diff_size(change) > DIFF_LARGE_CHANGE * change->before)
 		return "unclear";
+	if (change->verdict != VERDICT_NOISE && profile_shows_heap(diff->after->profile))
+		return change->verdict == VERDICT_SLOWER ? "larger" : "smaller";
 	return diff_verdict_name(change->verdict);
 }
 
@@ -45,21 +48,21 @@ static char *relative_change(const struct entry *entry)
 
 static char *amount_of(const struct diff *diff, double time)
 {
-	if (dataset_counts(diff->before))
+	if (diff->before->measure->is_event)
 		return describe_amount(diff->before, (u64)time);
-	return dataset_knows_time(diff->before)
-	               ? describe_time(time)
-	               : mem_format("%.0f", time / (double)diff->before->profile.info.period);
+	return diff->before->measure->is_time
+	               ? time_text((u64)time)
+	               : mem_format("%.0f", time / (double)diff->before->profile->info.period);
 }
 
 static void add_row(struct table *table, const struct diff *diff, const struct entry *entry)
 {
-	const struct profile *profile = &diff->merged.profile;
+	const struct profile *profile = diff->merged.profile;
 	const struct diff_row *row = entry->row;
 	const struct diff_change *other = entry->change == &row->total ? &row->self : &row->total;
 	enum style style = verdict_style(entry->change);
 
-	table_cell(table, style, mem_string(verdict_word(entry->change)));
+	table_cell(table, style, mem_string(verdict_word(diff, entry->change)));
 	table_cell(table, style, mem_format("%+.1f%%", diff_impact(diff, entry->change)));
 	table_cell(table, style, relative_change(entry));
 	table_cell(table, STYLE_PLAIN, amount_of(diff, entry->change->before));
@@ -104,7 +107,7 @@ static void add_changes(struct sheet *sheet, const struct diff *diff, struct lis
 	table_column(&table, "IMPACT", COLUMN_NUMBER);
 	table_column(&table, "CHANGE", COLUMN_NUMBER);
 	table_column(&table, "BEFORE", COLUMN_EXTRA);
-	table_column(&table, "AFTER", COLUMN_EXTRA);
+	table_column(&table, diff_is_scaled(diff) ? "AFTER*" : "AFTER", COLUMN_EXTRA);
 	table_column(&table, listing.by_total ? "SELF" : "TOTAL", COLUMN_EXTRA);
 	table_column(&table, "FUNCTION", COLUMN_NAME);
 	table_column(&table, "WHERE", COLUMN_PATH);
@@ -128,7 +131,40 @@ static void add_changes(struct sheet *sheet, const struct diff *diff, struct lis
 	vec_free(&entries);
 }
 
-void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, bool by_total)
+static void add_endpoints(struct sheet *sheet, const struct diff *diff, size_t limit)
+{
+	static const char *const titles[] = {"", "MEAN", "THEN", "P99", "THEN", "ROUND TRIPS", "THEN"};
+	struct table table = {0};
+
+	if (!diff->endpoint_changes.len)
+		return;
+	sheet_heading(sheet, "Endpoints, for each request");
+	for (size_t i = 0; i < COUNT(titles); i++)
+		table_column(&table, titles[i], COLUMN_NUMBER);
+	table_column(&table, "ENDPOINT", COLUMN_NAME);
+	for (size_t i = 0; i < MIN(diff->endpoint_changes.len, limit); i++) {
+		const struct endpoint_change *change = &diff->endpoint_changes.items[i];
+		const struct endpoint *sides[] = {change->before, change->after};
+
+		table_cell(&table, verdict_style(&(struct diff_change){.verdict = change->verdict}),
+		           mem_string(diff_verdict_name(change->verdict)));
+		for (size_t side = 0; side < COUNT(sides); side++)
+			table_cell(&table, STYLE_PLAIN,
+			           sides[side]->is_quick ? mem_string("-")
+			                                 : time_text((u64)sides[side]->mean));
+		for (size_t side = 0; side < COUNT(sides); side++)
+			table_cell(&table, STYLE_PLAIN,
+			           sides[side]->p99 ? time_text(sides[side]->p99) : mem_string("-"));
+		for (size_t side = 0; side < COUNT(sides); side++)
+			table_cell(&table, STYLE_PLAIN, mem_format("%.1f", change->trips[side]));
+		table_cell(&table, STYLE_MINE,
+		           mem_string(profile_string(diff->after->profile, change->after->name)));
+	}
+	table_finish(&table, sheet);
+}
+
+void report_diff(struct sheet *sheet, const struct diff *diff, const found_vec *findings, size_t limit,
+                 bool by_total)
 {
 	SCOPED(text_vec_free) text_vec headline = {0};
 	SCOPED(text_vec_free) text_vec warnings = {0};
@@ -136,6 +172,9 @@ void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, boo
 	diff_describe_headline(diff, &headline);
 	vec_for(sentence, &headline)
 		sheet_paragraph(sheet, STYLE_STRONG, mem_string(*sentence));
+	if (findings->len)
+		sheet_heading(sheet, "What is wrong afterwards");
+	report_findings(sheet, findings, NULL, FINDINGS_SHOWN);
 	sheet_new_line(sheet);
 	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_side("Before", diff->before));
 	sheet_paragraph(sheet, STYLE_PLAIN, diff_describe_side("After", diff->after));
@@ -143,6 +182,7 @@ void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, boo
 	diff_describe_warnings(diff, &warnings);
 	vec_for(warning, &warnings)
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(*warning));
+	add_endpoints(sheet, diff, limit);
 	add_changes(sheet, diff,
 	            (struct listing){
 	                    by_total ? "My code, by total"
@@ -159,6 +199,11 @@ void report_diff(struct sheet *sheet, const struct diff *diff, size_t limit, boo
 	                             false, false, by_total},
 	            limit);
 	sheet_new_line(sheet);
+	if (diff_is_scaled(diff))
+		sheet_paragraph(sheet, STYLE_FAINT,
+		                mem_format("* Scaled by %.3f, as are IMPACT and CHANGE; --normalize none "
+		                           "shows what was recorded.",
+		                           diff->scale));
 	sheet_paragraph(
 	        sheet, STYLE_FAINT,
 	        mem_string("IMPACT is the change as a share of the whole before, and TOTAL is the same with "

@@ -1,7 +1,7 @@
 #include "report/hints.h"
 
-#include "analysis/origin_path.h"
 #include "base/text.h"
+#include "known/origin_path.h"
 
 /* Less than this share of the time is not worth a line. */
 #define LEAST_PERCENT 2
@@ -111,7 +111,7 @@ static const char *likely_host(const struct profile *profile, u32 host)
 
 void hints_on_names(struct sheet *sheet, const struct stats *stats)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	VEC(struct nameless) sums = {0};
 
 	vec_for(stack, &stats->stacks) {
@@ -120,7 +120,7 @@ void hints_on_names(struct sheet *sheet, const struct stats *stats)
 		vec_cover(&sums, leaf.object);
 		if (!leaf.object || cost_is_waiting(stack->cost))
 			continue;
-		leaf.value = sums.items[leaf.object].value + stack->value;
+		leaf.value = sums.items[leaf.object].value + stack->total->value;
 		leaf.host = leaf.host ? leaf.host : sums.items[leaf.object].host;
 		sums.items[leaf.object] = leaf;
 	}

@@ -1,44 +1,16 @@
 /* --json, for report and diff. Scripts depend on these names. */
 #include <math.h>
 
-#include "analysis/reading.h"
 #include "base/text.h"
 #include "report/awaits.h"
 #include "report/causes.h"
+#include "report/finding_list.h"
+#include "report/json_frame.h"
+#include "report/memory.h"
+#include "report/raises.h"
 #include "report/report.h"
-
-static void put_text_or_null(yajl_gen json, const char *key, const char *text)
-{
-	json_put_string(json, key, *text ? text : NULL);
-}
-
-static void put_known(yajl_gen json, const char *key, bool is_known, u64 value)
-{
-	if (is_known)
-		json_put_int(json, key, (s64)value);
-	else
-		json_put_string(json, key, NULL);
-}
-
-void report_put_frame(yajl_gen json, const struct profile *profile, u32 id)
-{
-	static const char *const kinds[FRAME_KIND_COUNT] = {"marker", "python", "native", "kernel"};
-	const struct profile_frame *frame = &profile->frames.items[id];
-
-	json_put_string(json, "name", profile_string(profile, frame->name));
-	if (frame->alias && frame->alias != frame->name)
-		json_put_string(json, "alias", profile_string(profile, frame->alias));
-	json_put_string(json, "kind", kinds[frame->kind]);
-	put_text_or_null(json, "file", profile_string(profile, frame->file));
-	put_known(json, "line", frame->line || frame->first_line,
-	          frame->line ? frame->line : frame->first_line);
-	put_text_or_null(json, "object", profile_string(profile, profile->objects.items[frame->object].path));
-
-	SCOPED(mem_release) char *package = origin_package(profile_string(profile, frame->file));
-
-	json_put_string(json, "origin", origin_name(origin_of(frame)));
-	json_put_string(json, "package", origin_of(frame) > ORIGIN_MINE ? package : NULL);
-}
+#include "report/requests.h"
+#include "report/stall_list.h"
 
 static void put_costs(yajl_gen json, const u64 *costs)
 {
@@ -48,25 +20,26 @@ static void put_costs(yajl_gen json, const u64 *costs)
 	yajl_gen_map_close(json);
 }
 
-static void put_recording(yajl_gen json, const struct dataset *dataset)
+static void put_recording(yajl_gen json, const struct reading *reading)
 {
-	const struct profile *profile = &dataset->profile;
+	const struct profile *profile = reading->profile;
 
 	json_put_string(json, "mode", profile_mode(profile)->name);
-	put_text_or_null(json, "event", profile->info.shown.name);
+	json_put_known(json, "event", profile->info.shown.name);
 	json_put_string(json, "host", profile->info.host);
-	put_known(json, "start_ns", !dataset->is_folded, dataset_start(dataset));
-	put_known(json, "duration_ns", !dataset->is_folded, dataset_duration(dataset));
-	put_known(json, "period_ns", !dataset->is_folded && !dataset_counts(dataset), profile->info.period);
-	json_put_int(json, "samples", (s64)dataset->count);
-	put_known(json, "time_ns", dataset_knows_time(dataset), dataset->weight);
-	counters_put_json(json, &profile->counters, dataset_stacks(dataset));
+	json_put_if(json, "start_ns", !reading->dataset->text_format, dataset_start(reading->dataset));
+	json_put_if(json, "duration_ns", !reading->dataset->text_format, dataset_duration(reading->dataset));
+	json_put_if(json, "period_ns", !reading->dataset->text_format && !reading->measure->is_event,
+	            profile->info.period);
+	json_put_int(json, "samples", (s64)reading->count);
+	json_put_if(json, "time_ns", reading->measure->is_time, reading->weight);
+	counters_put_json(json, &profile->counters, dataset_stacks(reading->dataset));
 }
 
-static void put_owners(yajl_gen json, const struct dataset *dataset, const owner_total_vec *entries,
+static void put_owners(yajl_gen json, const struct reading *reading, const owner_total_vec *entries,
                        bool as_threads)
 {
-	const struct profile *profile = &dataset->profile;
+	const struct profile *profile = reading->profile;
 
 	json_put_array(json, as_threads ? "threads" : "processes");
 	vec_for(entry, entries) {
@@ -79,13 +52,13 @@ static void put_owners(yajl_gen json, const struct dataset *dataset, const owner
 			json_put_string(json, "name", profile_thread_name(profile, entry->thread));
 		} else {
 			json_put_string(json, "name", profile_string(profile, process->name));
-			put_text_or_null(json, "script", profile_string(profile, process->script));
-			put_text_or_null(json, "python", profile_string(profile, process->python));
-			put_text_or_null(json, "container", profile_string(profile, process->container));
+			json_put_known(json, "script", profile_string(profile, process->script));
+			json_put_known(json, "python", profile_string(profile, process->python));
+			json_put_known(json, "container", profile_string(profile, process->container));
 		}
 		json_put_int(json, "total", (s64)entry->value);
 		json_put_real(json, "gil_share",
-		              describe_knows_gil(dataset) ? describe_gil_share(dataset, entry) : NAN, 4);
+		              describe_knows_gil(reading) ? describe_gil_share(reading, entry) : NAN, 4);
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);
@@ -99,7 +72,7 @@ static void put_callers(yajl_gen json, const struct stats *stats, u32 function)
 	json_put_array(json, "callers");
 	vec_for(caller, &callers) {
 		yajl_gen_map_open(json);
-		report_put_frame(json, &stats->dataset->profile, caller->frame);
+		report_put_frame(json, stats->reading->profile, caller->frame);
 		json_put_int(json, "total", (s64)caller->total);
 		yajl_gen_map_close(json);
 	}
@@ -143,11 +116,11 @@ static void put_functions(yajl_gen json, const char *key, const struct stats *st
 	json_put_array(json, key);
 	vec_for(row, only ? only : &stats->functions) {
 		yajl_gen_map_open(json);
-		report_put_frame(json, &stats->dataset->profile, row->frame);
+		report_put_frame(json, stats->reading->profile, row->frame);
 		json_put_int(json, "self", (s64)row->self);
 		json_put_int(json, "total", (s64)row->total);
 		put_costs(json, row->costs);
-		put_lines(json, &stats->dataset->profile, &lines, row->frame);
+		put_lines(json, stats->reading->profile, &lines, row->frame);
 		if (only)
 			put_callers(json, stats, row->frame);
 		yajl_gen_map_close(json);
@@ -167,33 +140,32 @@ static void put_mine_rows(yajl_gen json, const char *key, const struct profile *
 		report_put_frame(json, profile, row->frame);
 		json_put_int(json, "charged", (s64)row->value);
 		json_put_int(json, "waiting", (s64)row->waiting);
+		json_put_int(json, "runnable", (s64)row->runnable);
 		json_put_int(json, "total", (s64)row->total);
-		put_text_or_null(json, "mostly_in", call);
+		json_put_known(json, "mostly_in", call);
 		yajl_gen_map_close(json);
 	}
 	yajl_gen_array_close(json);
 }
 
 /* The figures at the head of the text report. */
-static void put_mine(yajl_gen json, struct dataset *dataset, const struct report_options *options)
+static void put_mine(yajl_gen json, const struct reading *reading)
 {
-	const struct view_options *view = &options->view;
 	SCOPED(stats_free) struct stats stats;
 	SCOPED(mine_free) struct mine mine;
 
-	reading_simplify(dataset, view);
-	stats_init(&stats, dataset, (struct stats_options){.frames = view->frames});
+	stats_init(&stats, reading, (struct stats_options){.frames = reading->view.frames});
 	mine_init(&mine, &stats);
 	json_put_map(json, "mine");
 	json_put_int(json, "total", (s64)stats.whole);
-	json_put_int(json, "idle", (s64)dataset->idle.weight);
+	json_put_int(json, "idle", (s64)reading->idle.weight);
 	json_put_int(json, "outside", (s64)mine.outside.value);
-	put_mine_rows(json, "functions", &dataset->profile, &mine.functions);
-	put_mine_rows(json, "lines", &dataset->profile, &mine.lines);
+	put_mine_rows(json, "functions", reading->profile, &mine.functions);
+	put_mine_rows(json, "lines", reading->profile, &mine.lines);
 	json_put_array(json, "packages");
 	vec_for(row, &mine.packages) {
 		yajl_gen_map_open(json);
-		put_text_or_null(json, "name", profile_string(&dataset->profile, row->name));
+		json_put_known(json, "name", profile_string(reading->profile, row->name));
 		json_put_string(json, "origin", origin_name(row->origin));
 		json_put_int(json, "self", (s64)row->self);
 		json_put_int(json, "waiting", (s64)row->waiting);
@@ -202,37 +174,41 @@ static void put_mine(yajl_gen json, struct dataset *dataset, const struct report
 	}
 	yajl_gen_array_close(json);
 	yajl_gen_map_close(json);
-	causes_put_json(json, &stats, options->causes);
 }
 
-void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
-                 const struct report_options *options)
+void report_json(FILE *out, const struct reading *for_people, const struct sequence *sequence,
+                 const struct stats *stats, const stats_rows *only, const struct report_options *options)
 {
-	struct dataset *dataset = stats->dataset;
+	const struct reading *reading = stats->reading;
 	SCOPED(owner_totals_free) struct owner_totals owners;
 	yajl_gen json = json_open(out, true);
 
-	owner_totals_init(&owners, dataset);
+	owner_totals_init(&owners, reading);
 	yajl_gen_map_open(json);
-	put_recording(json, dataset);
-	json_put_string(json, "unit", dataset_unit(dataset));
+	report_findings_json(json, reading->profile, options->findings, options->source);
+	put_recording(json, reading);
+	json_put_string(json, "unit", reading->measure->unit);
 	json_put_int(json, "total", (s64)stats->whole);
 	put_costs(json, stats->costs);
-	put_owners(json, dataset, &owners.processes, false);
-	put_owners(json, dataset, &owners.threads, true);
+	put_owners(json, reading, &owners.processes, false);
+	put_owners(json, reading, &owners.threads, true);
 	put_functions(json, "functions", stats, only);
-	if (profile_mode(&dataset->profile)->shows_holder && !only) {
+	if (profile_mode(reading->profile)->shows_holder && !only) {
 		SCOPED(stats_free) struct stats waiters;
 
-		stats_init(&waiters, dataset,
+		stats_init(&waiters, reading,
 		           (struct stats_options){.frames = stats->options.frames, .side = BLAME_WAITER});
 		put_functions(json, "waiters", &waiters, NULL);
 	}
-	report_memory_json(json, &options->causes->touches);
-	report_stalls_json(json, &options->causes->stalls, &options->view);
-	report_awaits_json(json, dataset, &options->view);
-	if (!only)
-		put_mine(json, dataset, options);
+	report_memory_json(json, reading, &sequence->touches);
+	report_raises_json(json, reading);
+	report_stalls_json(json, reading, &sequence->stalls);
+	report_awaits_json(json, for_people);
+	if (!only) {
+		report_requests_json(json, for_people);
+		put_mine(json, for_people);
+		report_causes_json(json, for_people, &sequence->cores);
+	}
 	yajl_gen_map_close(json);
 	json_close(json);
 }
@@ -240,7 +216,7 @@ void report_json(FILE *out, const struct stats *stats, const stats_rows *only,
 static void put_change(yajl_gen json, const char *key, const struct diff *diff,
                        const struct diff_change *change)
 {
-	bool counts = dataset_counts(diff->before);
+	bool counts = diff->before->measure->is_event;
 
 	json_put_map(json, key);
 	json_put_string(json, "verdict", diff_verdict_name(change->verdict));
@@ -251,11 +227,35 @@ static void put_change(yajl_gen json, const char *key, const struct diff *diff,
 	yajl_gen_map_close(json);
 }
 
-void report_diff_json(FILE *out, const struct diff *diff)
+static void put_endpoint_changes(yajl_gen json, const struct diff *diff)
+{
+	json_put_array(json, "requests");
+	vec_for(change, &diff->endpoint_changes) {
+		yajl_gen_map_open(json);
+		json_put_string(json, "name", profile_string(diff->after->profile, change->after->name));
+		json_put_string(json, "verdict", diff_verdict_name(change->verdict));
+		for (int after = 0; after < 2; after++) {
+			const struct endpoint *row = after ? change->after : change->before;
+
+			json_put_map(json, after ? "after" : "before");
+			json_put_int(json, "count", (s64)row->count);
+			json_put_if(json, "mean_ns", !row->is_quick, (u64)row->mean);
+			json_put_if(json, "p50_ns", row->p50, row->p50);
+			json_put_if(json, "p99_ns", row->p99, row->p99);
+			json_put_real(json, "round_trips", change->trips[after], 2);
+			yajl_gen_map_close(json);
+		}
+		yajl_gen_map_close(json);
+	}
+	yajl_gen_array_close(json);
+}
+
+void report_diff_json(FILE *out, const struct diff *diff, const found_vec *findings)
 {
 	yajl_gen json = json_open(out, true);
 
 	yajl_gen_map_open(json);
+	report_findings_json(json, diff->after->profile, findings, NULL);
 	for (int after = 0; after < 2; after++) {
 		json_put_map(json, after ? "after" : "before");
 		put_recording(json, after ? diff->after : diff->before);
@@ -263,14 +263,19 @@ void report_diff_json(FILE *out, const struct diff *diff)
 		yajl_gen_map_close(json);
 	}
 	json_put_string(json, "unit",
-	                dataset_counts(diff->before) ? dataset_unit(diff->before) : "nanoseconds");
+	                diff->before->measure->is_event ? diff->before->measure->unit : "nanoseconds");
 	json_put_real(json, "scale", diff->scale, 6);
+	json_put_bool(json, "overall_is_known", diff->has_overall);
+	json_put_real(json, "overall_scale", diff->natural, 6);
+	json_put_bool(json, "whole_runs", diff->whole_runs);
 	put_change(json, "overall", diff, &diff->overall);
 	json_put_real(json, "resolution_percent", diff_resolution(diff), 3);
+	if (diff->endpoint_changes.len)
+		put_endpoint_changes(json, diff);
 	json_put_array(json, "functions");
 	vec_for(row, &diff->rows) {
 		yajl_gen_map_open(json);
-		report_put_frame(json, &diff->merged.profile, row->frame);
+		report_put_frame(json, diff->merged.profile, row->frame);
 		put_change(json, "self", diff, &row->self);
 		put_change(json, "total", diff, &row->total);
 		if (row->is_mine)

@@ -4,34 +4,47 @@
 /* A function's lines get rows of their own if several have this much of the whole time, in percent. */
 #define HOT_LINE 5
 #define MOST_LINES 3
+/* Waiting for a CPU has a column of its own from this much of the whole time, in percent. */
+#define LEAST_RUNNABLE 1
 
 static bool splits_waiting(const struct stats *stats)
 {
-	return stats->dataset->profile.info.mode == MODE_WALL;
+	return stats->reading->profile->info.mode == MODE_WALL && !stats->reading->dataset->lacks_states;
+}
+
+static bool splits_runnable(const struct stats *stats)
+{
+	return percent_of(stats->costs[COST_RUNNABLE], stats->whole) >= LEAST_RUNNABLE &&
+	       !stats_of_holders(stats->reading, stats->options.side);
 }
 
 static void add_time_columns(struct table *table, const struct stats *stats, const char *title)
 {
 	table_column(table, title, COLUMN_NUMBER);
-	if (splits_waiting(stats)) {
+	if (splits_waiting(stats))
 		table_column(table, "CPU", COLUMN_NUMBER);
+	if (splits_runnable(stats))
+		table_column(table, "NO CPU", COLUMN_NUMBER);
+	if (splits_waiting(stats) || splits_runnable(stats))
 		table_column(table, "WAIT", COLUMN_NUMBER);
-	}
 	table_column(table, "TOTAL", COLUMN_EXTRA);
-	table_column(table, section_amount_title(stats->dataset), COLUMN_EXTRA);
+	table_column(table, stats->reading->measure->title, COLUMN_EXTRA);
 }
 
 static void add_times(struct table *table, const struct stats *stats, enum style style,
                       const struct mine_row *row)
 {
 	table_percent(table, style, row->value, stats->whole);
-	if (splits_waiting(stats)) {
+	if (splits_waiting(stats))
 		table_percent(table, STYLE_PLAIN, row->value - row->waiting, stats->whole);
-		table_percent(table, STYLE_PLAIN, row->waiting, stats->whole);
-	}
+	if (splits_runnable(stats))
+		table_percent(table, STYLE_PLAIN, row->runnable, stats->whole);
+	if (splits_waiting(stats) || splits_runnable(stats))
+		table_percent(table, STYLE_PLAIN, row->waiting - (splits_runnable(stats) ? row->runnable : 0),
+		              stats->whole);
 	table_percent(table, STYLE_PLAIN, row->total, stats->whole);
 	table_cell(table, row->value ? STYLE_PLAIN : STYLE_FAINT,
-	           row->value ? describe_amount(stats->dataset, row->value) : mem_string("-"));
+	           row->value ? describe_amount(stats->reading, row->value) : mem_string("-"));
 }
 
 static void add_call(struct table *table, const struct profile *profile, u32 call)
@@ -42,7 +55,7 @@ static void add_call(struct table *table, const struct profile *profile, u32 cal
 static void add_function(struct table *table, const struct stats *stats, const struct mine_row *row,
                          const mine_rows *lines)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	const struct mine_row *hot[MOST_LINES];
 	size_t count = 0;
 
@@ -94,11 +107,13 @@ void section_packages(struct sheet *sheet, const struct stats *stats, const stru
 	table_column(&table, "PACKAGE", COLUMN_NAME);
 	for (size_t i = 0; i < MIN(limit, mine->packages.len); i++) {
 		const struct package_row *row = &mine->packages.items[i];
-		const char *name = profile_string(&stats->dataset->profile, row->name);
+		const char *name = profile_string(stats->reading->profile, row->name);
 
-		add_times(
-		        &table, stats, STYLE_STRONG,
-		        &(struct mine_row){.value = row->self, .waiting = row->waiting, .total = row->total});
+		add_times(&table, stats, STYLE_STRONG,
+		          &(struct mine_row){.value = row->self,
+		                             .waiting = row->waiting,
+		                             .runnable = row->runnable,
+		                             .total = row->total});
 		if (row->origin == ORIGIN_MINE)
 			table_cell(&table, STYLE_MINE, mem_string("my code"));
 		else

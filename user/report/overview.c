@@ -1,25 +1,48 @@
 #include "report/awaits.h"
-#include "report/causes.h"
-#include "report/hints.h"
-#include "report/report.h"
+#include "report/finding_list.h"
+#include "report/memory.h"
+#include "report/raises.h"
+#include "report/requests.h"
+#include "report/stall_list.h"
+#include "report/tables.h"
 
 #define FEW_SAMPLES 100
+#define SCREEN_LINES 30
+#define SCREEN_ROWS 8
 
-static void add_summary(struct sheet *sheet, const struct dataset *dataset, const struct owner_totals *owners)
+/* A fault may fill one small page, a huge one, or none, so faults and bytes rank functions differently. */
+static const char *other_measure(const struct reading *reading)
 {
-	sheet_paragraph(sheet, STYLE_STRONG, describe_subject(dataset, owners));
-	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(dataset));
-	if (dataset->count)
-		sheet_paragraph(sheet, STYLE_PLAIN, describe_load(dataset, owners));
-	sheet_paragraph(sheet, STYLE_PLAIN, describe_left_out(dataset));
+	const char *shown = reading->dataset->lens.shown.name;
+
+	if (strcmp(shown, STREAM_TOUCHES) == 0)
+		return "Shares are of bytes; --event page-faults counts faults, those that took no memory "
+		       "too.";
+	vec_for(stream, &reading->profile->streams)
+		if (strcmp(stream->name, STREAM_TOUCHES) == 0 && text_starts_with(shown, "page-faults"))
+			return "Shares are of faults, and one may fill a huge page; --event " STREAM_TOUCHES
+			       " counts bytes.";
+	return "";
 }
 
-static void add_warnings(struct sheet *sheet, const struct dataset *dataset)
+static void add_summary(struct sheet *sheet, const struct report_data *data)
+{
+	const struct reading *reading = data->stats->reading;
+
+	sheet_paragraph(sheet, STYLE_STRONG, describe_subject(reading, &data->owners));
+	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(reading));
+	if (reading->count)
+		sheet_paragraph(sheet, STYLE_PLAIN, describe_load(reading, &data->owners));
+	sheet_paragraph(sheet, STYLE_FAINT, mem_string(other_measure(reading)));
+	sheet_paragraph(sheet, STYLE_PLAIN, describe_left_out(reading));
+}
+
+static void add_warnings(struct sheet *sheet, const struct reading *reading)
 {
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
-	describe_warnings(dataset, &warnings);
-	if (dataset->count && dataset->count < FEW_SAMPLES && !dataset_is_weighed(dataset))
+	describe_warnings(reading, &warnings);
+	if (reading->count && reading->count < FEW_SAMPLES && !reading->measure->is_weight)
 		vec_push(&warnings,
 		         mem_string(
 		                 "So few samples give rough shares; record for longer, or with a higher -F"));
@@ -27,162 +50,164 @@ static void add_warnings(struct sheet *sheet, const struct dataset *dataset)
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(*warning));
 }
 
-static const char *why_empty(const struct dataset *dataset)
+static const char *why_empty(const struct reading *reading)
 {
-	if (dataset->lens.awaiting == AWAITING_ONLY && !dataset->filtered_out)
+	if (reading->dataset->lens.awaiting == AWAITING_ONLY && !reading->dataset->filtered_out)
 		return "No task or greenlet was seen to wait. Record with --async --mode wall.";
-	if (dataset->awaited.len)
+	if (reading->awaited.len)
 		return "The threads themselves were idle; --show-idle shows them.";
-	if (dataset->idle.count)
+	if (reading->idle.weight)
 		return "Every thread was waiting for work. Record under load, or add --show-idle.";
-	if (dataset->filtered_out)
+	if (request_filter_is_set(&reading->dataset->filter.requests))
+		return "No request passes the filters. Without them, 'pyebpf report' lists the "
+		       "endpoints and the values.";
+	if (reading->dataset->filtered_out || reading->out_of_focus)
 		return "No sample passes the filters.";
-	if (dataset_counts(dataset))
+	if (reading->measure->is_event)
 		return "The target had no such event.";
-	if (profile_mode(&dataset->profile)->shows_holder)
+	if (profile_mode(reading->profile)->shows_holder)
 		return "No thread waited for the GIL.";
-	if (dataset->profile.info.mode == MODE_CPU)
+	if (reading->profile->info.mode == MODE_CPU)
 		return "The target used no CPU time. To see what it waits for, record with --mode wall.";
 	return "No thread was seen to wait.";
 }
 
-static void add_remainder(struct sheet *sheet, size_t count, size_t limit)
+static void add_verdict(struct sheet *sheet, const struct report_data *data, size_t limit)
 {
-	if (count > limit)
-		sheet_paragraph(sheet, STYLE_FAINT, mem_format("(%zu more; -n 0 lists all)", count - limit));
-}
+	const struct reading *reading = data->stats->reading;
+	const struct report_options *options = data->options;
 
-static void add_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
-                       bool as_threads, size_t limit)
-{
-	sheet_heading(sheet, as_threads ? "Threads" : "Processes");
-	section_owners(sheet, dataset, entries, as_threads, limit);
-	add_remainder(sheet, entries->len, limit);
-}
-
-static void add_functions(struct sheet *sheet, const struct stats *stats,
-                          const struct report_options *options, bool python, const char *title)
-{
-	size_t limit = python ? options->limit : options->limit - options->limit / 3;
-	stats_rows rows = {0};
-
-	vec_for(row, options->view.granularity == BY_LINE ? &stats->lines : &stats->functions)
-		if (row->is_python == python && (row->self || options->by_total))
-			vec_push(&rows, *row);
-	if (options->by_total)
-		vec_sort(&rows, stats_by_total);
-
-	size_t count = rows.len;
-
-	rows.len = MIN(count, limit);
-	if (count) {
-		sheet_heading(sheet, title);
-		(python ? section_python : section_native)(sheet, stats, &rows);
-		add_remainder(sheet, count, limit);
-	}
-	vec_free(&rows);
-}
-
-/* Returns whether any time is charged to my code. */
-static bool add_mine(struct sheet *sheet, const struct stats *stats, const struct mine *mine,
-                     const struct report_options *options, const char *title)
-{
-	bool by_line = options->view.granularity == BY_LINE;
-	size_t limit = options->limit - options->limit / 3;
-	mine_rows rows = {0};
-
-	vec_for(row, by_line ? &mine->lines : &mine->functions)
-		if (row->value || options->by_total)
-			vec_push(&rows, *row);
-	if (options->by_total)
-		vec_sort(&rows, mine_by_total);
-
-	size_t count = rows.len;
-
-	rows.len = MIN(count, limit);
-	if (count && mine->outside.value)
-		vec_push(&rows, mine->outside);
-	if (count) {
-		sheet_heading(sheet, title);
-		section_mine(sheet, stats, &rows, by_line ? NULL : &mine->lines);
-		add_remainder(sheet, count, limit);
-	}
-	vec_free(&rows);
-	return count;
-}
-
-static void add_whose_time(struct sheet *sheet, const struct stats *stats,
-                           const struct report_options *options)
-{
-	bool gil_wait = profile_mode(&stats->dataset->profile)->shows_holder;
-	size_t limit = options->limit - options->limit / 2;
-	SCOPED(mine_free) struct mine mine;
-
-	mine_init(&mine, stats);
-	if (!add_mine(sheet, stats, &mine, options,
-	              gil_wait ? "My code that held the GIL, by the waiting it caused"
-	                       : "My code (with the library, native and kernel code that it calls)")) {
+	if (options->findings->len)
+		report_findings(sheet, options->findings, options->source, limit);
+	else if (findings_see_all(reading))
+		sheet_paragraph(sheet, STYLE_STRONG,
+		                mem_string("Nothing was found wrong: no limit, queue, contention, slow peer, "
+		                           "waste or growth."));
+	if (sheet->lines.len)
 		sheet_new_line(sheet);
-		sheet_paragraph(sheet, STYLE_PLAIN, mem_string(SECTION_NOTHING_MINE));
-	}
-	add_warnings(sheet, stats->dataset);
-	causes_add_tables(sheet, stats, options->causes, MAX(options->limit / 3, 1));
-	sheet_heading(sheet, "Packages");
-	section_packages(sheet, stats, &mine, limit);
-	add_remainder(sheet, mine.packages.len, limit);
-	sheet_paragraph(sheet, STYLE_PLAIN, section_costs(stats));
 }
 
-static void add_waiters(struct sheet *sheet, const struct stats *holders,
-                        const struct report_options *options)
+static void add_my_time(struct sheet *sheet, const struct report_data *data, size_t rows)
 {
-	SCOPED(stats_free) struct stats waiters;
-
-	stats_init(&waiters, holders->dataset,
-	           (struct stats_options){.frames = holders->options.frames, .side = BLAME_WAITER});
-
-	SCOPED(mine_free) struct mine mine;
-
-	mine_init(&mine, &waiters);
-	add_mine(sheet, &waiters, &mine, options, "My code that waited for the GIL");
-	add_functions(sheet, &waiters, options, true, "Python functions that waited for the GIL");
-}
-
-void report_overview(struct sheet *sheet, const struct stats *stats, const struct report_options *options)
-{
-	struct dataset *dataset = stats->dataset;
-	bool gil_wait = profile_mode(&dataset->profile)->shows_holder;
-	SCOPED(owner_totals_free) struct owner_totals owners;
-
-	owner_totals_init(&owners, dataset);
-	add_summary(sheet, dataset, &owners);
-	report_awaits(sheet, dataset, &options->view, options->limit - options->limit / 3 * 2);
-	if (!dataset->count) {
-		add_warnings(sheet, dataset);
-		sheet_heading(sheet, why_empty(dataset));
-		report_memory(sheet, &options->causes->touches, options->limit);
+	if (!data->stats->reading->count || report_add_mine(sheet, data, rows))
 		return;
+
+	size_t before = sheet->lines.len;
+
+	report_add_functions(sheet, data, true, rows);
+	if (sheet->lines.len == before)
+		report_add_functions(sheet, data, false, rows);
+	sheet_paragraph(sheet, STYLE_PLAIN, mem_string(SECTION_NOTHING_MINE));
+}
+
+/* Those that this capture has rows for. */
+static void add_other_tables(struct sheet *sheet, const struct report_data *data)
+{
+	char *text = data->options->is_for_why
+	                     ? mem_format("More: pyebpf report%s --table", data->options->source)
+	                     : mem_string("More: --annotate NAME, --callers NAME, or --table");
+
+	for (enum report_table table = TABLE_REQUESTS; table < TABLE_COUNT; table++) {
+		SCOPED(sheet_free) struct sheet trial = {0};
+		bool is_certain = table >= TABLE_PACKAGES && data->stats->reading->count;
+
+		if (!is_certain && table != TABLE_MINE)
+			report_add_table(&trial, data, table, 1);
+		if (is_certain || trial.lines.len)
+			text_append(&text, "%s%s", text_ends_with(text, "--table") ? " " : ",",
+			            report_table_names[table]);
 	}
-	add_whose_time(sheet, stats, options);
-	if (!gil_wait)
-		report_call_tree(sheet, dataset, options->view.frames);
-	if (owners.processes.len > 1)
-		add_owners(sheet, dataset, &owners.processes, false, options->limit - options->limit / 2);
-	if (options->view.thread_roots)
-		add_owners(sheet, dataset, &owners.threads, true, options->limit);
-	add_functions(sheet, stats, options, true,
-	              gil_wait
-	                      ? "Python functions that held the GIL, by the waiting they caused"
-	                      : "Python functions (self time includes the native and kernel code they call)");
-	if (options->view.frames != FRAMES_PYTHON)
-		add_functions(sheet, stats, options, false,
-		              gil_wait ? "Native and kernel functions that held it"
-		                       : "Native and kernel functions");
-	hints_on_names(sheet, stats);
-	if (gil_wait)
-		add_waiters(sheet, stats, options);
+	if (text_ends_with(text, "--table"))
+		*text = '\0';
+	sheet_paragraph(sheet, STYLE_FAINT, text);
+}
+
+static void add_screen(struct sheet *sheet, const struct report_data *data, size_t rows)
+{
+	const struct reading *reading = data->stats->reading;
+	/* The larger of the two top rows comes first. */
+	u64 longest_await = report_longest_await(reading);
+	bool awaits_lead =
+	        longest_await > (data->mine.functions.len ? data->mine.functions.items->value : 0) ||
+	        !reading->count;
+	size_t half = rows - rows / 2;
+
+	add_verdict(sheet, data, MIN(rows + 1, FINDINGS_SHOWN));
+	add_summary(sheet, data);
+	if (!data->options->is_for_why)
+		add_warnings(sheet, reading);
+	report_requests_briefly(sheet, reading, half);
+	report_raises(sheet, reading, half);
+	if (awaits_lead)
+		report_awaits(sheet, reading, half);
+	add_my_time(sheet, data, rows);
+	if (data->sequence->touches.rows.len)
+		report_memory(sheet, reading, &data->sequence->touches, half);
+	if (!reading->count)
+		sheet_heading(sheet, why_empty(reading));
 	sheet_new_line(sheet);
-	sheet_paragraph(sheet, STYLE_FAINT,
-	                mem_string("More: --annotate NAME, --callers NAME, --focus NAME; 'pyebpf export -o "
-	                           "flame.html'"));
+	if (reading->count)
+		sheet_paragraph(sheet, STYLE_PLAIN, section_costs(data->stats));
+	if (!data->sequence->touches.rows.len)
+		report_mention_memory(sheet, reading);
+	report_mention_stalls(sheet, &data->sequence->stalls);
+}
+
+/* Rows are given up until it fits, and if one is too many, so is its end. */
+static void add_fitting_screen(struct sheet *sheet, const struct report_data *data)
+{
+	size_t rows = data->options->limit ? data->options->limit : SCREEN_ROWS;
+	SCOPED(sheet_free) struct sheet footer = {.width = sheet->width};
+
+	add_other_tables(&footer, data);
+
+	size_t room =
+	        data->options->limit ? SIZE_MAX : SCREEN_LINES - MIN(footer.lines.len, SCREEN_LINES / 2);
+
+	add_screen(sheet, data, rows);
+	while (sheet->lines.len > room && rows > 1) {
+		sheet_cut(sheet, 0);
+		add_screen(sheet, data, --rows);
+	}
+	sheet_cut(sheet, room);
+	vec_append(&sheet->lines, footer.lines.items, footer.lines.len);
+	footer.lines.len = 0;
+}
+
+static void add_tables(struct sheet *sheet, const struct report_data *data)
+{
+	const struct report_options *options = data->options;
+	const struct reading *reading = data->stats->reading;
+	size_t before = sheet->lines.len;
+
+	for (enum report_table table = 0; table < TABLE_COUNT; table++)
+		if (options->tables >> table & 1)
+			report_add_table(sheet, data, table, options->limit ? options->limit : USUAL_ROWS);
+	if (!options->has_only_tables)
+		return;
+	if (options->tables >> TABLE_WAITS & 1)
+		report_mention_stalls(sheet, &data->sequence->stalls);
+	if (!reading->count)
+		sheet_heading(sheet, why_empty(reading));
+	else if (sheet->lines.len == before)
+		sheet_heading(sheet, "The capture has no rows for that; without --table, the last line lists "
+		                     "what it has.");
+}
+
+void report_overview(struct sheet *sheet, const struct stats *stats, const struct sequence *sequence,
+                     const struct report_options *options)
+{
+	struct report_data data = {stats, sequence, .options = options};
+
+	owner_totals_init(&data.owners, stats->reading);
+	mine_init(&data.mine, stats);
+	if (options->has_only_tables) {
+		add_summary(sheet, &data);
+		add_warnings(sheet, stats->reading);
+	} else {
+		add_fitting_screen(sheet, &data);
+	}
+	add_tables(sheet, &data);
+	mine_free(&data.mine);
+	owner_totals_free(&data.owners);
 }

@@ -15,9 +15,10 @@ enum style style_of(const struct profile *profile, u32 frame)
 /* What the mode can produce is shown even at zero, so that the columns keep their places. */
 static bool shows_cost(const struct stats *stats, enum cost cost)
 {
-	u32 mode = stats->dataset->profile.info.mode;
+	u32 mode = stats->reading->profile->info.mode;
 
-	if (mode == MODE_GIL_WAIT && stats->options.side == BLAME_WAITER)
+	if (stats->reading->dataset->lacks_states ||
+	    (mode == MODE_GIL_WAIT && stats->options.side == BLAME_WAITER))
 		return false;
 	if (stats->costs[cost])
 		return true;
@@ -29,19 +30,21 @@ static bool shows_cost(const struct stats *stats, enum cost cost)
 static u64 collecting_garbage(const struct stats *stats)
 {
 	vec_for(row, &stats->functions)
-		if (stats->dataset->profile.frames.items[row->frame].marker == MARKER_GC)
+		if (stats->reading->profile->frames.items[row->frame].marker == MARKER_GC)
 			return row->total;
 	return 0;
 }
 
 char *section_costs(const struct stats *stats)
 {
-	u32 mode = stats->dataset->profile.info.mode;
+	u32 mode = stats->reading->profile->info.mode;
 	const u64 *costs = stats->costs;
 	u64 garbage = collecting_garbage(stats);
 	char text[256] = "";
 	int used = 0;
 
+	if (stats->reading->dataset->lacks_states)
+		return mem_string("");
 	if (mode == MODE_GIL_WAIT)
 		used = snprintf(text, sizeof(text), "The holders' time: ");
 	if (mode == MODE_WALL)
@@ -61,17 +64,10 @@ char *section_costs(const struct stats *stats)
 	return mem_string(text);
 }
 
-const char *section_amount_title(const struct dataset *dataset)
-{
-	if (dataset_counts(dataset))
-		return dataset->profile.info.shown.unit == UNIT_BYTES ? "BYTES" : "EVENTS";
-	return dataset_knows_time(dataset) ? "TIME" : "SAMPLES";
-}
-
 static void add_time_columns(struct table *table, const struct stats *stats)
 {
 	table_column(table, "SELF", COLUMN_NUMBER);
-	table_column(table, section_amount_title(stats->dataset), COLUMN_EXTRA);
+	table_column(table, stats->reading->measure->title, COLUMN_EXTRA);
 	table_column(table, "TOTAL", COLUMN_NUMBER);
 }
 
@@ -79,7 +75,7 @@ static void add_times(struct table *table, const struct stats *stats, const stru
 {
 	table_percent(table, STYLE_STRONG, row->self, stats->whole);
 	table_cell(table, row->self ? STYLE_PLAIN : STYLE_FAINT,
-	           row->self ? describe_amount(stats->dataset, row->self) : mem_string("-"));
+	           row->self ? describe_amount(stats->reading, row->self) : mem_string("-"));
 	table_percent(table, STYLE_PLAIN, row->total, stats->whole);
 }
 
@@ -94,11 +90,20 @@ void section_place(struct table *table, const struct profile *profile, u32 frame
 	           describe_place(profile, frame));
 }
 
+void section_line(struct table *table, const struct profile *profile, u32 line)
+{
+	if (line)
+		section_name(table, profile, line);
+	else
+		table_cell(table, STYLE_FAINT, mem_string(marker_info(MARKER_NO_PYTHON)->text));
+	section_place(table, profile, line);
+}
+
 void section_python(struct sheet *sheet, const struct stats *stats, const stats_rows *rows)
 {
 	static const char *const titles[COST_COUNT] = {"INTERP",   "NATIVE",   "KERNEL",
 	                                               "RUNNABLE", "SLEEPING", "GIL-WAIT"};
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	/* In a timed mode the states matter more than the kinds of code, so they are the last to be left out.
 	 */
 	static const enum cost order[] = {COST_SLEEPING,    COST_GIL_WAIT, COST_RUNNABLE,
@@ -126,7 +131,7 @@ void section_python(struct sheet *sheet, const struct stats *stats, const stats_
 
 void section_native(struct sheet *sheet, const struct stats *stats, const stats_rows *rows)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	struct table table = {0};
 
 	add_time_columns(&table, stats);
@@ -144,7 +149,7 @@ void section_native(struct sheet *sheet, const struct stats *stats, const stats_
 
 void section_callers(struct sheet *sheet, const struct stats *stats, const stats_rows *rows, u64 total)
 {
-	const struct profile *profile = &stats->dataset->profile;
+	const struct profile *profile = stats->reading->profile;
 	struct table table = {0};
 
 	table_column(&table, "SHARE", COLUMN_NUMBER);
@@ -160,18 +165,18 @@ void section_callers(struct sheet *sheet, const struct stats *stats, const stats
 	table_finish(&table, sheet);
 }
 
-void section_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
+void section_owners(struct sheet *sheet, const struct reading *reading, const owner_total_vec *entries,
                     bool as_threads, size_t limit)
 {
-	const struct profile *profile = &dataset->profile;
-	bool running = describe_knows_gil(dataset);
+	const struct profile *profile = reading->profile;
+	bool running = describe_knows_gil(reading);
 	bool containers = false;
 	struct table table = {0};
 
 	vec_for(entry, entries)
 		containers |= owner_process(profile, entry)->container != 0;
 	table_column(&table, "SHARE", COLUMN_NUMBER);
-	table_column(&table, section_amount_title(dataset), COLUMN_EXTRA);
+	table_column(&table, reading->measure->title, COLUMN_EXTRA);
 	if (running) {
 		table_column(&table, "CPU", COLUMN_NUMBER);
 		table_column(&table, "GIL", COLUMN_NUMBER);
@@ -185,12 +190,12 @@ void section_owners(struct sheet *sheet, const struct dataset *dataset, const ow
 		const struct owner_total *entry = &entries->items[i];
 		const struct profile_process *process = owner_process(profile, entry);
 
-		table_percent(&table, STYLE_STRONG, entry->value, dataset_whole(dataset));
-		table_cell(&table, STYLE_PLAIN, describe_amount(dataset, entry->value));
+		table_percent(&table, STYLE_STRONG, entry->value, reading->whole);
+		table_cell(&table, STYLE_PLAIN, describe_amount(reading, entry->value));
 		if (running) {
-			table_percent(&table, STYLE_PLAIN, entry->running, dataset_covered(dataset));
-			table_percent(&table, STYLE_PLAIN, MIN(entry->gil, dataset_covered(dataset)),
-			              dataset_covered(dataset));
+			table_percent(&table, STYLE_PLAIN, entry->running, dataset_covered(reading->dataset));
+			table_percent(&table, STYLE_PLAIN, MIN(entry->gil, dataset_covered(reading->dataset)),
+			              dataset_covered(reading->dataset));
 		}
 		table_cell(&table, STYLE_PLAIN, mem_format("%u", process->pid));
 		table_cell(&table, STYLE_PLAIN,

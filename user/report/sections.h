@@ -2,19 +2,19 @@
  */
 #pragma once
 
-#include "analysis/describe.h"
-#include "analysis/mine.h"
 #include "report/table.h"
+#include "tables/describe.h"
+#include "tables/mine.h"
 
 #define SECTION_NOTHING_MINE "No sample has code of mine. If it is an installed package, name it with --mine."
 
 enum style style_of(const struct profile *profile, u32 frame);
 
-/* Of a column of describe_amount(). */
-const char *section_amount_title(const struct dataset *dataset);
 /* The two cells that nearly every table has: a frame's name, and where it is. */
 void section_name(struct table *table, const struct profile *profile, u32 frame);
 void section_place(struct table *table, const struct profile *profile, u32 frame);
+/* Both, for a line that may be 0. */
+void section_line(struct table *table, const struct profile *profile, u32 line);
 
 /* "interpreter 60%, native 25%, kernel 15%". The caller frees it. */
 NEVER_NULL char *section_costs(const struct stats *stats);
@@ -34,5 +34,5 @@ void section_native(struct sheet *sheet, const struct stats *stats, const stats_
 /* Rows from stats_callers(), with their shares of the function's total. */
 void section_callers(struct sheet *sheet, const struct stats *stats, const stats_rows *rows, u64 total);
 /* The first `limit` of the processes or threads. */
-void section_owners(struct sheet *sheet, const struct dataset *dataset, const owner_total_vec *entries,
+void section_owners(struct sheet *sheet, const struct reading *reading, const owner_total_vec *entries,
                     bool as_threads, size_t limit);

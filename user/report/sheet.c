@@ -6,13 +6,20 @@
 #include "base/columns.h"
 #include "base/text.h"
 
+void sheet_cut(struct sheet *sheet, size_t count)
+{
+	for (; sheet->lines.len > count; sheet->lines.len--) {
+		sheet_line line = vec_last(&sheet->lines);
+
+		vec_for(span, &line)
+			free(span->text);
+		vec_free(&line);
+	}
+}
+
 void sheet_free(struct sheet *sheet)
 {
-	vec_for(line, &sheet->lines) {
-		vec_for(span, line)
-			free(span->text);
-		vec_free(line);
-	}
+	sheet_cut(sheet, 0);
 	vec_free(&sheet->lines);
 }
 

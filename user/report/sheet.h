@@ -33,6 +33,9 @@ struct sheet {
 
 void sheet_free(struct sheet *sheet);
 
+/* Keeps at most so many lines. */
+void sheet_cut(struct sheet *sheet, size_t count);
+
 void sheet_new_line(struct sheet *sheet);
 /* Adds to the last line. The sheet takes the text, which has passed through text_printable(). */
 void sheet_add(struct sheet *sheet, enum style style, char *text);

@@ -1,8 +1,8 @@
 #include "report/shorten.h"
 
-#include "analysis/origin_path.h"
 #include "base/columns.h"
 #include "base/text.h"
+#include "known/origin_path.h"
 
 #define LOCALS "<locals>."
 #define LEAST_OF_CLASS 6

@@ -1,39 +1,39 @@
-/* report --stalls. */
-#include <inttypes.h>
-#include <time.h>
+#include "report/stall_list.h"
 
-#include "analysis/reading.h"
+#include <inttypes.h>
+
+#include "base/moment.h"
 #include "base/text.h"
-#include "report/causes.h"
-#include "report/report.h"
+#include "reading/marks.h"
+#include "report/json_frame.h"
 
 #define MOST_STACKS 3
 #define MOST_FRAMES 12
 
-static char *clock_time(u64 time)
+void report_mention_stalls(struct sheet *sheet, const struct stalls *stalls)
 {
-	time_t seconds = (time_t)(time / NS_PER_S);
-	char text[32];
+	if (!stalls->found.len)
+		return;
 
-	strftime(text, sizeof(text), "%T", localtime_r(&seconds, &(struct tm){0}));
-	return mem_format("%s.%03u", text, (unsigned)(time % NS_PER_S / NS_PER_MS));
-}
-
-char *causes_describe_stall(const struct profile *profile, const struct stall *stall)
-{
+	const struct profile *profile = stalls->profile;
+	const struct stall *longest = stalls->found.items;
+	SCOPED(mem_release) char *time = time_text(longest->duration);
+	u32 frame = marks_charged_frame(profile, longest->stack);
 	SCOPED(mem_release)
-	char *wait = causes_describe_wait(profile, profile_label(profile, stall->labels, LABEL_WAIT),
-	                                  profile_label(profile, stall->labels, LABEL_PEER));
+	char *line = profile->frames.items[frame].flags & FRAME_NO_LINE ? describe_function(profile, frame)
+	                                                                : describe_name(profile, frame);
+	SCOPED(mem_release) char *what = stall_describe(profile, longest);
 
-	if (stall->kind == STALL_GC)
-		return mem_string("garbage collection");
-	return mem_format("%s%s%s", stall->kind == STALL_LOOP ? "event loop held up" : "blocked",
-	                  wait ? ": " : "", wait ? wait : "");
+	sheet_new_line(sheet);
+	sheet_paragraph(sheet, STYLE_PLAIN,
+	                mem_format("%" PRIu64 " stall%s (see --stalls); the longest is %s%s%s (%s)",
+	                           stalls->count, stalls->count == 1 ? "" : "s", time, *line ? " in " : "",
+	                           line, what));
 }
 
 static void add_table(struct sheet *sheet, const struct stalls *stalls, size_t count)
 {
-	const struct profile *profile = &stalls->dataset->profile;
+	const struct profile *profile = stalls->profile;
 	struct table table = {0};
 
 	table_column(&table, "LASTED", COLUMN_NUMBER);
@@ -44,13 +44,13 @@ static void add_table(struct sheet *sheet, const struct stalls *stalls, size_t c
 	table_column(&table, "FUNCTION", COLUMN_NAME);
 	table_column(&table, "LINE", COLUMN_PATH);
 	for (const struct stall *stall = stalls->found.items; stall < stalls->found.items + count; stall++) {
-		u32 line = reading_charged_frame(profile, stall->stack);
+		u32 line = marks_charged_frame(profile, stall->stack);
 
-		table_cell(&table, STYLE_STRONG, describe_time((double)stall->duration));
-		table_cell(&table, STYLE_PLAIN, clock_time(stall->began));
+		table_cell(&table, STYLE_STRONG, time_text(stall->duration));
+		table_cell(&table, STYLE_PLAIN, moment_clock_text(stall->began));
 		table_cell(&table, STYLE_PLAIN, mem_format("%" PRIu64, stall->alike));
 		table_cell(&table, STYLE_PLAIN, mem_format("%u", profile->threads.items[stall->thread].tid));
-		table_cell(&table, STYLE_PLAIN, causes_describe_stall(profile, stall));
+		table_cell(&table, STYLE_PLAIN, stall_describe(profile, stall));
 		section_name(&table, profile, line);
 		section_place(&table, profile, line);
 	}
@@ -60,18 +60,20 @@ static void add_table(struct sheet *sheet, const struct stalls *stalls, size_t c
 static void add_stack(struct sheet *sheet, struct view *view, const struct stall *stall)
 {
 	const struct profile *profile = view->profile;
-	SCOPED(mem_release) char *time = describe_time((double)stall->duration);
-	SCOPED(mem_release) char *what = causes_describe_stall(profile, stall);
-	SCOPED(mem_release) char *began = clock_time(stall->began);
+	SCOPED(mem_release) char *time = time_text(stall->duration);
+	SCOPED(mem_release) char *what = stall_describe(profile, stall);
+	SCOPED(mem_release) char *began = moment_clock_text(stall->began);
 	SCOPED(mem_release)
 	char *title = mem_format("%s, %s at %s in thread \"%s\"; %" PRIu64 " at this line", what, time, began,
 	                         profile_thread_name(profile, stall->thread), stall->alike);
+	SCOPED(tidier_free)
+	struct tidier tidier = {view->profile, .folds = view->options.frames != FRAMES_ALL};
+	u32 stack = tidy_stack(&tidier, stall->stack, true, stall->labels);
 	size_t shown = 0;
 	size_t more = 0;
 
 	sheet_heading(sheet, title);
-	for (u32 at = view_stack(view, stall->thread, stall->stack); at;
-	     at = profile->stacks.items[at].caller) {
+	for (u32 at = view_stack(view, stall->thread, stack); at; at = profile->stacks.items[at].caller) {
 		u32 frame = profile->stacks.items[at].frame;
 		const struct profile_frame *own = &profile->frames.items[frame];
 
@@ -95,11 +97,11 @@ static void add_stack(struct sheet *sheet, struct view *view, const struct stall
 	}
 }
 
-static const char *what_is_unseen(const struct dataset *dataset)
+static const char *what_is_unseen(const struct reading *reading)
 {
-	u32 mode = dataset->profile.info.mode;
+	u32 mode = reading->profile->info.mode;
 
-	if (dataset->is_folded || mode == MODE_GIL_WAIT)
+	if (reading->dataset->text_format || mode == MODE_GIL_WAIT)
 		return "This holds no single events; record with --mode wall.";
 	if (mode == MODE_CPU)
 		return "In cpu mode only garbage collections are seen; --mode wall adds blocks and event "
@@ -107,19 +109,19 @@ static const char *what_is_unseen(const struct dataset *dataset)
 	return mode == MODE_OFF_CPU ? "In off-cpu mode only blocks are seen; --mode wall adds the rest." : "";
 }
 
-void report_stalls(struct sheet *sheet, const struct stalls *stalls, const struct view_options *options,
+void report_stalls(struct sheet *sheet, const struct reading *reading, const struct stalls *stalls,
                    size_t limit)
 {
-	struct profile *profile = &stalls->dataset->profile;
+	struct profile *profile = reading->profile;
 	size_t count = MIN(stalls->found.len, limit);
 	SCOPED(hashmap_free) struct hashmap lines = HASHMAP(u32[2], bool);
 	SCOPED(text_vec_free) text_vec warnings = {0};
 	SCOPED(view_free) struct view view;
 
-	view_init(&view, profile, (struct view_options){.frames = options->frames});
-	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(stalls->dataset));
-	sheet_paragraph(sheet, STYLE_PLAIN, mem_string(what_is_unseen(stalls->dataset)));
-	describe_warnings(stalls->dataset, &warnings);
+	view_init(&view, profile, (struct view_options){.frames = reading->view.frames});
+	sheet_paragraph(sheet, STYLE_PLAIN, describe_recording(reading));
+	sheet_paragraph(sheet, STYLE_PLAIN, mem_string(what_is_unseen(reading)));
+	describe_warnings(reading, &warnings);
 	vec_for(warning, &warnings)
 		sheet_paragraph(sheet, STYLE_WARNING, mem_string(*warning));
 	sheet_heading(sheet, count ? "Stalls, longest first (COUNT: those of its kind at its line)"
@@ -134,22 +136,21 @@ void report_stalls(struct sheet *sheet, const struct stalls *stalls, const struc
 		const struct stall *stall = &stalls->found.items[i];
 		size_t before = lines.len;
 
-		hashmap_put(&lines, (u32[]){stall->kind, reading_charged_frame(profile, stall->stack)});
-		if (lines.len > before)
+		hashmap_put(&lines, (u32[]){stall->kind, marks_charged_frame(profile, stall->stack)});
+		if (lines.len > before && stall->stack)
 			add_stack(sheet, &view, stall);
 	}
 }
 
-void report_stalls_json(yajl_gen json, const struct stalls *stalls, const struct view_options *options)
+void report_stalls_json(yajl_gen json, const struct reading *reading, const struct stalls *stalls)
 {
-	struct profile *profile = &stalls->dataset->profile;
+	struct profile *profile = reading->profile;
 	SCOPED(view_free) struct view view;
 
-	view_init(&view, profile, (struct view_options){.frames = options->frames});
+	view_init(&view, profile, (struct view_options){.frames = reading->view.frames});
 	json_put_array(json, "stalls");
 	vec_for(stall, &stalls->found) {
 		const struct profile_thread *thread = &profile->threads.items[stall->thread];
-		u32 wait = profile_label(profile, stall->labels, LABEL_WAIT);
 		u32 peer = profile_label(profile, stall->labels, LABEL_PEER);
 
 		yajl_gen_map_open(json);
@@ -159,11 +160,12 @@ void report_stalls_json(yajl_gen json, const struct stalls *stalls, const struct
 		json_put_int(json, "count", (s64)stall->alike);
 		json_put_int(json, "pid", profile->processes.items[thread->process].pid);
 		json_put_int(json, "tid", thread->tid);
-		json_put_string(json, "wait", wait ? profile_string(profile, wait) : NULL);
-		json_put_string(json, "peer", peer ? profile_string(profile, peer) : NULL);
+		json_put_known(json, "wait", stall_wait(profile, stall));
+		json_put_known(json, "peer", profile_string(profile, peer));
 		json_put_array(json, "stack");
-		for (u32 at = view_stack(&view, stall->thread, stall->stack); at;
-		     at = profile->stacks.items[at].caller) {
+		for (u32 at = stall->cause && !stall->stack ? 0
+		                                            : view_stack(&view, stall->thread, stall->stack);
+		     at; at = profile->stacks.items[at].caller) {
 			yajl_gen_map_open(json);
 			report_put_frame(json, profile, profile->stacks.items[at].frame);
 			yajl_gen_map_close(json);

@@ -1,9 +1,9 @@
 #include "report/table.h"
 
-#include "analysis/describe.h"
 #include "base/columns.h"
 #include "base/text.h"
 #include "report/shorten.h"
+#include "tables/describe.h"
 
 #define GAP 2
 /* Extra columns go before a text has less than the first. No text gets more than the second before the
@@ -72,9 +72,12 @@ static void measure(struct table *table, const struct sheet *sheet)
 }
 
 /* With each text in its brief form and within `limit`, and `extra` more columns for each that can use them.
+ * A file's name and line are what the reader goes on with, so they are cut last.
  */
 static size_t width_of(const struct column *column, size_t limit, size_t extra)
 {
+	if (column->kind == COLUMN_PATH)
+		limit = MAX(limit, MIN(2 * limit, ROOM_FOR_TEXT));
 	return is_text(column) ? MIN(column->width, MIN(column->brief, limit) + extra) : column->width;
 }
 

@@ -1,7 +1,7 @@
 /* The call tree and the tree of callers. Both indent only where the paths branch, so deep stacks fit. */
-#include "analysis/calltree.h"
 #include "base/text.h"
 #include "report/report.h"
+#include "tables/calltree.h"
 
 #define SMALLEST_BRANCH 5 /* In percent. */
 #define SMALLEST_THAT_MATTERS 2
@@ -129,12 +129,11 @@ static void choose_branches(struct drawing *d)
 
 	d->shown = mem_alloc(d->tree.nodes.len, 1);
 	for (u32 node = (u32)d->tree.nodes.len - 1; node; node--) {
-		struct profile_stack stack = d->profile->stacks.items[node];
-		bool matters = d->goes_up || origin_is_mine(d->profile, stack.frame);
+		bool matters = d->goes_up || origin_is_mine(d->profile, nodes[node].frame);
 
 		d->shown[node] |= percent_of(nodes[node].total, nodes[0].total) >=
 		                  (matters ? SMALLEST_THAT_MATTERS : SMALLEST_BRANCH);
-		d->shown[stack.caller] |= d->shown[node];
+		d->shown[nodes[node].parent] |= d->shown[node];
 	}
 }
 
@@ -169,14 +168,14 @@ static u64 add_path(struct drawing *d, struct step step, id_vec *children)
 	SCOPED(chain_free) struct chain chain = {0};
 	u64 others = 0;
 
-	if (!d->goes_up && step.node && !d->profile->stacks.items[step.node].caller &&
-	    needs_a_caller(profile_leaf(d->profile, step.node))) {
+	if (!d->goes_up && step.node && !nodes[step.node].parent &&
+	    needs_a_caller(&d->profile->frames.items[nodes[step.node].frame])) {
 		vec_push(&chain.frames, profile_add_marker(d->profile, MARKER_NO_PYTHON, NULL));
 		vec_push(&chain.values, nodes[step.node].total);
 	}
 	for (u32 node = step.node;; node = children->items[0]) {
 		if (node) {
-			vec_push(&chain.frames, d->profile->stacks.items[node].frame);
+			vec_push(&chain.frames, nodes[node].frame);
 			vec_push(&chain.values, nodes[node].total);
 		}
 		others = list_branches(d, node, children);
@@ -223,14 +222,15 @@ static void draw(struct drawing *d, struct sheet *sheet)
 	free(d->shown);
 }
 
-void report_call_tree(struct sheet *sheet, struct dataset *dataset, enum view_frames frames)
+void report_call_tree(struct sheet *sheet, const struct reading *reading)
 {
-	struct drawing drawing = {.profile = &dataset->profile};
+	struct drawing drawing = {.profile = reading->profile};
 
-	calltree_init(&drawing.tree, dataset,
-	              (struct view_options){.frames = frames == FRAMES_MINE ? FRAMES_MINE : FRAMES_PYTHON,
+	calltree_init(&drawing.tree, reading,
+	              (struct view_options){.frames = reading->view.frames == FRAMES_MINE ? FRAMES_MINE
+	                                                                                  : FRAMES_PYTHON,
 	                                    .granularity = BY_FUNCTION},
-	              ORDER_BY_TOTAL);
+	              (struct calltree_options){.least = SMALLEST_THAT_MATTERS});
 	sheet_heading(sheet, "Python call tree (branches of 5% or more, and of 2% to my code)");
 	open_tree(&drawing.table, "TOTAL", "FUNCTION", "DEFINED AT");
 	draw(&drawing, sheet);
@@ -238,10 +238,11 @@ void report_call_tree(struct sheet *sheet, struct dataset *dataset, enum view_fr
 
 void report_callers(struct sheet *sheet, const struct stats *stats, const struct stats_row *function)
 {
-	struct drawing drawing = {.profile = &stats->dataset->profile, .goes_up = true};
+	struct drawing drawing = {.profile = stats->reading->profile, .goes_up = true};
 	SCOPED(mem_release) char *label = describe_frame(drawing.profile, function->frame);
 
-	calltree_init_callers(&drawing.tree, stats, function->frame);
+	calltree_init_callers(&drawing.tree, stats, function->frame,
+	                      (struct calltree_options){.least = SMALLEST_THAT_MATTERS});
 	sheet_paragraph(sheet, STYLE_STRONG,
 	                mem_format("Callers of %s, which has %.1f%% of the time", label,
 	                           percent_of(function->total, stats->whole)));

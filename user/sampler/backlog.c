@@ -32,6 +32,13 @@ static void drop_oldest(struct backlog *backlog, struct queue *queue)
 	backlog->record_bytes -= oldest->size;
 	stack_store_release(&backlog->stacks, &oldest->stack);
 	free(oldest);
+	/* A busy process's queue may never be empty. */
+	if (queue->done < queue->records.len / 2)
+		return;
+	queue->records.len -= queue->done;
+	memmove(queue->records.items, queue->records.items + queue->done,
+	        queue->records.len * vec_item_size(&queue->records));
+	queue->done = 0;
 }
 
 void backlog_free(struct backlog *backlog)
@@ -51,7 +58,7 @@ void backlog_offer(struct backlog *backlog, struct target *target, const void *r
 	if (!hashmap_find(&backlog->queues, &target->serial) &&
 	    backlog->deliver(backlog->context, target, record, stack, false))
 		return;
-	if (backlog_bytes(backlog) > BACKLOG_MAX_COPIES)
+	if (backlog->stacks.bytes > BACKLOG_MAX_COPIES)
 		stack.size = 0;
 
 	struct waiting_record *waiting = mem_resize(NULL, sizeof(*waiting) + size, 1);

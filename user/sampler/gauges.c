@@ -1,5 +1,6 @@
 #include "sampler/gauges.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,14 +12,16 @@
 /* After a move by one part in so many, levels are read more often for a while. */
 #define BRISK_CHANGE 25
 #define BRISK_FOR NS_PER_S
+#define MOST_LISTED_DESCRIPTORS 1024
 #define BRISK_INTERVAL (100 * NS_PER_MS)
 
 struct level {
 	u64 sent; /* Bytes. */
 	u64 highest;
 	u64 read_at;
-	u32 epoch;    /* Of the profile, plus one: a new capture starts with every level. */
-	bool is_sent; /* As of read_at. */
+	u64 sides[SIDE_GAUGE_COUNT]; /* As last sent. */
+	u32 epoch;                   /* Of the profile, plus one: a new capture starts with every level. */
+	bool is_sent;                /* As of read_at. */
 };
 
 void gauges_start(struct gauges *gauges, struct owners *owners, bool host_wide, sample_fn *visit,
@@ -50,28 +53,50 @@ static void emit(struct gauges *g, const struct target *target, u64 time, u64 by
 	                                      .is_measured = is_measured});
 }
 
-static u64 bytes_after(const char *status, const char *key)
-{
-	const char *line = status ? strstr(status, key) : NULL;
-
-	return line ? strtoull(line + strlen(key), NULL, 10) << 10 : 0;
-}
-
 static bool differ(u64 a, u64 b)
 {
 	return MAX(a, b) - MIN(a, b) > a / LEAST_CHANGE;
 }
 
-static void read_level(struct gauges *g, const struct target *target, struct level *level, u64 now, bool all)
+static void emit_sides(struct gauges *g, const struct target *target, struct level *level, const u64 *sides,
+                       u64 now, bool all)
 {
+	static const char *const names[] = SIDE_GAUGES;
+	struct profile *profile = g->owners->profile;
+
+	for (size_t i = 0; i < SIDE_GAUGE_COUNT; i++) {
+		struct profile_stream stream = {.unit = i == GAUGE_FILES ? UNIT_BYTES : UNIT_COUNT,
+		                                .shape = SHAPE_GAUGE};
+
+		if (!sides[i] || !(all || differ(level->sides[i], sides[i])))
+			continue;
+		snprintf(stream.name, sizeof(stream.name), "%s", names[i]);
+		level->sides[i] = sides[i];
+		g->visit(g->context,
+		         &(struct sample){.time = now + profile->info.clock_offset,
+		                          .weight = sides[i],
+		                          .thread = owners_thread(g->owners, target, target->pid, now),
+		                          .stream = profile_add_stream(profile, stream),
+		                          .is_measured = true});
+	}
+}
+
+/* Returns the CPU time that /proc took. What the visitor does with a level must not make readings rarer. */
+static u64 read_level(struct gauges *g, const struct target *target, struct level *level, u64 now, bool all)
+{
+	u64 began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	SCOPED(mem_release) char *path = mem_format("/proc/%u/status", target->pid);
 	SCOPED(mem_release) char *status = file_read(path, 1 << 20, NULL);
-	u64 resident = bytes_after(status, "\nVmRSS:");
-	u64 highest = bytes_after(status, "\nVmHWM:");
+	u64 sides[] = {proc_bytes_after(status, "\nRssFile:") + proc_bytes_after(status, "\nRssShmem:"),
+	               proc_count_descriptors(target->pid, MOST_LISTED_DESCRIPTORS),
+	               proc_number_after(status, "\nThreads:")};
+	u64 cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+	u64 resident = proc_bytes_after(status, "\nVmRSS:");
+	u64 highest = proc_bytes_after(status, "\nVmHWM:");
 	u32 epoch = g->owners->profile->epoch + 1;
 
 	if (!resident)
-		return;
+		return cost;
 
 	/* What it reached before the recording is not ours to show. */
 	bool has_peaked =
@@ -88,7 +113,13 @@ static void read_level(struct gauges *g, const struct target *target, struct lev
 		emit(g, target, (MAX(level->read_at, target->born) + now) / 2, highest, false);
 	if (is_due)
 		emit(g, target, now, resident, true);
-	*level = (struct level){is_due ? resident : level->sent, highest, now, epoch, is_due};
+	emit_sides(g, target, level, sides, now, all || level->epoch != epoch);
+	level->sent = is_due ? resident : level->sent;
+	level->highest = highest;
+	level->read_at = now;
+	level->epoch = epoch;
+	level->is_sent = is_due;
+	return cost;
 }
 
 void gauges_read(struct gauges *g, struct tracker *tracker, u64 now, bool all)
@@ -96,7 +127,7 @@ void gauges_read(struct gauges *g, struct tracker *tracker, u64 now, bool all)
 	if (!g->interval || (!all && now < g->next_reading))
 		return;
 
-	u64 began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	u64 cost = 0;
 	SCOPED(hashmap_free) struct hashmap old = g->levels;
 
 	g->levels = HASHMAP(u64, struct level);
@@ -109,9 +140,9 @@ void gauges_read(struct gauges *g, struct tracker *tracker, u64 now, bool all)
 
 		*level = known ? *known : *level;
 		if (!target->died)
-			read_level(g, target, level, now, all);
+			cost += read_level(g, target, level, now, all);
 	}
-	budget_spend(&g->budget, now, now + clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+	budget_spend(&g->budget, now, now + cost);
 	g->next_reading =
 	        MAX(now + (now < g->brisk_until ? BRISK_INTERVAL : g->interval), budget_free_at(&g->budget));
 }
@@ -129,7 +160,28 @@ void gauges_take_peak(struct gauges *g, const struct target *target, const struc
 	struct level *level = hashmap_put(&g->levels, &target->serial);
 	u64 bytes = event->pages * (u64)sysconf(_SC_PAGESIZE);
 
+	/* Or a steady level would seem to end where it began. */
+	if (level->read_at && !level->is_sent)
+		emit(g, target, level->read_at, level->sent, true);
+	level->is_sent = true;
 	if (bytes > level->highest && differ(level->highest, bytes))
 		emit(g, target, (MAX(level->read_at, target->born) + event->time) / 2, bytes, false);
 	level->highest = MAX(level->highest, bytes);
+}
+
+void gauges_take_ending(struct gauges *g, struct target *target, const struct ending_event *event)
+{
+	if (!g->interval || target->has_ending || !target->is_python)
+		return;
+
+	struct profile *profile = g->owners->profile;
+	struct profile_stream stream = {.unit = UNIT_COUNT, .shape = SHAPE_GAUGE, .name = STREAM_ENDING};
+
+	target->has_ending = true;
+	g->visit(g->context,
+	         &(struct sample){.time = event->time + profile->info.clock_offset,
+	                          .weight = event->signal + (event->lacked_memory ? ENDED_FOR_MEMORY : 0),
+	                          .thread = owners_thread(g->owners, target, target->pid, event->time),
+	                          .stream = profile_add_stream(profile, stream),
+	                          .is_measured = true});
 }

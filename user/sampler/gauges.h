@@ -29,4 +29,5 @@ void gauges_free(struct gauges *gauges);
 u64 gauges_due(const struct gauges *gauges);
 /* With `all`, it passes on levels that have not changed, too. */
 void gauges_read(struct gauges *gauges, struct tracker *tracker, u64 now, bool all);
+void gauges_take_ending(struct gauges *gauges, struct target *target, const struct ending_event *event);
 void gauges_take_peak(struct gauges *gauges, const struct target *target, const struct peak_event *event);

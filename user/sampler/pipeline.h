@@ -4,8 +4,11 @@
 
 #include "accounting/pools.h"
 #include "accounting/timesheet.h"
+#include "requests/ledger.h"
+#include "sampler/askers.h"
 #include "sampler/backlog.h"
 #include "sampler/gauges.h"
+#include "sampler/traps.h"
 #include "stacks/resolve.h"
 #include "targets/tracker.h"
 
@@ -20,6 +23,7 @@ struct held_tick {
 	struct sample_event event;
 	u32 owner;
 	u32 stack;
+	u32 asker;
 };
 
 struct pipeline {
@@ -28,7 +32,11 @@ struct pipeline {
 	struct resolver resolver;
 	struct owners owners;
 	struct timesheet timesheet;
-	struct pools pools; /* Whoever has BPF sets its notes. */
+	struct pools pools;
+	struct askers askers;         /* For the caller to set up. */
+	struct ledger requests;       /* Likewise. */
+	struct traps traps;           /* Likewise. */
+	struct pool_note *pool_notes; /* BPF's own array, or NULL. */
 	VEC(struct held_tick) held;
 	struct gauges gauges;
 	u16 event_streams[MAX_EVENTS + 1]; /* As settings.events. */
@@ -43,8 +51,8 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* Takes what programs_drain() gave. */
 void pipeline_take_all(struct pipeline *pipeline, const byte_vec *records);
-/* Takes one record of a process. */
-void pipeline_take(struct pipeline *pipeline, struct target *target, const void *record, size_t size,
+/* Takes one record of a process, and may write in it. */
+void pipeline_take(struct pipeline *pipeline, struct target *target, void *record, size_t size,
                    struct stack_copy stack);
 /* Passes on what was held back. Every record before `complete_to` must have been delivered. */
 void pipeline_flush(struct pipeline *pipeline, u64 complete_to);

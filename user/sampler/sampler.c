@@ -13,10 +13,12 @@
 #include "kernel/preflight.h"
 #include "kernel/process_events.h"
 #include "kernel/timers.h"
+#include "requests/settle.h"
+#include "sampler/looks.h"
 #include "sampler/pace.h"
 #include "sampler/setup.h"
 #include "sampler/sleepers.h"
-#include "sampler/tasks.h"
+#include "sampler/supplies.h"
 #include "targets/given_pids.h"
 #include "targets/memory_limit.h"
 #include "targets/near_miss.h"
@@ -38,6 +40,8 @@
 #define WAIT_FOR_PYTHON (500 * NS_PER_MS)
 #define WAIT_AT_START (100 * NS_PER_MS)
 #define WAIT_AT_END (120 * NS_PER_S)
+#define WAIT_FOR_SLEEPERS (500 * NS_PER_MS)
+#define WAIT_FOR_HUNG_JOB NS_PER_S
 #define WAIT_AFTER_SIGNAL NS_PER_S
 /* Our work is small and bounded, but a new process's first samples depend on its being prompt. */
 #define NICENESS (-15)
@@ -56,6 +60,8 @@ struct sampler {
 	byte_vec records;
 	struct sleepers sleepers;
 	struct tasks tasks;
+	struct looks looks;
+	struct supplies supplies;
 	int epoll;
 	s64 clock_lead;
 	u64 next_tick;
@@ -65,6 +71,7 @@ struct sampler {
 	size_t kept_bytes; /* What the profile held just after it was last cleared. */
 	size_t kept_names;
 	bool running;
+	bool has_stopped; /* Every record is in, so later process events would only make more work. */
 };
 
 /* The kernel's own monotonic clock, which BPF and perf use whatever our time namespace. */
@@ -106,7 +113,10 @@ static void tick(struct sampler *s, u64 now)
 	u64 complete_to = backlog_complete_to(&s->pipeline.backlog, now);
 
 	pipeline_flush(&s->pipeline, complete_to);
+	if (s->running)
+		settle_requests(&s->pipeline.requests, complete_to);
 	owners_tidy(&s->pipeline.owners, complete_to);
+	traps_tidy(&s->pipeline.traps, &s->tracker, complete_to);
 	tracker_tidy(&s->tracker);
 	memory_limit_enforce(&s->tracker,
 	                     s->options->memory_limit ? s->options->memory_limit : SAMPLER_MEMORY_LIMIT);
@@ -122,9 +132,10 @@ static void tick(struct sampler *s, u64 now)
 static void sweep(struct sampler *s)
 {
 	u64 began = kernel_time(s);
+	u64 cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	sleepers_sweep(&s->sleepers, began);
-	budget_spend(&s->sweep_budget, began, kernel_time(s));
+	budget_spend(&s->sweep_budget, began, began + clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 	s->next_sweep = MAX(began + SLEEPERS_INTERVAL, budget_free_at(&s->sweep_budget));
 }
 
@@ -133,6 +144,8 @@ static size_t apply_events(struct sampler *s)
 	u64 before = s->tracker.now;
 
 	s->tracker.now = kernel_time(s);
+	if (s->has_stopped)
+		return 0;
 
 	size_t events = process_events_drain(&s->events, s->tracker.now, tracker_apply, &s->tracker);
 
@@ -146,6 +159,7 @@ static size_t apply_events(struct sampler *s)
 static void follow_processes(struct sampler *s)
 {
 	u64 began = kernel_time(s);
+	u64 cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	u64 pythons_before = s->tracker.pythons_found;
 	bool probed = false;
 
@@ -159,12 +173,26 @@ static void follow_processes(struct sampler *s)
 	if (probed || (loaded && !s->running))
 		tracker_touch_all(&s->tracker, !s->running);
 	tracker_update(&s->tracker);
-	/* A new Python is what we are here for, so finding one is free. */
-	if (events)
+	if (events) {
+		u64 ended = kernel_time(s);
+		/* Waiting for a CPU or a disk is no work. Files are opened on another thread, whose time
+		 * counts. */
+		u64 cost = MIN(ended - began, clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
+
+		/* A new Python is what we are here for, so finding one is free. */
 		pace_spend(&s->pace, are_ours,
-		           pythons_before == s->tracker.pythons_found ? began : kernel_time(s),
-		           kernel_time(s));
+		           pythons_before == s->tracker.pythons_found ? ended - cost : ended, ended);
+	}
 	s->tracker.is_hurried = pace_is_hurried(&s->pace, s->tracker.now);
+}
+
+static void tend_breakpoints(struct sampler *s)
+{
+	struct error error;
+
+	if (traps_follow(&s->pipeline.traps, &s->tracker, &error))
+		notice_once("warning: %s", error.text);
+	breakpoints_step(&s->pipeline.traps.breakpoints, s->clock_lead, false);
 }
 
 /* The ring first: then every process event that a sample depends on is applied before the sample is. */
@@ -173,15 +201,25 @@ static void work(struct sampler *s)
 	s->records.len = 0;
 	programs_drain(s->programs, &s->records);
 	follow_processes(s);
+	if (s->running) {
+		tend_breakpoints(s);
+		askers_step(&s->pipeline.askers, kernel_time(s));
+	}
 	pipeline_take_all(&s->pipeline, &s->records);
+	if (s->running)
+		looks_step(&s->looks);
+	file_notes_step(&s->pipeline.resolver.frames.files);
 	backlog_retry(&s->pipeline.backlog, false);
 	sleepers_read(&s->sleepers);
 	tasks_step(&s->tasks, kernel_time(s));
+	file_notes_step(&s->pipeline.resolver.frames.files);
 	if (s->tracker.now >= s->next_sweep)
 		sweep(s);
 	tracker_update(&s->tracker);
-	if (s->running)
+	if (s->running) {
 		gauges_read(&s->pipeline.gauges, &s->tracker, s->tracker.now, false);
+		supplies_read(&s->supplies, &s->tracker, s->tracker.now, false);
+	}
 	if (s->tracker.now >= s->next_tick)
 		tick(s, s->tracker.now);
 }
@@ -195,23 +233,35 @@ static bool is_woken_before(struct sampler *s, u64 until)
 	                  until <= now ? 0 : (int)((until - now) / NS_PER_MS + 1));
 }
 
-static void wait_and_work(struct sampler *s, u64 deadline)
+/* When the next round of work is due, unless an event comes first. */
+static u64 next_work(struct sampler *s, u64 deadline)
 {
-	struct gauges *gauges = &s->pipeline.gauges;
+	const struct gauges *gauges = &s->pipeline.gauges;
 	u64 now = kernel_time(s);
 	u64 until = MIN(MIN(deadline, s->tasks.due), MIN(s->next_tick, s->next_sweep));
 
+	if (s->running)
+		until = MIN(until, MIN(MIN(s->pipeline.askers.due, s->looks.due),
+		                       s->pipeline.traps.breakpoints.due));
 	if (s->options->keeps_source || s->options->classes)
 		until = MIN(until, now + WHILE_IT_LIVES);
 	if (s->pace.rest_until)
 		until = MIN(until, s->pace.rest_until);
 	if (s->tracker.queue.len)
 		until = MIN(until, now + MOMENT);
+	if (file_notes_busy(&s->pipeline.resolver.frames.files))
+		until = MIN(until, now + FILE_NOTES_INTERVAL);
 	/* Events that were too new for the last round have had their wake-up. */
 	if ((s->events.queue.len && !s->pace.rest_until) || sleepers_can_read(&s->sleepers))
 		until = now;
-	if (s->running && gauges->interval && !gauges->next_reading)
-		until = now;
+	return s->running && gauges->interval && !gauges->next_reading ? now : until;
+}
+
+static void wait_and_work(struct sampler *s, u64 deadline)
+{
+	struct gauges *gauges = &s->pipeline.gauges;
+	u64 until = next_work(s, deadline);
+
 	/* A later reading of memory leaves the ring alone, since samples are much cheaper in large batches.
 	 */
 	while (s->running && gauges_due(gauges) < until) {
@@ -232,12 +282,11 @@ static bool is_probing(struct sampler *s)
 	return false;
 }
 
-static int find_processes(struct sampler *s, struct error *error)
+static int await_pythons(struct sampler *s, struct error *error)
 {
 	const struct selection *selection = &s->options->selection;
-	u64 began = s->tracker.now = kernel_time(s);
+	u64 began = kernel_time(s);
 
-	tracker_scan(&s->tracker, 0);
 	work(s);
 	/* A thread that sleeps is read once, at the start, so its interpreter must be known by then. */
 	while (is_probing(s) && !signals_pending() && kernel_time(s) < began + WAIT_FOR_FILES)
@@ -255,35 +304,52 @@ static int find_processes(struct sampler *s, struct error *error)
 	return result;
 }
 
-static int open_kernel_side(struct sampler *s, struct error *error)
+/* The tables of the interpreters are then built on other threads, while the verifier does its work. */
+static int scan_processes(struct sampler *s, struct error *error)
 {
 	const struct sampler_options *options = s->options;
-
-	s->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (s->epoll < 0)
-		return FAIL(error, errno, "cannot create an epoll descriptor: %s; raise 'ulimit -n'",
-		            strerror(errno));
-
-	struct programs_options wanted = setup_programs(options);
-	int result = selection_to_settings(&options->selection, &wanted.settings, error);
-
-	result = result ? result : programs_open(&s->programs, &wanted, error);
-	if (result)
-		return result;
-
 	/* A short look leaves no capture to annotate. */
 	enum source_wish source = options->keeps_source   ? SOURCE_TEXT
 	                          : options->every_switch ? SOURCE_IGNORED
 	                                                  : SOURCE_DIGEST;
 
+	s->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (s->epoll < 0)
+		return FAIL(error, errno, "cannot create an epoll descriptor: %s; raise 'ulimit -n'",
+		            strerror(errno));
 	modules_init(&s->modules,
-	             (struct module_options){programs_tables(s->programs), options->python_version,
-	                                     options->native_lines, options->python_only, source,
-	                                     options->classes},
+	             (struct module_options){true, options->python_version, options->native_lines,
+	                                     options->python_only, source, options->classes},
 	             &s->profile.counters);
-	result = modules_start(&s->modules, error);
+	tracker_init(&s->tracker,
+	             (struct tracker_options){&options->selection, options->async,
+	                                      options->mode == MODE_GIL_WAIT, s->clock_lead,
+	                                      request_options_read_values(&options->requests)},
+	             &s->modules, &s->profile.counters);
+
+	int result = modules_start(&s->modules, error);
+
+	result = result ? result : process_events_open(&s->events, s->epoll, error);
 	if (result)
 		return result;
+	s->tracker.now = kernel_time(s);
+	tracker_scan(&s->tracker, 0);
+	tracker_update(&s->tracker);
+	return 0;
+}
+
+static int open_kernel_side(struct sampler *s, struct error *error)
+{
+	const struct sampler_options *options = s->options;
+	struct programs_options wanted = setup_programs(options);
+	int result = selection_to_settings(&options->selection, &wanted.settings, error);
+
+	result = result ? result : scan_processes(s, error);
+	result = result ? result : programs_open(&s->programs, &wanted, error);
+	if (result)
+		return result;
+	s->modules.uploads.tables = programs_tables(s->programs);
+	tracker_connect(&s->tracker, programs_process_maps(s->programs));
 	watch(s, programs_ring(s->programs), EPOLLET);
 	watch(s, job_queue_fd(s->modules.jobs), EPOLLET);
 	watch(s, job_queue_fd(s->modules.kernel_jobs), EPOLLET);
@@ -291,12 +357,12 @@ static int open_kernel_side(struct sampler *s, struct error *error)
 	watch(s, job_queue_fd(s->modules.uploads.queue), EPOLLET);
 	vec_for(fd, &s->given.fds)
 		watch(s, *fd, EPOLLET);
-	result = process_events_open(&s->events, s->epoll, error);
-	result = result ? result
-	                : event_sources_open(&s->sources, &options->events, s->programs, options->hz, error);
+	result = event_sources_open(&s->sources, &options->events, s->programs, options->hz, error);
 	return result || !wanted.has_timer
 	               ? result
-	               : timers_open(&s->timers, s->programs, s->profile.info.period, kernel_time(s), error);
+	               : timers_open(&s->timers, s->programs,
+	                             s->profile.info.period / sampler_ticks_a_sample(options), kernel_time(s),
+	                             error);
 }
 
 static void add_event_streams(struct profile *profile, const struct event_list *events, u16 *streams)
@@ -342,21 +408,21 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	result = result ? result : open_kernel_side(s, error);
 	if (result)
 		return result;
-	tracker_init(&s->tracker,
-	             (struct tracker_options){&options->selection, options->async,
-	                                      options->mode == MODE_GIL_WAIT, s->clock_lead},
-	             programs_process_maps(s->programs), &s->modules, &s->profile.counters);
 	/* Views show the first stream unless they are told otherwise. */
 	if (!sampler_has_time(options))
 		add_event_streams(&s->profile, &options->events, s->pipeline.event_streams);
 	pipeline_init(&s->pipeline, &s->profile, &s->tracker, programs_name_places(s->programs), visit,
 	              context);
 	add_event_streams(&s->profile, &options->events, s->pipeline.event_streams);
-	if (options->follows_memory)
+	if (options->follows_memory) {
 		gauges_start(&s->pipeline.gauges, &s->pipeline.owners, options->selection.host_wide, visit,
 		             context);
-	s->pipeline.pools.notes = programs_pool_notes(s->programs);
+		s->supplies = (struct supplies){&s->pipeline.owners, visit, .context = context};
+	}
+	s->pipeline.pool_notes = programs_pool_notes(s->programs);
 	s->pipeline.timesheet.follows_polls = setup_follows_polls(options);
+	s->pipeline.timesheet.finds_holders =
+	        options->wakers && (options->is_read_later || options->explains);
 	s->pipeline.timesheet.awaits_wakers = options->wakers && options->is_read_later;
 	s->sleepers = (struct sleepers){.programs = s->programs,
 	                                &s->tracker,
@@ -364,8 +430,23 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	                                &s->pipeline,
 	                                options->async};
 	s->pipeline.resolver.keeps_task_numbers = options->lists_tasks;
+	s->pipeline.resolver.follows_askers = options->async && !options->every_switch;
+	askers_init(&s->pipeline.askers, &s->tracker, &s->pipeline.resolver,
+	            sampler_has_time(options) && options->mode != MODE_GIL_WAIT && !options->every_switch);
 	tasks_init(&s->tasks, &s->pipeline, options->async, visit, context);
-	return find_processes(s, error);
+	s->tasks.thrift = sampler_thrift(options);
+	if (options->requests.enabled)
+		ledger_init(&s->pipeline.requests,
+		            (struct ledger){&options->requests, &s->profile, &s->tracker, &s->pipeline.owners,
+		                            .visit = visit, context});
+	looks_init(&s->looks, &s->pipeline.requests, &s->tasks,
+	           MAX(options->hz >> sampler_thrift(options), 1));
+	result = breakpoints_open(&s->pipeline.traps.breakpoints, &options->events, s->programs, error);
+	result = result ? result : file_notes_start(&s->pipeline.resolver.frames.files, error);
+	if (result)
+		return result;
+	watch(s, job_queue_fd(s->pipeline.resolver.frames.files.jobs), EPOLLET);
+	return await_pythons(s, error);
 }
 
 void sampler_close(struct sampler *s)
@@ -376,6 +457,8 @@ void sampler_close(struct sampler *s)
 	timers_close(&s->timers);
 	process_events_close(&s->events);
 	sleepers_free(&s->sleepers);
+	looks_free(&s->looks);
+	supplies_free(&s->supplies);
 	tasks_free(&s->tasks);
 	pipeline_free(&s->pipeline);
 	tracker_free(&s->tracker);
@@ -402,8 +485,11 @@ void sampler_clear_profile(struct sampler *s)
 
 int sampler_start(struct sampler *s, struct error *error)
 {
+	int result = traps_follow(&s->pipeline.traps, &s->tracker, error);
 	u64 now = kernel_time(s);
 
+	if (result)
+		return result;
 	s->profile.info.started = s->profile.info.ended = now + s->profile.info.clock_offset;
 	s->next_sweep = is_timed(s) ? now + SLEEPERS_INTERVAL : UINT64_MAX;
 	s->running = true;
@@ -419,46 +505,79 @@ u64 sampler_step(struct sampler *s, u64 deadline)
 	return s->tracker.now + s->profile.info.clock_offset;
 }
 
-/* A signal leaves a second for what would otherwise be waited for. */
-static bool may_wait(const struct sampler *s, u64 *deadline)
+struct patience {
+	u64 deadline;
+	u64 progress_at;
+	u64 others_cpu; /* Of our other threads, as of then. */
+};
+
+static struct patience patience_for(const struct sampler *s, u64 longest)
+{
+	return (struct patience){kernel_time(s) + longest, kernel_time(s), 0};
+}
+
+/*
+ * Work that is under way is waited for, as it may be slow on a slow host. A job that takes no CPU is hung. A
+ * signal leaves a second for either.
+ */
+static bool may_wait(const struct sampler *s, struct patience *patience)
 {
 	u64 now = kernel_time(s);
+	u64 all_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	u64 others_cpu = all_cpu - MIN(all_cpu, clock_read(CLOCK_THREAD_CPUTIME_ID));
 
+	if (others_cpu > patience->others_cpu + NS_PER_MS || sleepers_can_read(&s->sleepers))
+		*patience = (struct patience){patience->deadline, now, others_cpu};
 	if (signals_pending())
-		*deadline = MIN(*deadline, now + WAIT_AFTER_SIGNAL);
-	return now < *deadline;
+		patience->deadline = MIN(patience->deadline, now + WAIT_AFTER_SIGNAL);
+	return now < MIN(patience->deadline, patience->progress_at + WAIT_FOR_HUNG_JOB);
 }
 
 /* The caller's descriptor of signals stays readable, so without a pause this would spin. */
 static void pause_and_work(struct sampler *s)
 {
-	struct pollfd parts = {.fd = job_queue_fd(s->modules.part_jobs), .events = POLLIN};
+	struct pollfd jobs[] = {
+	        {.fd = job_queue_fd(s->modules.part_jobs), .events = POLLIN},
+	        {.fd = job_queue_fd(s->pipeline.resolver.frames.files.jobs), .events = POLLIN}};
 
-	/* A walk asks for one part at a time, so it goes on as soon as that is there. */
-	if (!sleepers_can_read(&s->sleepers) && poll(&parts, 1, MOMENT / NS_PER_MS) > 0)
-		eventfd_read(parts.fd, &(eventfd_t){0});
+	/* Parts and source files are read one at a time, so the next is begun as soon as one is there. */
+	if (!sleepers_can_read(&s->sleepers) && poll(jobs, COUNT(jobs), MOMENT / NS_PER_MS) > 0)
+		for (size_t i = 0; i < COUNT(jobs); i++)
+			eventfd_read(jobs[i].fd, &(eventfd_t){0});
 	work(s);
 }
 
-u64 sampler_stop(struct sampler *s)
+/* Once BPF has stopped, nothing tells whether a thread has run since it was listed. */
+static void read_last_sleepers(struct sampler *s)
 {
-	u64 deadline = kernel_time(s) + WAIT_AT_END;
+	/* This prolongs a recording. A short look is there to show every thread. */
+	struct patience patience =
+	        patience_for(s, s->options->every_switch ? WAIT_AT_END : WAIT_FOR_SLEEPERS);
 
-	tasks_stop(&s->tasks, kernel_time(s));
-	/* Once BPF has stopped, nothing tells whether a thread has run since it was listed. */
 	if (is_timed(s))
 		sweep(s);
 	s->next_sweep = UINT64_MAX;
 	work(s);
-	while (s->sleepers.listed.len && may_wait(s, &deadline))
+	while (s->sleepers.listed.len && may_wait(s, &patience))
 		pause_and_work(s);
 	vec_free(&s->sleepers.listed);
+}
+
+u64 sampler_stop(struct sampler *s)
+{
+	read_last_sleepers(s);
 	gauges_read(&s->pipeline.gauges, &s->tracker, kernel_time(s), true);
+	supplies_read(&s->supplies, &s->tracker, kernel_time(s), true);
 	programs_run(s->programs, 0);
 	s->running = false;
 
 	u64 stopped = kernel_time(s);
 
+	tasks_stop(&s->tasks, stopped);
+	askers_stop(&s->pipeline.askers);
+	breakpoints_step(&s->pipeline.traps.breakpoints, s->clock_lead, true);
+	counters_add(&s->profile.counters, COUNTER_COLLISIONS,
+	             breakpoints_finish(&s->pipeline.traps.breakpoints));
 	/* A program that is under way on another CPU ends within this. */
 	usleep(MOMENT / NS_PER_US);
 	do
@@ -466,10 +585,19 @@ u64 sampler_stop(struct sampler *s)
 	while (s->records.len);
 	if (is_timed(s))
 		sleepers_finish(&s->sleepers, stopped);
-	while (!backlog_is_empty(&s->pipeline.backlog) && modules_busy(&s->modules) && may_wait(s, &deadline))
+	s->has_stopped = true;
+
+	struct patience patience = patience_for(s, WAIT_AT_END);
+
+	while (!backlog_is_empty(&s->pipeline.backlog) &&
+	       (modules_busy(&s->modules) || file_notes_busy(&s->pipeline.resolver.frames.files)) &&
+	       may_wait(s, &patience))
 		pause_and_work(s);
 	backlog_retry(&s->pipeline.backlog, true);
 	pipeline_flush(&s->pipeline, stopped + WAIT_AT_END);
+	settle_last_requests(&s->pipeline.requests, stopped);
+	if (s->options->requests.enabled)
+		values_warn(&s->looks.values);
 	timers_tend(&s->timers, 0, &s->profile.counters);
 	event_sources_tend(&s->sources, &s->profile.counters);
 	programs_count(s->programs, &s->profile.counters);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "kernel/breakpoints.h"
 #include "kernel/event_sources.h"
 #include "kernel/preflight.h"
 #include "kernel/usercopy_bug.h"
@@ -21,7 +22,8 @@ static void set_events(struct settings *settings, const struct event_list *event
 		settings->events[i] = events->items[i].setting;
 		settings->events[i].number = (u16)(i + 1);
 		/* A hardware counter does the counting itself. */
-		settings->events[i].count = settings->events[i].kind == SOURCE_HARDWARE ? 0 : events->count;
+		if (!settings->events[i].count && settings->events[i].kind != SOURCE_HARDWARE)
+			settings->events[i].count = events->count;
 	}
 	if (event_list_has_faults(events))
 		settings->events[MAX_EVENTS] =
@@ -51,7 +53,12 @@ struct programs_options setup_programs(const struct sampler_options *options)
 	id_vec pids = {0};
 
 	limits.has_timer = sampler_has_time(options) && mode_info(options->mode)->sees_running;
+	limits.follows_sockets = options->requests.enabled;
+	limits.settings.glances = options->requests.enabled ? sampler_ticks_a_sample(options) : 0;
+	limits.settings.thrift = sampler_thrift(options);
 	set_events(&limits.settings, &options->events);
+	if (options->requests.enabled && !options->ring_bytes)
+		wanted *= 2;
 	if (options->events.len && !options->ring_bytes)
 		wanted = MAX(wanted, options->events.count ? COUNTED_RING_BYTES : EVENT_RING_BYTES);
 	selection_expand(&options->selection, &pids);
@@ -79,6 +86,7 @@ int setup_check_host(const struct sampler_options *options, struct error *error)
 	int result = preflight_privileges(error);
 
 	result = result ? result : event_sources_check(&options->events, error);
+	result = result ? result : breakpoints_check(&options->events, error);
 	result = result ? result : check_descriptors(error);
 	result = result ? result : preflight_btf(error);
 	result = result ? result : preflight_lockdown(error);

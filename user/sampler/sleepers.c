@@ -1,17 +1,7 @@
 #include "sampler/sleepers.h"
 
 #include "base/clock.h"
-#include "process/remote.h"
-
-static void call_read(void *memory, __u64 *word, __u64 address)
-{
-	u64 got;
-
-	if (remote_read(memory, address, &got, sizeof(got)))
-		*word = got;
-}
-
-#include "bpf/wait_call.h"
+#include "sampler/wait_calls.h"
 
 /* How long one call may keep the ring and the signals waiting. */
 #define LONGEST_TURN (10 * NS_PER_MS)
@@ -58,6 +48,10 @@ static void read_thread(struct sleepers *s, struct thread_snapshot *thread, cons
 	                          thread->left_at, thread->age - MIN(thread->age, watched),
 	                          thread->tid,     .cause = *cause};
 
+	SCOPED(remote_close) struct remote memory = target_memory(target);
+
+	if (!thread->runnable && thread->has_user_stack)
+		wait.terms = wait_terms_of(&memory, &thread->call, thread->registers.value[ARCH_SP]);
 	/* The records stand in for those that BPF would have sent then. */
 	thread->time = thread->left_at;
 	user_walk_thread(s->walker, target, thread, s->async, &s->record, &s->stack, &stack_start);
@@ -73,7 +67,7 @@ static void read_thread(struct sleepers *s, struct thread_snapshot *thread, cons
 /* Stack copies wait in the backlog for their tables, and it would drop those that it has no room for. */
 bool sleepers_can_read(const struct sleepers *s)
 {
-	return s->listed.len && backlog_bytes(&s->pipeline->backlog) < BACKLOG_MAX_COPIES / 4;
+	return s->listed.len && s->pipeline->backlog.stacks.bytes < BACKLOG_MAX_COPIES / 4;
 }
 
 void sleepers_read(struct sleepers *s)
@@ -148,7 +142,7 @@ void sleepers_finish(struct sleepers *s, u64 now)
 	programs_thread_times(s->programs, &all);
 	vec_for(times, &all) {
 		struct resume_event last = {
-		        .type = EVENT_RESUME, .ended = true, .time = now, .times = *times};
+		        .type = EVENT_RESUME, .ended = THREAD_ENDED, .time = now, .times = *times};
 		struct target *target = tracker_find(s->tracker, times->pid, now);
 
 		if (!times->left_at)

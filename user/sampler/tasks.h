@@ -10,6 +10,7 @@
 
 #include "base/budget.h"
 #include "python/greenlets.h"
+#include "python/imports.h"
 #include "sampler/pipeline.h"
 #include "stacks/suspended.h"
 
@@ -20,9 +21,16 @@ struct task_watch {
 	u64 pause; /* Grows while it has neither tasks nor greenlets. */
 	bool has_work;
 	bool has_warned;
+	bool knows_of_unfollowed;
 	bool is_listed;
-	address_vec likely; /* The blocks of memory that the next round will probably read. */
+	u32 rounds;
+	u32 empty_rounds; /* In a row, with no task or greenlet at all. */
+	double mean_cost; /* Of its rounds but the first, which says nothing of later ones. */
+	u64 waiting;      /* How many tasks and greenlets did in the last round. */
 	struct greenlet_census census;
+	struct imports imports;
+	u64 next_survey; /* Of its threads. */
+	u64 survey_pause;
 };
 
 struct tasks {
@@ -31,9 +39,11 @@ struct tasks {
 	struct hashmap watches; /* By their target's serial. */
 	address_vec listed;
 	struct budget budget;
-	u64 due; /* When tasks_step() next has something to do. */
+	u32 thrift;  /* As sampler_thrift() says. For the caller to set. */
+	u64 working; /* How many processes have asyncio or greenlets. */
+	u64 due;     /* When tasks_step() next has something to do. */
 	unsigned short random[3];
-	bool charges; /* The mode shows waiting, and sampling has begun. */
+	u64 charges_from; /* 0 unless the mode shows waiting, and sampling has begun. */
 	sample_fn *visit;
 	void *context;
 };
@@ -54,6 +64,6 @@ void tasks_stop(struct tasks *tasks, u64 now);
 /* Opens the reader on a process whose Python can be read, and looks for asyncio. Otherwise returns NULL. */
 struct task_watch *tasks_open(struct tasks *tasks, struct target *target);
 void tasks_close(struct tasks *tasks);
-/* Both fill tasks->listed, for the open process. Unless `is_thorough`, the newest greenlets may be missed. */
-void tasks_list_asyncio(struct tasks *tasks, struct task_watch *watch);
-void tasks_list_greenlets(struct tasks *tasks, struct task_watch *watch, bool is_thorough);
+/* Both fill tasks->listed, for the open process. */
+void tasks_list_tasks(struct tasks *tasks, struct task_watch *watch);
+void tasks_list_greenlets(struct tasks *tasks, struct task_watch *watch);

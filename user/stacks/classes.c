@@ -1,5 +1,6 @@
 #include "stacks/classes.h"
 
+#include "known/origin_path.h"
 #include "python/receiver.h"
 
 #define MAX_CACHED 100000
@@ -10,16 +11,28 @@ struct method {
 	bool is_sought;
 };
 
+/* Where a class is defined. */
+struct home {
+	u64 name_tag; /* Another class may take its address. */
+	char *file;   /* NULL if it was not found. */
+	u32 line;
+};
+
 void classes_init(struct classes *classes)
 {
-	*classes = (struct classes){.methods = HASHMAP(u64[2], struct method), .named = HASHMAP(u64[2], u32)};
+	*classes = (struct classes){.methods = HASHMAP(u64[2], struct method),
+	                            .homes = HASHMAP(u64[2], struct home),
+	                            .named = HASHMAP(u64[3], u32)};
 }
 
 void classes_free(struct classes *classes)
 {
 	hashmap_for(struct method, method, &classes->methods)
 		free(method->defined_in);
+	hashmap_for(struct home, home, &classes->homes)
+		free(home->file);
 	hashmap_free(&classes->methods);
+	hashmap_free(&classes->homes);
 	hashmap_free(&classes->named);
 }
 
@@ -31,10 +44,10 @@ void classes_inspect(struct classes *classes, const struct target *target, const
 	if (!code || !code->name || target->died ||
 	    hashmap_find_words(&classes->methods, target->serial, tag))
 		return;
-	if (classes->methods.len > MAX_CACHED)
+	if (classes->methods.len + classes->homes.len > MAX_CACHED)
 		classes_free(classes);
 
-	SCOPED(remote_close) struct remote memory = REMOTE(target->pid);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 	struct method *method = hashmap_put(&classes->methods, (u64[]){target->serial, tag});
 
 	method->receiver = receiver_of(&(struct py_reader){&memory, &runtime->interpreter->table}, code);
@@ -44,7 +57,7 @@ static void seek_definition(struct method *method, const struct target *target, 
                             u64 tag, u64 type)
 {
 	const struct py_code *code = code_cache_find(&target->codes, tag);
-	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 
 	method->is_sought = true;
 	if (code && code->name)
@@ -52,7 +65,26 @@ static void seek_definition(struct method *method, const struct target *target, 
 		        &(struct py_reader){&memory, &runtime->interpreter->table}, code, type);
 }
 
-static u32 rename_frame(struct profile *profile, u32 id, const char *class, const char *defined_in)
+/* Takes a PY_CLASS entry. */
+static const struct home *home_of(struct classes *classes, const struct target *target,
+                                  const struct runtime *runtime, const union stack_entry *entry,
+                                  const char *name)
+{
+	struct home *home = hashmap_put(&classes->homes, (u64[]){target->serial, entry[1].python.value});
+	SCOPED(remote_close) struct remote memory = target_memory(target);
+
+	if (home->name_tag == entry->python.value)
+		return home;
+	free(home->file);
+	home->name_tag = entry->python.value;
+	home->file =
+	        receiver_class_file(&(struct py_reader){&memory, &runtime->interpreter->table},
+	                            runtime->walk.interpreters, entry[1].python.value, name, &home->line);
+	return home;
+}
+
+static u32 rename_frame(struct profile *profile, u32 id, const char *class, const char *defined_in,
+                        const struct home *home)
 {
 	struct profile_frame frame = profile->frames.items[id];
 	const char *name = profile_string(profile, frame.name);
@@ -63,6 +95,10 @@ static u32 rename_frame(struct profile *profile, u32 id, const char *class, cons
 
 	frame.name = profile_add_string(profile, shown);
 	frame.alias = strcmp(shown, defined) == 0 ? 0 : profile_add_string(profile, defined);
+	if (home && home->file && strcmp(home->file, profile_string(profile, frame.file)) != 0) {
+		frame.class_file = profile_add_string(profile, home->file);
+		frame.class_line = home->line;
+	}
 	return profile_add_frame(profile, frame);
 }
 
@@ -83,10 +119,19 @@ u32 classes_name(struct classes *classes, struct profile *profile, const struct 
 	if (!method || !method->receiver.is_steady || method->receiver.flags != entry[1].python.offset ||
 	    !class || !class->name)
 		return frame;
-	if (!method->is_sought && entry + 2 < end && entry[2].python.kind == PY_CLASS_ADDRESS)
-		seek_definition(method, target, runtime, entry->python.value, entry[2].python.value);
 
-	u32 *named = hashmap_put(&classes->named, (u64[]){frame, entry[1].python.value});
+	u64 type = entry + 2 < end && entry[2].python.kind == PY_CLASS_ADDRESS ? entry[2].python.value : 0;
 
-	return *named = *named ? *named : rename_frame(profile, frame, class->name, method->defined_in);
+	if (!method->is_sought && type && !runtime->interpreter->table.walk.has.qualified_names)
+		seek_definition(method, target, runtime, entry->python.value, type);
+
+	u32 *named = hashmap_put(&classes->named, (u64[]){frame, entry[1].python.value, type});
+	const char *file = profile_string(profile, profile->frames.items[frame].file);
+
+	if (!*named)
+		*named = rename_frame(profile, frame, class->name, method->defined_in,
+		                      type && origin_of_path(file) != ORIGIN_MINE
+		                              ? home_of(classes, target, runtime, entry + 1, class->name)
+		                              : NULL);
+	return *named;
 }

@@ -6,7 +6,8 @@
 
 struct classes {
 	struct hashmap methods; /* By target and tag. */
-	struct hashmap named;   /* By a frame and the tag of a class's name. */
+	struct hashmap homes;   /* By target and a class's address. */
+	struct hashmap named;   /* By a frame, the tag of a class's name, and its address. */
 	u32 epoch;
 };
 

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "binary/demangle.h"
 #include "binary/instruction.h"
+#include "known/origin_path.h"
+#include "naming/demangle.h"
 #include "python/live_builtins.h"
+#include "python/wrappers.h"
 
 #define MAX_CACHED 200000
 #define SEARCH_PAUSE (100 * NS_PER_MS)
@@ -18,6 +20,7 @@ void frames_init(struct frames *frames, struct profile *profile, struct modules 
 	        .native = HASHMAP(u64[2], struct native_frame),
 	        .python = HASHMAP(u64[2], u32),
 	};
+	file_notes_init(&frames->files, profile, modules->options.source);
 	classes_init(&frames->classes);
 }
 
@@ -26,7 +29,6 @@ static void forget(struct frames *frames)
 	hashmap_free(&frames->native);
 	hashmap_free(&frames->python);
 	native_lines_free(&frames->lines);
-	vec_free(&frames->pairs);
 }
 
 void frames_free(struct frames *frames)
@@ -36,15 +38,13 @@ void frames_free(struct frames *frames)
 	classes_free(&frames->classes);
 }
 
-bool frames_refresh(struct frames *frames)
+void frames_begin(struct frames *frames, bool may_wait)
 {
-	bool is_stale = frames->epoch != frames->profile->epoch ||
-	                frames->native.len + frames->python.len > MAX_CACHED;
-
-	if (is_stale)
+	frames->may_wait = may_wait;
+	frames->lacks_note = false;
+	if (frames->epoch != frames->profile->epoch || frames->native.len + frames->python.len > MAX_CACHED)
 		forget(frames);
 	frames->epoch = frames->profile->epoch;
-	return is_stale;
 }
 
 static enum object_role role_of(const struct module *module)
@@ -100,7 +100,6 @@ static void inspect_code(struct guard *guard, struct native_frame *native, const
 	/* Signal trampolines and the like are returned to, but were never called. */
 	native->follows_call = kind == RULE_NONE || kind == RULE_SIGNAL || kind == RULE_OUTERMOST ||
 	                       !has_code || instruction_ends_in_call(code);
-	native->calls_pointer = has_code && instruction_ends_in_pointer_call(code);
 	if (kind == RULE_NONE && start) {
 		size_t setup = instruction_frame_pointer_setup(
 		        code, mapped_file_read(guard, module, start, code, sizeof(code)));
@@ -120,22 +119,6 @@ static u8 greenlet_role(const struct module *module, const char *name)
 	       : text_matches_any(name, starts)   ? MERGE_GREENLET_START
 	       : text_matches_any(name, switches) ? MERGE_GREENLET_SWITCH
 	                                          : MERGE_PLAIN;
-}
-
-static u32 pair_with_builtin(struct frames *frames, const struct module_part *part, u32 helper,
-                             u64 helper_start)
-{
-	u64 jump = tail_calls_jump_to(&part->module->tail_calls, helper_start);
-	const struct function_extent *function = jump ? unwind_table_function(&part->table, jump) : NULL;
-	u64 start = function ? part->table.base + function->start : 0;
-	const char *builtin = builtins_find(&part->module->builtins, start);
-
-	if (!function || !builtin)
-		return 0;
-	vec_push(&frames->pairs, (struct frame_pair){add_native(frames->profile, part->module, jump, start,
-	                                                        builtin, builtin, 0),
-	                                             helper});
-	return FRAMES_PAIR | (u32)(frames->pairs.len - 1);
 }
 
 static struct native_frame name_in_file(struct frames *frames, const struct module_part *part, u64 address)
@@ -165,7 +148,6 @@ static struct native_frame name_in_file(struct frames *frames, const struct modu
 	                          is_python           ? FRAME_COMPILED
 	                          : symbol || builtin ? 0
 	                                              : FRAME_UNNAMED);
-	native.pair = pair_with_builtin(frames, part, native.frame, start);
 	inspect_code(&frames->modules->guard, &native, part, address, symbol ? start : 0);
 	return native;
 }
@@ -195,7 +177,7 @@ static void search_builtins(struct module *module, const struct target *target, 
 	if (now < module->next_search || target->died || !runtime || runtime->check != RUNTIME_MATCHES)
 		return;
 
-	SCOPED(remote_close) struct remote memory = REMOTE(target->pid);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 
 	module->next_search = now + SEARCH_PAUSE;
 	module->searches_left = live_builtins_read(&module->builtins, &module->image, bias, runtime, &memory)
@@ -277,6 +259,16 @@ static const struct module *module_of(const struct target *target, const struct 
 	return NULL;
 }
 
+static bool passes_on(const struct target *target, const struct runtime *runtime, const struct py_code *code,
+                      s32 offset)
+{
+	const struct py_table *table = &runtime->interpreter->table;
+	SCOPED(remote_close) struct remote memory = target_memory(target);
+
+	return wrapper_is_possible(table, code) &&
+	       wrapper_passes_on(&(struct py_reader){&memory, table}, code, offset);
+}
+
 static u32 name_code(struct frames *frames, const struct target *target, const struct runtime *runtime,
                      u64 tag, s32 offset)
 {
@@ -286,17 +278,24 @@ static u32 name_code(struct frames *frames, const struct target *target, const s
 	if (!code || !code->name)
 		return 0;
 
-	bool is_compiled = code_is_compiled(code);
-	struct profile_frame python = {.kind = FRAME_PYTHON,
-	                               .line = is_compiled ? 0 : code_line(code, offset),
-	                               .first_line = code->first_line};
+	const char *path = code->file ? code->file : "[unknown]";
+	struct file_note note = file_notes_get(&frames->files, target, runtime, path);
 
-	python.flags = (python.line ? 0 : FRAME_NO_LINE) | (is_compiled ? FRAME_COMPILED : 0);
+	frames->lacks_note |= note.is_pending;
+	if (note.is_pending && frames->may_wait)
+		return 0;
+
+	bool is_compiled = code_is_compiled(code);
+	/* Its code has the template's file, but the lines of the Python that was generated from that. */
+	bool is_template = origin_is_template(path, code->name);
+	struct profile_frame python = {.kind = FRAME_PYTHON,
+	                               .line = is_compiled || is_template ? 0 : code_line(code, offset),
+	                               .first_line = is_template ? 0 : code->first_line};
+
+	python.flags = (python.line ? 0 : FRAME_NO_LINE) | (is_compiled ? FRAME_COMPILED : 0) |
+	               (passes_on(target, runtime, code, offset) ? FRAME_PASSES_ON : 0);
 	python.name = profile_add_string(profile, code->name);
 
-	const char *path = code->file ? code->file : "[unknown]";
-	struct file_note note =
-	        file_notes_read(&frames->files, frames->modules, target, runtime, path, profile);
 	SCOPED(mem_release) char *cell = note.cell ? mem_format("Cell In[%u]", note.cell) : NULL;
 
 	python.file = profile_add_string(profile, cell ? cell : path);
@@ -312,7 +311,7 @@ void frames_meet_code(struct frames *frames, const struct target *target, const 
 
 	if (!code || !code->address || !code->file || !target->is_described)
 		return;
-	file_notes_read(&frames->files, frames->modules, target, runtime, code->file, frames->profile);
+	file_notes_get(&frames->files, target, runtime, code->file);
 	if (frames->modules->options.classes)
 		classes_inspect(&frames->classes, target, runtime, tag);
 }
@@ -324,7 +323,7 @@ u32 frames_python(struct frames *frames, const struct target *target, const stru
 	const u32 *known = hashmap_find_words(&frames->python, tag, place);
 	u32 frame = known ? *known : name_code(frames, target, runtime, tag, offset);
 
-	if (frame && !known)
+	if (frame && !known && !frames->lacks_note)
 		*(u32 *)hashmap_put(&frames->python, (u64[]){tag, place}) = frame;
 	return frame;
 }

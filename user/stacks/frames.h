@@ -1,25 +1,14 @@
 /* From addresses and tags to the profile's frames. Results are cached until the profile is cleared. */
 #pragma once
 
-#include "analysis/native_lines.h"
+#include "reading/native_lines.h"
 #include "stacks/classes.h"
 #include "stacks/file_notes.h"
 #include "stacks/merge.h"
 #include "targets/target.h"
 
-/* Set in a frame's id, it makes the rest an index into `pairs`. */
-#define FRAMES_PAIR (1U << 31)
-
-/* A built-in that has left no frame on the stack, and the helper that it has jumped to. */
-struct frame_pair {
-	u32 builtin;
-	u32 helper;
-};
-
 struct native_frame {
 	u32 frame;
-	u32 pair; /* Stands for the frame if its caller calls through a pointer. May be 0. */
-	bool calls_pointer;
 	u8 role;                /* An enum merge_role. */
 	bool follows_call;      /* A return address can point just past it. */
 	bool has_frame_pointer; /* Its function has set one up by then. */
@@ -33,24 +22,19 @@ struct frames {
 	struct native_lines lines;
 	struct file_notes files; /* These two outlast the profile's tables. */
 	struct classes classes;
-	VEC(struct frame_pair) pairs;
 	u32 epoch;
+	bool may_wait;
+	bool lacks_note; /* Since frames_begin(), some frame's file was still being read. */
 };
 
 void frames_init(struct frames *frames, struct profile *profile, struct modules *modules);
 void frames_free(struct frames *frames);
-/* Call before each sample. Returns true if earlier pairs are void. */
-bool frames_refresh(struct frames *frames);
+/* Call before each stack. If it cannot wait, a frame whose file is still being read goes without a digest. */
+void frames_begin(struct frames *frames, bool may_wait);
 
 /* Code whose tables are not built yet gives a frame without a name. */
 struct native_frame frames_native(struct frames *frames, struct target *target, const struct mapping *mapping,
                                   u64 pc, u64 now);
-/* Either a frame with no built-in, or the pair that the id stands for. */
-static inline struct frame_pair frames_unpair(const struct frames *frames, u32 id)
-{
-	return id & FRAMES_PAIR ? frames->pairs.items[id & ~FRAMES_PAIR] : (struct frame_pair){0, id};
-}
-
 u32 frames_kernel(struct frames *frames, u64 pc);
 /* Reads what naming the code will need from its process, which may have ended by the time that a sample's
  * turn comes. */

@@ -11,6 +11,8 @@
 /* BPF reads a name once we have told it where. Until then we look for it, ever more rarely. */
 #define FIRST_NAME_INTERVAL (2 * NS_PER_MS)
 #define LAST_NAME_INTERVAL (10 * NS_PER_S)
+/* A new thread enters its name after it has started, and the sleep that follows may be its last sample. */
+#define EAGER_LOOKS 8
 #define SHORT_SCRIPT (100 * NS_PER_MS)
 #define KEEP_IDLE_THREAD (60 * NS_PER_S)
 
@@ -23,6 +25,7 @@ struct known_thread {
 	u64 last_seen;
 	u64 next_name_check;
 	u64 name_interval;
+	u32 name_misses;
 	u64 name_tag;              /* That of python_name, if BPF read it. */
 	struct python_chain chain; /* Of its last sample that had one. */
 	char *python_name;
@@ -126,7 +129,7 @@ static void read_name(struct owners *owners, struct target *target, struct known
                       const struct sample_event *sample)
 {
 	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
-	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 	SCOPED(mem_release) char *task = mem_format("/proc/%u/task/%u", target->pid, sample->tid);
 	struct name_place *place = &owners->places[sample->tid % NAME_PLACES];
 	/* Finding the threading module takes a millisecond, too much to spend on every short script. */
@@ -147,6 +150,7 @@ static void read_name(struct owners *owners, struct target *target, struct known
 		thread->name_interval = 0;
 	} else {
 		free(name);
+		thread->name_misses++;
 		if (place->tid == sample->tid)
 			publish_place(place, (struct name_place){0});
 	}
@@ -159,12 +163,15 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 	struct known_thread *thread = thread_of(owners, target, sample->tid, sample->time);
 	/* A place may also be that of an ended thread which had this id. */
 	bool is_new = !thread->next_name_check;
+	bool is_due = sample->time >= thread->next_name_check ||
+	              (sample->flags & SAMPLE_BLOCKS && sample->tid != sample->pid && !thread->python_name &&
+	               thread->name_misses < EAGER_LOOKS);
 
 	if (sample->chain_count)
 		thread->chain = sample->chains[0];
 	if (sample->cgroup != target->cgroup_id)
 		follow_cgroup(owners, target, sample->cgroup);
-	if (sample->chain_count && (is_new || (!sample->name_tag && sample->time >= thread->next_name_check)))
+	if (sample->chain_count && (is_new || (!sample->name_tag && is_due)))
 		read_name(owners, target, thread, sample);
 }
 

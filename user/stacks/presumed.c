@@ -44,12 +44,14 @@ static void read_again(struct user_walker *walker, struct target *target, struct
 enum presumption presumed_settle(struct user_walker *walker, struct target *target,
                                  const struct raw_sample *sample, u64 now, bool forced)
 {
-	enum presumption result = PRESUMPTION_HOLDS;
-	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+	enum presumption result = PRESUMPTION_NONE;
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 	u64 time = sample->head->time;
 
 	for (const union stack_entry *entry = sample->python;
 	     entry < sample->python + sample->head->python_entries; entry++) {
+		if (entry->python.is_presumed && result == PRESUMPTION_NONE)
+			result = PRESUMPTION_HOLDS;
 		if (presumed_holds(target, entry, time))
 			continue;
 		if (!forced && now < time + WAIT_FOR_BPF)

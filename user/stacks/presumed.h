@@ -8,6 +8,7 @@
 #include "stacks/user_walk.h"
 
 enum presumption {
+	PRESUMPTION_NONE, /* BPF read every frame's code. */
 	PRESUMPTION_HOLDS,
 	PRESUMPTION_OPEN,  /* Ask again later. */
 	PRESUMPTION_FAILS, /* For some frames. */

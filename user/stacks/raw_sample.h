@@ -13,7 +13,6 @@ struct raw_sample {
 	const struct registers *registers; /* NULL unless user space is to go on with the native walk. */
 	struct stack_copy stack;
 	u32 native_frames;
-	u32 trunk_frames;     /* So many more follow those, and have been named before. */
 	u32 frames_by_kernel; /* How many of them BPF unwound. */
 	enum walk_end native_end;
 };

@@ -3,8 +3,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "known/code.h"
+#include "python/asyncio.h"
 #include "python/await_routes.h"
-#include "stacks/presumed.h"
+
+/* A job's frame is among so many at the root of its thread, with pins and classes. */
+#define OUTER_ENTRIES 24
 
 static const enum marker_kind native_reasons[END_COUNT] = {
         [END_TOO_DEEP] = MARKER_TRUNCATED,  [END_NO_TABLE] = MARKER_NO_TABLE,
@@ -69,21 +73,6 @@ struct native_summary {
 	bool may_change; /* Some frame could have another name next time. */
 };
 
-/* Whether the interpreter called the sample's native frame through a pointer, as it calls built-ins. */
-static bool is_called_by_python(struct resolver *r, struct target *target, const struct raw_sample *sample,
-                                u32 index, u64 now)
-{
-	if (index + 1 >= sample->native_frames + sample->trunk_frames ||
-	    sample->native[index + 1].native.flags)
-		return false;
-
-	u64 pc = sample->native[index + 1].native.pc;
-	const struct mapping *mapping = space_find(&target->space, pc, sample->head->time);
-
-	return mapping && interpreter_of(mapping) &&
-	       frames_native(&r->frames, target, mapping, pc, now).calls_pointer;
-}
-
 /* Frames past one that cannot be right are dropped, up to where the walk started afresh. */
 static struct native_summary name_native(struct resolver *r, struct target *target,
                                          const struct raw_sample *sample, u64 now)
@@ -115,8 +104,6 @@ static struct native_summary name_native(struct resolver *r, struct target *targ
 		u32 gap = restarts || guessed ? unknown(r, native_reasons[doubt ? doubt : END_NO_CFI], true)
 		                              : 0;
 
-		if (named.pair && is_called_by_python(r, target, sample, i, now))
-			named.frame = named.pair;
 		vec_push(&r->native, (struct merge_native){entry->native.sp, named.frame, gap,
 		                                           interpreter_of(mapping), named.role, restarts});
 		mapping->used = sample->head->time;
@@ -170,6 +157,9 @@ static void name_python(struct resolver *r, const struct target *target, const s
 	size_t after_task = 0;
 
 	for (const union stack_entry *entry = entries; entry < entries + chain->entries; entry++) {
+		if (entry->python.kind == PY_ASKERS)
+			break;
+
 		bool is_awaiter = entry->python.kind > PY_PIN && entry->python.kind <= PY_AWAITER_UNREAD;
 		struct merge_python named = {.idle = is_awaiter || entry->python.kind == PY_FRAME_IDLE,
 		                             .is_awaiter = is_awaiter};
@@ -282,6 +272,7 @@ static size_t name_chains(struct resolver *r, struct target *target, const struc
 		}
 		entries += chain->entries;
 	}
+	vec_reserve(&r->python, 0);
 	for (size_t i = 0; i < count; i++)
 		chains[i].entries = i ? chains[i - 1].entries + chains[i - 1].count : r->python.items;
 	return count;
@@ -296,8 +287,7 @@ static void doubt_line_under_jit(struct resolver *r)
 	bool is_generated = false;
 
 	vec_for(native, &r->native) {
-		const struct profile_frame *frame =
-		        &r->profile->frames.items[frames_unpair(&r->frames, native->frame).helper];
+		const struct profile_frame *frame = &r->profile->frames.items[native->frame];
 		const struct profile_object *object = &r->profile->objects.items[frame->object];
 
 		is_generated = strcmp(profile_string(r->profile, object->path), ANONYMOUS_CODE) == 0;
@@ -316,14 +306,11 @@ static void doubt_line_under_jit(struct resolver *r)
 static u32 push_frame(struct resolver *r, size_t depth, u32 frame)
 {
 	if (depth >= r->last_frames.len || r->last_frames.items[depth] != frame) {
-		struct frame_pair pair = frames_unpair(&r->frames, frame);
 		u32 caller = depth ? r->last_stacks.items[depth - 1] : r->last_base;
 
-		if (pair.builtin)
-			caller = profile_add_stack(r->profile, caller, pair.builtin);
 		r->last_frames.len = r->last_stacks.len = depth;
 		vec_push(&r->last_frames, frame);
-		vec_push(&r->last_stacks, profile_add_stack(r->profile, caller, pair.helper));
+		vec_push(&r->last_stacks, profile_add_stack(r->profile, caller, frame));
 	}
 	return r->last_stacks.items[depth];
 }
@@ -376,8 +363,8 @@ static bool prepare(struct resolver *r, struct target *target, struct raw_sample
 
 	/* Tables first: until BPF has one, each sample costs a stack copy, and kernel symbols are slow to
 	 * load. */
-	return (ready &&
-	        (!sample->head->kernel_frames || modules_require(r->modules, r->modules->kernel, 0))) ||
+	return (ready && (!sample->head->kernel_frames ||
+	                  modules_require(r->modules, r->modules->kernel, 0) || r->modules->is_full)) ||
 	       forced;
 }
 
@@ -391,6 +378,12 @@ static bool name_and_merge(struct resolver *r, struct target *target, const stru
 
 	size_t chain_count = name_chains(r, target, sample, chains);
 	struct native_summary native = name_native(r, target, sample, now);
+
+	/* A child of vfork runs on its parent's stack. One of posix_spawn has its own, with no Python on it.
+	 * Where the native stack does not tell which, the Python frames are left out. */
+	if (chain_count && sample->head->chains[0].flags & CHAIN_BORROWED && !native.evals)
+		chain_count = r->task = 0;
+
 	const struct runtime *runtime = target_main_runtime(target);
 	struct merge_input input = {r->native.items, r->native.len, native.cut, r->gc_marker,
 	                            chains,          chain_count,   0,          0};
@@ -408,6 +401,8 @@ static bool name_and_merge(struct resolver *r, struct target *target, const stru
 		input.greenlet_switch = unknown(r, MARKER_GREENLET_SWITCH, true);
 	}
 	merge_stacks(&r->merger, &input);
+	if (sample->head->unnamed_type)
+		vec_push(&r->merger.frames, unknown(r, MARKER_AWAITER_UNREAD, false));
 	if (!chain_count && native.evals && runtime && !runtime_problem(runtime))
 		vec_push(&r->merger.frames,
 		         unknown(r,
@@ -446,11 +441,12 @@ static u32 build_stack(struct resolver *r, struct target *target, const struct r
 	head.chains[0].entries -= base.python;
 	head.python_entries -= base.python;
 	part.native_frames -= base.native;
-	part.trunk_frames = base.native;
 	part.head = &head;
 
 	bool pairs_up = name_and_merge(r, target, &part, now, anchor);
 
+	if (r->frames.lacks_note && r->frames.may_wait)
+		return 0;
 	if (base.stack && (!pairs_up || part.native[part.native_frames - 1].native.flags)) {
 		name_and_merge(r, target, sample, now, anchor);
 		return intern(r, sample, 0);
@@ -458,9 +454,68 @@ static u32 build_stack(struct resolver *r, struct target *target, const struct r
 
 	u32 stack = intern(r, &part, base.stack);
 
-	if (pairs_up && is_plain)
+	if (pairs_up && is_plain && !r->frames.lacks_note)
 		trunk_extend(trunk, base, &part, &r->merger, r->last_stacks.items);
 	return stack;
+}
+
+static u32 add_named(struct resolver *r, u32 base)
+{
+	for (size_t i = r->python.len; i--;)
+		base = profile_add_stack(r->profile, base, r->python.items[i].frame);
+	return base;
+}
+
+static bool has_marker(const struct profile *profile, u32 stack, enum marker_kind kind)
+{
+	while (stack && profile_leaf(profile, stack)->marker != kind)
+		stack = profile->stacks.items[stack].caller;
+	return stack;
+}
+
+/* A pool's thread that runs a job, for which BPF has found no asker. */
+static void ask_for_job_route(const struct target *target, struct runtime *runtime,
+                              const union stack_entry *entries, size_t count)
+{
+	for (size_t i = count - MIN(count, OUTER_ENTRIES); i < count; i++)
+		runtime->tasks.lacks_job_route |=
+		        entries[i].python.kind == PY_FRAME &&
+		        await_route_runs_jobs(code_cache_find(&target->codes, entries[i].python.value));
+}
+
+static u32 name_askers(struct resolver *r, struct target *target, const struct raw_sample *sample, u32 own)
+{
+	struct python_chain chain = sample->head->chains[0];
+	struct runtime *runtime =
+	        sample->head->chain_count == 1 ? target_runtime(target, chain.code_type) : NULL;
+	const union stack_entry *start = sample->python;
+
+	if (!runtime || !r->follows_askers || chain.end || !asyncio_is_found(runtime))
+		return 0;
+	while (start < sample->python + chain.entries && start->python.kind != PY_ASKERS)
+		start++;
+	if (start == sample->python + chain.entries) {
+		if (sample->head->pid != sample->head->tid)
+			ask_for_job_route(target, runtime, sample->python, chain.entries);
+		return 0;
+	}
+
+	bool is_greenlet = start->python.value == HANDED_TO_GREENLET;
+
+	chain.entries -= (u16)(start + 1 - sample->python);
+	r->python.len = 0;
+	name_python(r, target, runtime, start + 1, &chain);
+	/* The way from a job's future, as through shield(), is no task's, and so is learnt from the threads.
+	 */
+	runtime->tasks.lacks_job_route |= runtime->tasks.lacks_route;
+	if (!is_greenlet || !r->python.len)
+		return add_named(r, 0);
+	/* Otherwise the task runs on another thread. */
+	if (!known_is(r->profile, r->python.items->frame, KNOWN_SWITCHES_TO_GREENLET) ||
+	    !has_marker(r->profile, own, MARKER_GREENLET))
+		return 0;
+	return profile_add_stack(r->profile, add_named(r, 0),
+	                         profile_add_marker(r->profile, MARKER_FOR_COROUTINE, NULL));
 }
 
 bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample sample, u64 now, bool forced,
@@ -471,10 +526,9 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 	result->anchor = target->anchor;
 	if (presumption == PRESUMPTION_OPEN || !prepare(r, target, &sample, &result->anchor, forced))
 		return false;
-	result->has_refuted = presumption == PRESUMPTION_FAILS;
-	r->doubted_at = result->has_refuted ? sample.head->time : 0;
-	if (frames_refresh(&r->frames))
-		r->last_frames.len = 0;
+	result->presumption = presumption;
+	r->doubted_at = presumption == PRESUMPTION_FAILS ? sample.head->time : 0;
+	frames_begin(&r->frames, !forced);
 	if (r->epoch != r->profile->epoch) {
 		r->epoch = r->profile->epoch;
 		r->gc_marker = profile_add_marker(r->profile, MARKER_GC, NULL);
@@ -482,11 +536,14 @@ bool resolve_stack(struct resolver *r, struct target *target, struct raw_sample 
 		hashmap_free(&r->tracing);
 	}
 	result->stack = build_stack(r, target, &sample, now, &result->anchor);
+	if (r->frames.lacks_note && !forced)
+		return false;
 	if (r->frames.lines.chains.len)
 		result->stack = native_lines_apply(&r->frames.lines, r->profile, result->stack);
 	result->task = r->task;
 	result->cut = first_cut_shown(r);
-	return true;
+	result->asker = name_askers(r, target, &sample, result->stack);
+	return !r->frames.lacks_note || forced;
 }
 
 struct resolution resolve_chain(struct resolver *r, struct target *target, struct runtime *runtime,
@@ -496,15 +553,14 @@ struct resolution resolve_chain(struct resolver *r, struct target *target, struc
 	        .entries = (u16)chain->links.len, .end = chain->end, .flags = chain->flags};
 	VEC(union stack_entry) entries = {0};
 
+	vec_reserve(&entries, chain->links.len);
 	vec_for(link, &chain->links)
 		vec_push(&entries, link->entry);
-	frames_refresh(&r->frames);
+	frames_begin(&r->frames, false);
 	r->python.len = r->cuts.len = r->task = r->doubted_at = 0;
 	name_python(r, target, runtime, entries.items, &head);
 	if (head.end)
 		base = profile_add_stack(r->profile, base, unknown(r, chain_reason(&head), false));
-	for (size_t i = r->python.len; i--;)
-		base = profile_add_stack(r->profile, base, r->python.items[i].frame);
 	vec_free(&entries);
-	return (struct resolution){.stack = base, .task = r->task};
+	return (struct resolution){.stack = add_named(r, base), .task = r->task};
 }

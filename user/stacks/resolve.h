@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stacks/frames.h"
+#include "stacks/presumed.h"
 #include "stacks/trunk.h"
 #include "stacks/user_walk.h"
 
@@ -28,6 +29,7 @@ struct resolver {
 	u32 task;
 	bool keeps_task_numbers; /* For the caller to set. Otherwise tasks with default names are one
 	                            "[task]". */
+	bool follows_askers;     /* Likewise. */
 	u64 doubted_at;          /* The time of this sample, if some name in it was presumed in vain. */
 	id_vec cuts; /* The markers of what went wrong with this sample, in the order in which it was found.
 	              */
@@ -35,8 +37,9 @@ struct resolver {
 
 struct resolution {
 	u32 stack;
-	u32 task;         /* The name of the innermost asyncio task, or 0. */
-	bool has_refuted; /* BPF presumed some name in vain. */
+	u32 task;  /* The name of the innermost asyncio task, or 0. */
+	u32 asker; /* The stack of the task that has handed this work to a thread or a greenlet, or 0. */
+	enum presumption presumption;
 	enum marker_kind
 	        cut; /* The first reason that the stack shows for a gap; MARKER_OTHER if it is whole. */
 	struct anchor_search
@@ -47,8 +50,8 @@ void resolver_init(struct resolver *resolver, struct profile *profile, struct mo
 /* Accepts a zeroed struct. */
 void resolver_free(struct resolver *resolver);
 
-/* Returns false, having asked for it, if a table is not ready, or a name is not yet confirmed. With `forced`
- * it does without. */
+/* Returns false, having asked for it, if a table or a file's digest is not ready, or a name is not yet
+ * confirmed. With `forced` it does without. */
 bool resolve_stack(struct resolver *resolver, struct target *target, struct raw_sample sample, u64 now,
                    bool forced, struct resolution *result);
 /* The stack of Python frames that no thread is running, beneath `base`. */

@@ -26,6 +26,14 @@ WALK_INLINE bool env_read(struct walk *w, void *to, __u32 size, __u64 from)
 		from += walker->greenlet.stack_copy - walker->greenlet.stack_start;
 	if (stack && stack_copy_read(stack, to, size, from))
 		return true;
+
+	const u64 *kept =
+	        stack && size == sizeof(*kept) ? hashmap_find(&walker->target->kept_code, &from) : NULL;
+
+	if (kept) {
+		memcpy(to, kept, size);
+		return true;
+	}
 	/* The live stack has moved on since the sample. Code has not. */
 	return (!stack || space_find(&walker->target->space, from, w->sample.time)) &&
 	       remote_read(walker->memory, from, to, size);
@@ -48,7 +56,8 @@ WALK_INLINE enum rule_search env_find_rule(struct walk *w)
 	        modules_require_part(walker->modules, mapping->module, address, walker->target->pid);
 
 	if (!part) {
-		walker->waits = true;
+		/* At the memory limit, the table may never come. */
+		walker->waits |= !walker->modules->is_full;
 		return RULE_LATER;
 	}
 	w->rule = unwind_table_rule(&part->table, address);
@@ -86,7 +95,7 @@ void user_walker_free(struct user_walker *walker)
 static void begin(struct user_walker *walker, struct target *target, const struct stack_copy *stack)
 {
 	walker->target = target;
-	walker->own_memory = REMOTE(target->died ? 0 : target->pid);
+	walker->own_memory = target_memory(target);
 	walker->memory = &walker->own_memory;
 	walker->stack = stack;
 	walker->waits = false;
@@ -260,8 +269,8 @@ void user_walk_thread(struct user_walker *walker, struct target *target, const s
 	                   : 0;
 
 	vec_reserve(stack, size + 1);
-	stack->len =
-	        remote_read_some(walker->memory, *stack_start, stack->items, size & ~(u64)(READ_GRANULE - 1));
+	stack->len = remote_read_sparse(walker->memory, *stack_start, stack->items,
+	                                size & ~(u64)(READ_GRANULE - 1));
 	remote_close(walker->memory);
 }
 
@@ -280,10 +289,7 @@ static struct walk *begin_copy(struct user_walker *walker)
 	struct walk *w = &walker->walk;
 
 	w->sample = (struct sample_event){.type = EVENT_SAMPLE, .pid = walker->target->pid};
-	w->window.size = 0;
-	w->py.chain = (struct python_chain){0};
-	w->py.cursor = (struct frame_cursor){.presume_from = ~0U, .after_pin = true};
-	w->py.frame = w->py.doubt.active = 0;
+	begin_lone_chain(w);
 	return w;
 }
 
@@ -307,6 +313,19 @@ void user_walk_task(struct user_walker *walker, u64 task, struct chain_copy *cha
 		if (python_steps(w))
 			w->py.chain.end = END_TOO_DEEP;
 	}
+	copy_chain(w, chain);
+}
+
+void user_walk_coroutine(struct user_walker *walker, u64 coroutine, u64 name, struct chain_copy *chain)
+{
+	struct walk *w = begin_copy(walker);
+	bool goes_on = coroutine;
+
+	begin_awaits(w, 0, coroutine);
+	for (int i = 0; goes_on && w->py.await.awaitable; i++)
+		goes_on = i < MAX_PYTHON_ENTRIES ? push_awaiting(w) : end_python(w, END_TOO_DEEP);
+	if (goes_on)
+		push_task_name(w, name);
 	copy_chain(w, chain);
 }
 
@@ -341,6 +360,46 @@ void user_walk_python(struct user_walker *walker, const struct python_chain *ear
 	}
 	w->py.salt = salt;
 	copy_chain(w, chain);
+}
+
+u8 user_walk_flags(struct user_walker *walker, u64 futex)
+{
+	struct walk *w = &walker->walk;
+	struct python_state *py = &w->py;
+	u8 flags = py->chain.flags;
+
+	py->chain.flags = 0;
+	py->gil = gil_of_thread(w);
+	w->futex = futex;
+	if (py->layout.has.gil_struct)
+		RUN(read_gil, w);
+	else if (read_word(w, py->runtime.attached.address) == py->chain.tstate)
+		py->chain.flags = CHAIN_HOLDS_GIL;
+	return flags | py->chain.flags;
+}
+
+bool user_walk_learn_type(struct user_walker *walker, struct target *target, struct runtime *runtime,
+                          u64 type)
+{
+	SCOPED(remote_close) struct remote memory = target_memory(target);
+	struct walk *w = &walker->walk;
+	__u64 *told = runtime->tasks.walk.type_kinds;
+	size_t count = 0;
+
+	while (count < MAX_TYPE_KINDS && told[count] && (told[count] ^ type) << (64 - TYPE_KIND_SHIFT))
+		count++;
+	if (count == MAX_TYPE_KINDS || told[count] || type >> TYPE_KIND_SHIFT)
+		return false;
+	user_walk_aim(walker, target, runtime, &memory);
+	w->py.types.type = type;
+	w->sample.unnamed_type = 0;
+
+	u64 kind = (u64)RUN(kind_by_name, w);
+
+	if (w->sample.unnamed_type || !read_word(w, type + (u64)w->py.layout.type_name))
+		return false;
+	told[count] = kind << TYPE_KIND_SHIFT | type;
+	return true;
 }
 
 u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,

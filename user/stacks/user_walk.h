@@ -23,6 +23,9 @@ bool user_walk_finish(struct user_walker *walker, struct target *target, struct 
  */
 void user_walk_thread(struct user_walker *walker, struct target *target, const struct thread_snapshot *thread,
                       bool async, byte_vec *record, byte_vec *stack, u64 *stack_start);
+/* Reads the name of a sample's unnamed_type. Returns whether BPF has something to learn. */
+bool user_walk_learn_type(struct user_walker *walker, struct target *target, struct runtime *runtime,
+                          u64 type);
 /* The tag of whatever is at that code's address now, or 0. `code` is void afterwards. */
 u64 user_walk_code(struct user_walker *walker, struct target *target, struct remote *memory,
                    const struct py_code *code);
@@ -44,8 +47,12 @@ void user_walk_aim(struct user_walker *walker, struct target *target, const stru
                    struct remote *memory);
 /* A suspended asyncio task's frames, and those of the tasks that await it. */
 void user_walk_task(struct user_walker *walker, u64 task, struct chain_copy *chain);
+/* The frames and the name of one task of any kind. If it has finished there are none. */
+void user_walk_coroutine(struct user_walker *walker, u64 coroutine, u64 name, struct chain_copy *chain);
 void user_walk_greenlet(struct user_walker *walker, const struct parked_greenlet *greenlet,
                         struct chain_copy *chain);
-/* Those that the thread of an earlier chain has now. It may be running. */
+/* Those that the thread of an earlier chain has now. It may be running. With `async`, any askers follow. */
 void user_walk_python(struct user_walker *walker, const struct python_chain *earlier, bool async,
                       struct chain_copy *chain);
+/* Just after that: its enum chain_flags, given the futex that the thread sleeps on, or 0. */
+u8 user_walk_flags(struct user_walker *walker, u64 futex);

@@ -61,7 +61,7 @@ bool given_pids_have_ended(const struct given_pids *given)
 
 static int check_access(u32 pid, struct error *error)
 {
-	SCOPED(fd_release) int memory = proc_open_memory(pid);
+	SCOPED(fd_release) int memory = proc_open_file(proc_live_thread(pid), "mem");
 
 	if (memory >= 0 || (errno != EACCES && errno != EPERM))
 		return 0;

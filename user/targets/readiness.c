@@ -16,20 +16,20 @@ static const char *problem_of(const struct runtime *runtime, struct remote *memo
 {
 	if (runtime_problem(runtime))
 		return runtime_problem(runtime);
-	if (!remote_word(memory, runtime->walk.interpreters) && memory->fd < 0)
+	if (!remote_word(memory, runtime->walk.interpreters) && !memory->pid)
 		return no_access;
 	return runtime->check == RUNTIME_MATCHES ? NULL : "its interpreter has not started yet";
 }
 
 bool readiness_check(struct modules *modules, u32 pid, struct readiness *result)
 {
-	SCOPED(remote_close) struct remote memory = REMOTE(pid);
 	struct proc_status status;
 
 	if (!proc_status(pid, &status) || status.is_kernel_thread)
 		return false;
 
 	struct target *target = target_new(pid, 0, 0);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 	int scanned = target_scan(target, modules, 0, 0);
 
 	target_review(target);

@@ -17,12 +17,14 @@ struct target *target_new(u32 pid, u64 serial, u64 born)
 
 	*target = (struct target){.pid = pid, .serial = serial, .born = born, .salt = serial << 24};
 	code_cache_init(&target->codes);
+	target->kept_code = HASHMAP(u64, u64);
 	return target;
 }
 
 void target_inherit(struct target *child, const struct target *parent)
 {
 	memcpy(child->comm, parent->comm, sizeof(child->comm));
+	child->parent = parent->pid;
 	child->verdict = parent->verdict;
 	child->stale = parent->stale;
 	child->configured = parent->configured;
@@ -39,6 +41,9 @@ void target_inherit(struct target *child, const struct target *parent)
 	child->anchor.searches = 0;
 	child->exec_pages = parent->exec_pages;
 	child->salt = parent->salt;
+	child->armed_by = child->born > parent->armed_at ? parent->armed_by : 0;
+	child->requests = parent->requests;
+	child->guard = parent->guard;
 	space_copy(&child->space, &parent->space);
 	vec_append(&child->runtimes, parent->runtimes.items, parent->runtimes.len);
 }
@@ -49,6 +54,7 @@ void target_free(struct target *target)
 	vec_free(&target->runtimes);
 	code_cache_free(&target->codes);
 	perf_map_free(&target->perf_map);
+	hashmap_free(&target->kept_code);
 	free(target->script);
 	free(target->cgroup);
 	file_view_free(&target->files);
@@ -64,6 +70,7 @@ bool target_map(struct target *target, struct modules *modules, const struct cod
 	if (region->start >= region->end || region->end > INT64_MAX)
 		return true;
 	mapping.module = presumed ? presumed : modules_get(modules, target->pid, region, now);
+	target->guard = &modules->guard;
 	mapping.is_presumed = presumed;
 	target->has_presumed |= mapping.is_presumed;
 	if (mapping.module && !mapping.module->is_elf)
@@ -244,6 +251,34 @@ void target_rename(struct target *target, const char *comm, u64 time)
 	target->renamed_at = *target->former_comm ? time : 0;
 }
 
+static bool read_mapped_file(const void *context, u64 address, u8 block[REMOTE_BLOCK])
+{
+	const struct target *target = context;
+
+	vec_for(mapping, &target->space.live) {
+		const struct module *module = mapping->module;
+		const Elf64_Phdr *segment =
+		        module && module->is_elf ? image_segment_at(&module->image, address - mapping->bias)
+		                                 : NULL;
+
+		if (!segment)
+			continue;
+
+		/* The block may begin before the segment, and end after it. */
+		u64 start = MAX(address - address % REMOTE_BLOCK, mapping->bias + segment->p_vaddr);
+
+		memset(block, 0, REMOTE_BLOCK);
+		return mapped_file_read(target->guard, module, start - mapping->bias,
+		                        block + start % REMOTE_BLOCK, REMOTE_BLOCK - start % REMOTE_BLOCK);
+	}
+	return false;
+}
+
+struct remote target_memory(const struct target *target)
+{
+	return (struct remote){target->died ? 0 : target->pid, read_mapped_file, target, NULL};
+}
+
 struct runtime *target_runtime(const struct target *target, u64 code_type)
 {
 	vec_for(runtime, &target->runtimes)
@@ -258,4 +293,14 @@ const struct runtime *target_main_runtime(const struct target *target)
 		if (runtime->check == RUNTIME_MATCHES)
 			return runtime;
 	return target->runtimes.len ? target->runtimes.items : NULL;
+}
+
+void target_find_greenlets(const struct target *target, struct greenlet_census *census)
+{
+	vec_for(mapping, &target->space.live) {
+		if (!census->code_end && mapping->module && module_is_greenlet(mapping->module)) {
+			census->code_start = mapping->start;
+			census->code_end = mapping->end;
+		}
+	}
 }

@@ -6,6 +6,7 @@
 #include "process/file_view.h"
 #include "process/perf_map.h"
 #include "python/code_cache.h"
+#include "python/greenlets.h"
 #include "python/runtime.h"
 
 enum verdict {
@@ -26,6 +27,8 @@ struct anchor_search {
 
 struct target {
 	u32 pid;
+	u32 parent;             /* Its PID; 0 if that has not been looked up. */
+	u32 inner_pid;          /* In its own namespace; likewise. */
 	u64 serial;             /* Never used twice. */
 	u64 born;               /* CLOCK_MONOTONIC; 0 if it was there before us. */
 	u64 died;               /* 0 while it lives. */
@@ -40,8 +43,10 @@ struct target {
 	const char *other_python; /* The name of an implementation that is not CPython, or NULL. */
 	bool is_python;
 	bool may_presume;   /* BPF need not read its steady code in every sample. */
-	bool replaces_code; /* Some that was steady, so it never may again. */
+	bool replaces_code; /* It has replaced code that was presumed steady, so its code is always read. */
+	bool has_ending;    /* The signal that ended it has been passed on. */
 	bool has_jit;       /* CPython's own has been seen at work. */
+	bool has_requests;  /* It is kept after its end, until they have been passed on. */
 	bool is_described;
 	u64 described_at; /* A time by which its command line had been read; 0 if it is its parent's. */
 	u64 last_sample;
@@ -58,14 +63,20 @@ struct target {
 	u64 cgroup_id;
 	struct file_view files;
 	struct address_space space;
+	struct guard *guard; /* For the files of its mappings. */
 	VEC(struct runtime) runtimes;
 	struct anchor_search anchor;
 	u64 mapped_at; /* The time of its last mmap event. */
 	u64 exec_pages;
 	u64 salt;
+	u64 armed_by; /* The serial of the process whose breakpoints it has, or 0. */
+	u64 armed_at;
 
+	struct py_requests
+	        requests; /* Its calls, and its wish for looks. The rest follows from its runtime. */
 	struct code_cache codes;
 	struct perf_map perf_map;
+	struct hashmap kept_code; /* A word of anonymous code by its address, for the samples that wait. */
 };
 
 struct target *target_new(u32 pid, u64 serial, u64 born);
@@ -86,7 +97,12 @@ void target_adopt_generated(struct target *target, struct modules *modules);
 void target_describe(struct target *target);
 void target_rename(struct target *target, const char *comm, u64 time);
 
+/* A reader of its memory, for the caller to close. Nothing can be read once it has ended. */
+struct remote target_memory(const struct target *target);
+
 /* By the address of its PyCode_Type, or NULL. */
 struct runtime *target_runtime(const struct target *target, u64 code_type);
 /* The one to speak of when there are several, or NULL. */
 const struct runtime *target_main_runtime(const struct target *target);
+/* Tells the census where greenlet's extension module is, if that has been loaded. */
+void target_find_greenlets(const struct target *target, struct greenlet_census *census);

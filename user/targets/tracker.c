@@ -19,11 +19,10 @@
 #define MAX_CODE_BYTES_EACH (2U << 20)
 #define MAX_CODE_BYTES (24U << 20)
 
-void tracker_init(struct tracker *tracker, struct tracker_options options, struct process_maps *maps,
-                  struct modules *modules, counter_vec *counters)
+void tracker_init(struct tracker *tracker, struct tracker_options options, struct modules *modules,
+                  counter_vec *counters)
 {
 	*tracker = (struct tracker){.options = options,
-	                            .maps = maps,
 	                            .modules = modules,
 	                            .counters = counters,
 	                            .by_pid = HASHMAP(u32, struct target *)};
@@ -92,6 +91,7 @@ static struct target *add_target(struct tracker *tracker, u32 pid, u64 born)
 	target->verdict =
 	        selection->host_wide && !selection->all_processes ? TARGET_UNDECIDED : TARGET_WANTED;
 	target->earlier = earlier;
+	target->parent = earlier && !earlier->died ? earlier->parent : 0;
 	target->may_presume = !born;
 	if (earlier && !earlier->died)
 		earlier->died = MAX(born, 1);
@@ -143,9 +143,17 @@ void tracker_scan(struct tracker *tracker, u64 since)
 		scan_process(tracker, *pid, since);
 	if (since)
 		vec_free(&selection.pids);
-	else if (selection.launched && process_maps_track(tracker->maps, selection.launched, true))
-		add_target(tracker, selection.launched, 0);
 	vec_free(&pids);
+}
+
+void tracker_connect(struct tracker *tracker, struct process_maps *maps)
+{
+	u32 launched = tracker->options.selection->launched;
+
+	tracker->maps = maps;
+	if (launched && process_maps_track(maps, launched, true))
+		add_target(tracker, launched, 0);
+	tracker_touch_all(tracker, true);
 }
 
 static void apply_fork(struct tracker *tracker, const struct process_event *event)
@@ -214,12 +222,19 @@ void tracker_apply(void *context, const struct process_event *event)
 	enqueue(tracker, target);
 }
 
-struct target *tracker_find(struct tracker *tracker, u32 pid, u64 time)
+struct target *tracker_find_known(struct tracker *tracker, u32 pid, u64 time)
 {
 	struct target *target = newest(tracker, pid);
 
 	while (target && target->born > time && target->earlier)
 		target = target->earlier;
+	return target;
+}
+
+struct target *tracker_find(struct tracker *tracker, u32 pid, u64 time)
+{
+	struct target *target = tracker_find_known(tracker, pid, time);
+
 	return target ? target : scan_process(tracker, pid, 0);
 }
 
@@ -236,7 +251,7 @@ static void warn_once(struct tracker *tracker, const struct target *target, cons
 
 void tracker_check(struct tracker *tracker, struct target *target, const struct runtime *seen_running)
 {
-	SCOPED(remote_close) struct remote memory = REMOTE(target->died ? 0 : target->pid);
+	SCOPED(remote_close) struct remote memory = target_memory(target);
 
 	vec_for(runtime, &target->runtimes) {
 		enum runtime_check before = runtime->check;
@@ -343,14 +358,16 @@ static void update_target(struct tracker *tracker, struct target *target)
 		target->is_python = true;
 		target->verdict = TARGET_WANTED;
 		target_adopt_generated(target, tracker->modules);
-		preload(tracker, target);
+		if (tracker->modules->jobs)
+			preload(tracker, target);
 	}
 	if (!target->died && target->may_have_ended && proc_has_ended(target->pid))
 		end_target(tracker, target);
 	tracker_decide(tracker, target, tracker->now);
 	if (target->died || target->verdict != TARGET_WANTED)
 		return;
-	if (target->config_outdated &&
+	target->requests.wants_looks |= tracker->options.wants_looks;
+	if (target->config_outdated && tracker->maps &&
 	    (!process_maps_track(tracker->maps, target->pid, false) ||
 	     !walk_config_upload(tracker->maps, &tracker->layouts, target, tracker->now)))
 		counters_add(tracker->counters, COUNTER_FULL_PROCESSES, 1);
@@ -387,7 +404,7 @@ void tracker_update(struct tracker *tracker)
 
 void tracker_refuse(struct tracker *tracker, const struct target *target)
 {
-	if (!target->died)
+	if (!target->died && tracker->maps)
 		process_maps_untrack(tracker->maps, target->pid, tracker->now);
 }
 
@@ -477,7 +494,7 @@ static void free_ended(struct tracker *tracker)
 	hashmap_for(struct target *, entry, &tracker->by_pid) {
 		for (struct target **link = entry, *target; (target = *link);) {
 			if (!target->died || target->died + KEEP_ENDED > tracker->now || target->holds ||
-			    target->queued) {
+			    target->has_requests || target->queued) {
 				link = &target->earlier;
 				continue;
 			}
@@ -513,4 +530,15 @@ void tracker_tidy(struct tracker *tracker)
 		age_codes(tracker, largest);
 	tracker_update(tracker);
 	modules_sweep(tracker->modules, tracker->now);
+}
+
+struct runtime *tracker_readable_runtime(struct tracker *tracker, struct target *target)
+{
+	const struct runtime *main = target_main_runtime(target);
+
+	if (target->died || target->verdict != TARGET_WANTED || !main)
+		return NULL;
+	if (main->check == RUNTIME_UNCHECKED)
+		tracker_check(tracker, target, NULL);
+	return main->check == RUNTIME_MATCHES ? target_runtime(target, main->walk.code_type) : NULL;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "kernel/process_event.h"
 #include "targets/layout_ids.h"
 #include "targets/selection.h"
@@ -16,7 +17,8 @@ struct tracker_options {
 	const struct selection *selection;
 	bool wants_tasks; /* A Python that cannot show its tasks, or its GIL, then gets a warning. */
 	bool wants_gil;
-	s64 clock_lead; /* Of our time namespace over the kernel's clock, which events use. */
+	s64 clock_lead;   /* Of our time namespace over the kernel's clock, which events use. */
+	bool wants_looks; /* As in py_requests, for every process. */
 };
 
 struct tracker {
@@ -34,10 +36,18 @@ struct tracker {
 	text_vec warnings; /* Each is given once. */
 };
 
-void tracker_init(struct tracker *tracker, struct tracker_options options, struct process_maps *maps,
-                  struct modules *modules, counter_vec *counters);
+void tracker_init(struct tracker *tracker, struct tracker_options options, struct modules *modules,
+                  counter_vec *counters);
+/* From here on it keeps BPF's maps up to date. Until then it can only scan and update. */
+void tracker_connect(struct tracker *tracker, struct process_maps *maps);
 /* Accepts a zeroed struct. */
 void tracker_free(struct tracker *tracker);
+
+/* The present time, by the clock that `now` and BPF go by. */
+static inline u64 tracker_clock(const struct tracker *tracker)
+{
+	return clock_read(CLOCK_MONOTONIC) - (u64)tracker->options.clock_lead;
+}
 
 /* Reads the selected processes from /proc: at the start, and when events were lost since `since`. */
 void tracker_scan(struct tracker *tracker, u64 since);
@@ -46,6 +56,8 @@ void tracker_apply(void *tracker, const struct process_event *event);
 
 /* The image that had the PID at that time. One that events have missed is read from /proc. May be NULL. */
 struct target *tracker_find(struct tracker *tracker, u32 pid, u64 time);
+/* Likewise for a process that may be none of ours, and so must not be taken up. */
+struct target *tracker_find_known(struct tracker *tracker, u32 pid, u64 time);
 /* Asks for the target to be looked at, and its config rewritten, in the next tracker_update(). */
 void tracker_touch(struct tracker *tracker, struct target *target);
 /* Touches those that wait for a probe, or else every one. */
@@ -71,6 +83,8 @@ size_t tracker_count_living(const struct tracker *tracker);
 /* About once a second: frees what has ended or been unmapped, and bounds the caches. */
 void tracker_tidy(struct tracker *tracker);
 
-#define tracker_for(target, tracker)                                                                         \
-	hashmap_for(struct target *, newest_##target, &(tracker)->by_pid)                                    \
-		for (struct target * (target) = *newest_##target; target; (target) = (target)->earlier)
+#define tracker_for(name, tracker)                                                                           \
+	hashmap_for(struct target *, newest_##name, &(tracker)->by_pid)                                      \
+		for (struct target * (name) = *newest_##name; name; (name) = (name)->earlier)
+/* The main interpreter of a live process that is sampled, once its layout is known to be right; or NULL. */
+struct runtime *tracker_readable_runtime(struct tracker *tracker, struct target *target);

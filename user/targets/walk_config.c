@@ -56,9 +56,33 @@ static bool add_runtimes(struct process_config *config, struct process_maps *map
 		runtime->walk.layout = layout_ids_get(layouts, maps, &layout);
 		if (!runtime->walk.layout)
 			return false;
-		config->runtimes[config->runtime_count++] = runtime->walk;
+
+		struct py_runtime *walk = &config->runtimes[config->runtime_count++];
+		u64 counter = layout.has.code_versions ? runtime->interpreter->code_counter : 0;
+
+		/* The count proves nothing to user space, whose walks are of threads that may run. */
+		*walk = runtime->walk;
+		walk->counter_address = counter ? runtime->bias + counter : 0;
+		walk->counter_offset = runtime->counter_offset;
 	}
 	return true;
+}
+
+static void add_tasks(struct process_config *config, const struct runtime *runtime)
+{
+	const struct py_table *table = &runtime->interpreter->table;
+	struct py_requests *requests = &config->requests;
+
+	config->asyncio = runtime->tasks.walk;
+	requests->wants_looks |= runtime->tasks.walk.uses_greenlets;
+	if (runtime->asyncio) {
+		requests->tstate_tasks = (u16)runtime->asyncio->tstate_tasks;
+		requests->task_node = (u16)runtime->asyncio->task_node;
+	} else if (runtime->tasks.walk.running_tasks) {
+		requests->task_set = runtime->tasks.all;
+		requests->set_mask = (u16)table->set_mask;
+		requests->set_table = (u16)table->set_table;
+	}
 }
 
 bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, struct target *target, u64 now)
@@ -67,7 +91,8 @@ bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, str
 	                                .mappings_at = now,
 	                                .salt = target->salt,
 	                                .anchor = target->anchor.found,
-	                                .may_presume = target->may_presume};
+	                                .may_presume = target->may_presume,
+	                                .requests = target->requests};
 
 	if (!config.anchor.pc && target->anchor.searches < MAX_ANCHOR_SEARCHES)
 		config.anchor.pin_to_cfa = ANCHOR_WANTED;
@@ -77,7 +102,7 @@ bool walk_config_upload(struct process_maps *maps, layout_slot_vec *layouts, str
 	            add_runtimes(&config, maps, layouts, target, RUNTIME_UNCHECKED);
 
 	if (target_main_runtime(target))
-		config.asyncio = target_main_runtime(target)->tasks.walk;
+		add_tasks(&config, target_main_runtime(target));
 	add_mappings(&config, target);
 	target->config_outdated = false;
 	target->configured = true;

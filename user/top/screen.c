@@ -1,10 +1,11 @@
 /* From top's state to the text on its screen. */
 #include "base/text.h"
-#include "report/sections.h"
+#include "report/requests.h"
 #include "top/state.h"
 
 /* Nobody scrolls further, and the filter finds the rest. */
 #define MOST_ROWS 500
+#define MOST_ENDPOINTS 5
 
 static const char *const help[] = {
         "Up, Down, PgUp, PgDn  select a row (also k, j, Home, End)",
@@ -49,7 +50,7 @@ static bool add_row(struct top_screen *screen, const struct top_state *state, st
 
 static void keep_rows(struct top_screen *screen, const struct top_state *state, stats_rows *rows)
 {
-	const struct profile *profile = &state->window.profile;
+	const struct profile *profile = state->window.profile;
 	size_t kept = 0;
 
 	vec_for(row, rows) {
@@ -79,7 +80,7 @@ static void list_functions(struct top_screen *screen, const struct top_state *st
 
 static void list_mine(struct top_screen *screen, const struct top_state *state)
 {
-	const struct profile *profile = &state->window.profile;
+	const struct profile *profile = state->window.profile;
 	const mine_rows *all =
 	        state->options.granularity == BY_LINE ? &state->mine.lines : &state->mine.functions;
 	mine_rows rows = {0};
@@ -93,7 +94,8 @@ static void list_mine(struct top_screen *screen, const struct top_state *state)
 
 		if (add_row(screen, state,
 		            (struct top_row){.key = key, .function = key_of(profile, row->function)}, key))
-			rows.items[kept++] = *row;
+			rows.items[kept++] =
+			        all == &state->mine.lines ? *row : mine_at_hot_line(&state->mine, *row);
 	}
 	rows.len = kept;
 	if (state->mine.outside.value &&
@@ -115,7 +117,7 @@ static void list_callers(struct top_screen *screen, const struct top_state *stat
 	u64 total = 0;
 
 	vec_for(row, &state->stats.functions) {
-		SCOPED(mem_release) char *key = key_of(&state->window.profile, row->frame);
+		SCOPED(mem_release) char *key = key_of(state->window.profile, row->frame);
 
 		if (strcmp(key, vec_last(&state->trail)) == 0) {
 			stats_callers(&state->stats, row->frame, &rows);
@@ -134,7 +136,7 @@ static void list_callers(struct top_screen *screen, const struct top_state *stat
 
 static void list_owners(struct top_screen *screen, const struct top_state *state)
 {
-	const struct profile *profile = &state->window.profile;
+	const struct profile *profile = state->window.profile;
 	bool threads = state->tab == TAB_THREADS;
 	owner_total_vec entries = {0};
 
@@ -196,7 +198,7 @@ static void add_costs(struct sheet *sheet, const struct stats *stats)
 
 static void add_header(struct sheet *sheet, const struct top_state *state)
 {
-	const struct dataset *window = &state->window;
+	const struct reading *window = &state->window;
 	SCOPED(text_vec_free) text_vec warnings = {0};
 
 	sheet_new_line(sheet);
@@ -205,18 +207,18 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 	sheet_add(sheet, STYLE_STRONG,
 	          state->has_window ? describe_subject(window, &state->owners) : mem_string("Sampling..."));
 	if (state->has_window) {
-		SCOPED(mem_release) char *duration = describe_time((double)dataset_duration(window));
+		SCOPED(mem_release) char *duration = time_text(dataset_duration(window->dataset));
 
 		sheet_add(sheet, STYLE_PLAIN,
-		          dataset_counts(window) ? mem_format(", the last %s of %s", duration,
-		                                              window->profile.info.shown.name)
-		                                 : mem_format(", the last %s in %s mode", duration,
-		                                              profile_mode(&window->profile)->name));
+		          window->measure->is_event ? mem_format(", the last %s of %s", duration,
+		                                                 window->profile->info.shown.name)
+		                                    : mem_format(", the last %s in %s mode", duration,
+		                                                 profile_mode(window->profile)->name));
 	}
 	sheet_new_line(sheet);
 	if (window->count)
 		sheet_add(sheet, STYLE_PLAIN, describe_load(window, &state->owners));
-	else if (state->has_window && !dataset_is_weighed(window))
+	else if (state->has_window && !window->measure->is_weight)
 		sheet_add(sheet, STYLE_PLAIN, mem_string("Nothing is using the CPU."));
 	sheet_new_line(sheet);
 	if (state->pid)
@@ -224,7 +226,7 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 		          mem_format("In pid %u: %s", state->pid, state->stats.whole ? "" : "no samples"));
 	if (state->stats.whole)
 		add_costs(sheet, &state->stats);
-	if (dataset_is_timed(window) || *state->options.focus.items) {
+	if (window->measure == &measure_time || *state->options.focus.items) {
 		sheet_new_line(sheet);
 		sheet_add(sheet, STYLE_PLAIN, describe_left_out(window));
 	}
@@ -234,6 +236,12 @@ static void add_header(struct sheet *sheet, const struct top_state *state)
 		sheet_add(sheet, STYLE_WARNING, mem_format("%s. ", *warning));
 	if (state->notice)
 		sheet_add(sheet, STYLE_WARNING, mem_string(state->notice));
+	if (state->has_window) {
+		SCOPED(endpoints_free) struct endpoints endpoints;
+
+		endpoints_init(&endpoints, window, LABEL_ENDPOINT);
+		report_endpoints(sheet, &endpoints, "ENDPOINT", MOST_ENDPOINTS);
+	}
 	add_tabs(sheet, state);
 }
 

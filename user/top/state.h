@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "analysis/describe.h"
-#include "analysis/mine.h"
 #include "report/sheet.h"
+#include "tables/describe.h"
+#include "tables/mine.h"
 
 enum top_tab {
 	TAB_MINE,
@@ -16,7 +16,7 @@ enum top_tab {
 };
 
 struct top_state {
-	struct dataset window;
+	struct reading window;
 	struct owner_totals owners;
 	struct stats stats;
 	struct mine mine;

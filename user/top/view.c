@@ -2,7 +2,6 @@
 
 #include <wctype.h>
 
-#include "analysis/reading.h"
 #include "base/text.h"
 #include "top/state.h"
 #include "top/terminal.h"
@@ -227,13 +226,13 @@ void top_view_update(struct top_view *view, struct dataset *window)
 {
 	struct top_state *state = &view->state;
 
-	if (state->paused)
+	if (state->paused) {
+		dataset_free(window);
+		free(window);
 		return;
-	dataset_free(&state->window);
-	dataset_init(&state->window, NULL, false);
-	dataset_merge(&state->window, window);
-	reading_select(&state->window, &state->options);
-	reading_simplify(&state->window, &state->options);
+	}
+	reading_free(&state->window);
+	reading_take(&state->window, window, &(struct policy){.view = state->options});
 	state->has_window = true;
 	free(state->notice);
 	state->notice = terminal_last_notice();
@@ -256,7 +255,7 @@ struct top_view *top_view_open(struct view_options options, struct error *error)
 	struct top_view *view = NEW(struct top_view);
 
 	view->state.options = options;
-	dataset_init(&view->state.window, NULL, false);
+	reading_take(&view->state.window, reading_new_dataset(&(struct policy){0}), &(struct policy){0});
 	open_tab(&view->state, options.thread_roots ? TAB_THREADS : TAB_MINE);
 	draw(view);
 	return view;
@@ -271,7 +270,7 @@ void top_view_close(struct top_view *view)
 	stats_free(&view->state.stats);
 	mine_free(&view->state.mine);
 	owner_totals_free(&view->state.owners);
-	dataset_free(&view->state.window);
+	reading_free(&view->state.window);
 	vec_free(&view->state.filter);
 	text_vec_free(&view->state.trail);
 	free(view->state.selected);

@@ -1,8 +1,8 @@
 /* The screen of `pyebpf top`. It takes over the terminal, so there is one at a time. */
 #pragma once
 
-#include "analysis/view.h"
 #include "base/error.h"
+#include "reading/reading.h"
 
 struct top_view;
 
@@ -13,7 +13,8 @@ struct top_view *top_view_open(struct view_options options, struct error *error)
 /* Gives the terminal back, as exit() and fatal signals also do. Accepts NULL. */
 void top_view_close(struct top_view *view);
 
-/* Shows the window, whose info says when it starts and ends. The view copies it, and ignores it if paused. */
+/* Shows the window, whose info says when it starts and ends. It is from reading_new_dataset(), and the view
+ * takes it over. */
 void top_view_update(struct top_view *view, struct dataset *window);
 /* Handles pending keys and a change of size, without blocking. False means quit. */
 bool top_view_input(struct top_view *view);

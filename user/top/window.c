@@ -13,7 +13,6 @@ void window_free(struct window *window)
 		slice_free(*slice);
 	vec_free(&window->slices);
 	vec_free(&window->counted);
-	lens_free(&window->lens);
 }
 
 static struct window_slice *slice_at(struct window *window, u64 second)
@@ -47,11 +46,23 @@ static void add_part(struct window *window, u64 second, struct sample sample, u6
 	dataset_add_total(&slice->dataset, total_of(&sample));
 }
 
+/* A request belongs to the second in which it has ended. */
+static void add_request(struct window *window, u64 second, struct sample sample)
+{
+	struct window_slice *slice = slice_at(window, second);
+
+	copier_sample(&slice->copier, &sample);
+	requests_add(&slice->dataset.requests, &slice->dataset.profile, &sample, &(struct request_filter){0});
+}
+
 void window_add(struct window *window, const struct sample *recorded)
 {
 	struct sample sample = *recorded;
 	u64 end = sample.time - MIN(sample.time, window->source->info.started);
 
+	if (stream_is(&window->source->streams.items[sample.stream], STREAM_REQUESTS) && sample.waits &&
+	    end / NS_PER_S >= window->first)
+		add_request(window, end / NS_PER_S, sample);
 	if (!lens_apply(&window->lens, window->source, &sample))
 		return;
 	if (!profile_mode(window->source)->is_timed || *window->lens.shown.name ||

@@ -1,7 +1,7 @@
 /* The last few seconds of a running sampler, kept a second at a time. */
 #pragma once
 
-#include "analysis/dataset.h"
+#include "dataset/dataset.h"
 #include "profile/copier.h"
 
 struct window_slice {

@@ -67,7 +67,7 @@ class Recorder:
             # Closing is not enough: a forked child may have the pipe too.
             with contextlib.suppress(BrokenPipeError):
                 self._control.write(b"\n")
-            succeeded = self._answers.read() == b"0\n"
+            succeeded = self._answers.read().splitlines()[-1:] == [b"0"]
             self._messages.seek(0)
             return succeeded, self._messages.read().decode(errors="replace").strip()
         finally:

@@ -74,7 +74,10 @@ class Recording:
         if recorder.is_running:
             self._recorder = recorder
             return None
-        return recorder.finish()[1] or "the recorder ended without a word; look in dmesg"
+        succeeded, messages = recorder.finish()
+        if succeeded:
+            return f"with the options '{shlex.join(self._options)}', pyebpf prints a text and records nothing"
+        return messages or "the recorder ended without a word; look in dmesg"
 
 
 def record(

@@ -24,19 +24,29 @@ import (
 )
 
 type summary struct {
-	Service string           `json:"service"`
-	Type    string           `json:"type"`
-	Totals  map[string]int64 `json:"totals"` // By the name of the outermost function.
+	Service string                       `json:"service"`
+	Type    string                       `json:"type"`
+	Totals  map[string]int64             `json:"totals"` // By the name of the outermost function.
+	Links   map[string]map[string]string `json:"links"`  // The attributes of the samples of each trace.
 }
 
 func summarize(tables pprofile.ProfilesDictionary, service string, profile pprofile.Profile) summary {
 	text := func(index int32) string { return tables.StringTable().At(int(index)) }
-	result := summary{service, text(profile.SampleType().TypeStrindex()), map[string]int64{}}
+	result := summary{service, text(profile.SampleType().TypeStrindex()), map[string]int64{}, map[string]map[string]string{}}
 	for _, sample := range profile.Samples().All() {
 		locations := tables.StackTable().At(int(sample.StackIndex())).LocationIndices()
 		root := tables.LocationTable().At(int(locations.At(locations.Len() - 1)))
 		function := tables.FunctionTable().At(int(root.Lines().At(0).FunctionIndex()))
 		result.Totals[text(function.NameStrindex())] += sample.Values().At(0)
+		if sample.LinkIndex() == 0 {
+			continue
+		}
+		attributes := map[string]string{}
+		for _, index := range sample.AttributeIndices().All() {
+			attribute := tables.AttributeTable().At(int(index))
+			attributes[text(attribute.KeyStrindex())] = attribute.Value().AsString()
+		}
+		result.Links[tables.LinkTable().At(int(sample.LinkIndex())).TraceID().String()] = attributes
 	}
 	return result
 }

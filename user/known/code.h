@@ -1,0 +1,11 @@
+/* Recognises the frames of the functions in table.h. */
+#pragma once
+
+#include "known/table.h"
+#include "profile/profile.h"
+
+bool known_is(const struct profile *profile, u32 frame, enum trait trait);
+/* Likewise for a Python function that has no frame in a profile. */
+bool known_function_is(const char *file, const char *name, enum trait trait);
+/* Whether any frame of a stack is. */
+bool known_in_stack(const struct profile *profile, u32 stack, enum trait trait);
