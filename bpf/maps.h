@@ -131,11 +131,13 @@ struct glance {
 	__u8 at_call; /* The thread is in a system call, so its frames are in order. */
 	__u8 is_leaving;
 	__u8 is_preempted;
+	__u8 awaits_gil;
 	__u8 polls; /* The thread may be an event loop's. */
 	__u8 is_in_poll;
 	__u8 is_job;
 	__u8 function;
 	__u8 is_open; /* The walk holds this thread's runtime and thread state. */
+	__u8 has_greenlets;
 	__u8 callers; /* How many more are to be hashed. */
 	struct py_requests requests;
 	__u64 frame, callee, size;

@@ -308,8 +308,9 @@ static __always_inline __u64 adopt_thread(const struct thread_snapshot *snapshot
 
 	if (times.in_poll)
 		is_loops_turn(&times, call_kind(snapshot->call.number), snapshot->registers.value[ARCH_SP]);
-	if (adopts_threads && snapshot->has_user_stack)
-		bpf_map_update_elem(&threads, &snapshot->key, &times, BPF_NOEXIST);
+	if (adopts_threads && snapshot->has_user_stack &&
+	    bpf_map_update_elem(&threads, &snapshot->key, &times, BPF_NOEXIST) == 0)
+		count(bpf_get_smp_processor_id(), COUNT_FOLLOWED, 1);
 
 	const struct thread_times *known = bpf_map_lookup_elem(&threads, &snapshot->key);
 

@@ -30,17 +30,15 @@ static __always_inline bool may_spend(__u64 paid_until, __u64 now)
 	return paid_until < now + SERVING_BURST_NS * SERVING_PARTS;
 }
 
-static __always_inline void pay(__u64 *paid_until, __u64 began)
+static __always_inline void pay(__u64 *paid_until, __u64 began, __u32 parts)
 {
-	*paid_until =
-	        (*paid_until > began ? *paid_until : began) + (bpf_ktime_get_ns() - began) * SERVING_PARTS;
+	*paid_until = (*paid_until > began ? *paid_until : began) + (bpf_ktime_get_ns() - began) * parts;
 }
 
 /* User space spends several times as much on each walk as BPF does. */
 static __always_inline void pay_for_naming(__u64 *paid_until, __u64 began)
 {
-	pay(paid_until, began);
-	*paid_until += (bpf_ktime_get_ns() - began) * SERVING_PARTS * ((1 << settings.thrift) - 1);
+	pay(paid_until, began, SERVING_PARTS << settings.thrift);
 }
 
 static __always_inline struct thread_work *current_work(void)
@@ -82,7 +80,7 @@ static __always_inline void begin_glance(struct walk *w, const struct thread_tim
 	g->polls = times->poll_kind;
 	g->is_in_poll = times->polls_for_loop;
 	g->walkable = g->next_task = 0;
-	g->at_call = g->is_leaving = g->is_preempted = false;
+	g->at_call = g->is_leaving = g->is_preempted = g->awaits_gil = false;
 }
 
 static __always_inline void send_request_event(struct walk *w, void *event, __u64 size, bool is_news)
@@ -185,7 +183,7 @@ static __always_inline void glance_within_budget(struct walk *w)
 	RUN(note_call, w);
 	if (g->is_open && (g->polls || g->task) && RUN(list_tasks, w))
 		RUN(note_tasks, w);
-	pay(&g->paid_until, g->now);
+	pay(&g->paid_until, g->now, SERVING_PARTS);
 }
 
 static __always_inline bool wants_walk(struct glance *g, struct thread_work *work, bool sleeps)
@@ -222,13 +220,13 @@ STEP(serve_at_switch)
 		return 0;
 	g->is_leaving = true;
 	g->at_call = !g->is_preempted && RUN(fetch_user_registers, w) && call->number >= 0;
+	g->awaits_gil = g->at_call && awaited_futex(call) - work->gil < work->gil_size;
 
-	bool awaits_gil = g->at_call && awaited_futex(call) - work->gil < work->gil_size;
-	bool has_idled = awaits_gil && work->is_held_up && g->now - work->resumed_at < SPURIOUS_RUN_NS;
+	bool has_idled = g->awaits_gil && work->is_held_up && g->now - work->resumed_at < SPURIOUS_RUN_NS;
 
 	work->ran += g->now - work->resumed_at;
 	work->left_at = g->now;
-	work->is_held_up = awaits_gil || g->is_preempted;
+	work->is_held_up = g->awaits_gil || g->is_preempted;
 	if (!has_idled)
 		glance_within_budget(w);
 	if (has_idled && work->glanced_at == work->resumed_at)

@@ -91,13 +91,14 @@ enum cpu_count {
 	COUNT_LOST,
 	COUNT_LOST_SWITCHES, /* Records of a thread's return to the CPU that found the ring full. */
 	COUNT_COLLISIONS,    /* Samples that found their workspace in use. */
-	COUNT_BREAKPOINT_HITS,
-	COUNT_BREAKPOINT_WALK_NS,
 	COUNT_REPEATED,      /* Ticks that were counted with another tick's stack. */
 	COUNT_UNTRACKED,     /* Processes that found their map full. */
 	COUNT_UNFOLLOWED,    /* Context switches of threads that found their map full. */
 	COUNT_LOST_REQUESTS, /* Records about requests that found the ring full. */
-	COUNT_SKIPPED_WALKS,
+	COUNT_SKIPPED_WALKS, /* From here on they steer the sampler, and are not passed on to a capture. */
+	COUNT_BREAKPOINT_HITS,
+	COUNT_BREAKPOINT_WALK_NS,
+	COUNT_FOLLOWED, /* Threads that have been put in their map. */
 };
 
 /* Two cache lines for each CPU. */

@@ -42,7 +42,8 @@ static __noinline struct thread_times *follow_thread(const struct task_struct *t
 	                             .usual_gap = MAX_WALK_GAP_NS / 64};
 	__u32 id = BPF_CORE_READ(task, pid);
 
-	bpf_map_update_elem(&threads, &id, &times, BPF_NOEXIST);
+	if (bpf_map_update_elem(&threads, &id, &times, BPF_NOEXIST) == 0)
+		count(cpu, COUNT_FOLLOWED, 1);
 
 	struct thread_times *added = bpf_map_lookup_elem(&threads, &id);
 
@@ -189,7 +190,9 @@ static __always_inline void switch_out(void *context, const struct task_struct *
 		walk_due_tasks(w);
 
 	bool yields = !state && !preempted;
-	bool is_extra = names || (((times->long_blocks && !yields) || settings.every_switch) &&
+	/* Most switches of a threaded server are for the GIL. Those are brief, and in no lock's chain. */
+	bool is_minor = yields || (IF_EXTRAS(settings.thrift) && glance_of(w)->awaits_gil);
+	bool is_extra = names || (((times->long_blocks && !is_minor) || settings.every_switch) &&
 	                          has_time_for_walk(pace, now));
 	__u32 odds = is_extra ? 1 : usual_odds;
 	bool chosen = odds == 1 || bpf_get_prandom_u32() % odds == 0;
@@ -308,9 +311,10 @@ static __always_inline void enter_poll(struct thread_times *times, __u64 now)
 static __always_inline __u64 take_running_time(const struct task_struct *task, __u32 pid, __u64 now,
                                                __u32 cpu)
 {
-	struct thread_times *times = follow_thread(task, pid, now, cpu);
+	__u32 id = bpf_get_current_pid_tgid();
+	struct thread_times *times = bpf_map_lookup_elem(&threads, &id);
 
-	if (!times)
+	if (!times && !(times = follow_thread(task, pid, now, cpu)))
 		return 0;
 
 	end_block(times, now, cpu);

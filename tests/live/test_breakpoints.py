@@ -32,6 +32,7 @@ def test_each_exception_is_counted_once_with_its_class_and_line(name, conditions
         report = play(capture, child, "-e", "exceptions")
     rows = {(row["class"], row["line"]): row["count"] for row in report["exceptions"]}
     missed = report["counters"].get("collisions", 0)
+    assert report["counters"]["taken"] == sum(rows.values())
     for kind in ("KeyError", "Declined"):
         assert 300 - missed <= rows[kind, *lines_marked(RAISING, kind)] <= 300
     assert " Declined " in run("report", capture).stdout.partition("Exceptions")[2].partition("My code")[0]

@@ -15,6 +15,8 @@
 #include <sampler.skel.h>
 
 #define BATCH 256
+/* Going through the empty buckets of their map takes longer than looking up so many. */
+#define FEW_THREADS 128
 #define FAULTING_THREADS 16384
 #define OPEN_SOCKETS 32768
 
@@ -27,6 +29,8 @@ struct programs {
 	struct cpu_counts counted; /* What programs_count() has passed on. */
 	const volatile struct cpu_counts *counters;
 	u32 cpus;
+	id_vec thread_keys; /* As they were when COUNT_FOLLOWED was `followed`. */
+	u64 followed;
 };
 
 static int keep_record(void *context, void *data, size_t size)
@@ -234,6 +238,7 @@ void programs_close(struct programs *programs)
 		munmap((void *)programs->counters, programs->cpus * sizeof(struct cpu_counts));
 	ring_buffer__free(programs->ring);
 	sampler_bpf__destroy(programs->bpf);
+	vec_free(&programs->thread_keys);
 	free(programs);
 }
 
@@ -326,6 +331,8 @@ void programs_count(struct programs *programs, counter_vec *counters)
 	                                      [COUNT_UNFOLLOWED] = COUNTER_FULL_THREADS,
 	                                      [COUNT_LOST_REQUESTS] = COUNTER_LOST_REQUESTS};
 
+	_Static_assert(COUNT(ids) == COUNT_SKIPPED_WALKS, "each count that is passed on has a counter");
+
 	for (enum cpu_count which = 0; which < COUNT(ids); which++) {
 		u64 sum = sum_over_cpus(programs, which);
 
@@ -375,22 +382,41 @@ void programs_describe_files(struct programs *programs, const snapshot_vec *thre
 			bpf_map_delete_elem(map, &threads->items[i].key);
 }
 
-void programs_thread_times(struct programs *programs, times_vec *threads)
+static void list_all_times(struct programs *programs, times_vec *threads)
 {
 	int map = bpf_map__fd(programs->bpf->maps.threads);
-	u32 keys[BATCH];
+	id_vec *keys = &programs->thread_keys;
 	u64 position = 0;
 
-	threads->len = 0;
+	keys->len = 0;
 	for (int result = 0, first = 1; !result; first = 0) {
 		u32 count = BATCH;
 
 		vec_reserve(threads, threads->len + BATCH);
-		result = bpf_map_lookup_batch(map, first ? NULL : &position, &position, keys,
-		                              threads->items + threads->len, &count, NULL);
+		vec_reserve(keys, keys->len + BATCH);
+		result = bpf_map_lookup_batch(map, first ? NULL : &position, &position,
+		                              keys->items + keys->len, threads->items + threads->len, &count,
+		                              NULL);
 		if (!result || result == -ENOENT)
-			threads->len += count;
+			keys->len = threads->len += count;
 	}
+}
+
+void programs_thread_times(struct programs *programs, times_vec *threads)
+{
+	int map = bpf_map__fd(programs->bpf->maps.threads);
+	u64 followed = sum_over_cpus(programs, COUNT_FOLLOWED);
+	struct thread_times times;
+
+	threads->len = 0;
+	if (followed != programs->followed || programs->thread_keys.len > FEW_THREADS) {
+		programs->followed = followed;
+		list_all_times(programs, threads);
+		return;
+	}
+	vec_for(key, &programs->thread_keys)
+		if (bpf_map_lookup_elem(map, key, &times) == 0)
+			vec_push(threads, times);
 }
 
 u64 programs_left_at(struct programs *programs, u32 key)
