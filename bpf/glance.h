@@ -108,15 +108,15 @@ STEP(load_requests)
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &w->sample.pid);
 	struct glance *g = glance_of(w);
 
-	g->is_open = false;
+	g->is_open = g->has_greenlets = false;
 	g->call = g->task = g->outermost = 0;
 	if (!config || !config->runtime_count || config->valid_at < workspace_of(w)->since) {
 		g->requests.wants_looks = g->requests.call_count = 0;
 		return 0;
 	}
 	g->requests = config->requests;
-	return g->requests.call_count || g->requests.task_set || g->requests.tstate_tasks ||
-	       config->asyncio.uses_greenlets;
+	g->has_greenlets = config->asyncio.uses_greenlets;
+	return g->requests.call_count || g->requests.task_set || g->requests.tstate_tasks || g->has_greenlets;
 }
 
 /* After load_requests. Sets glance.call, task and outermost; the last only in a process with greenlets. */

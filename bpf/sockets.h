@@ -163,7 +163,7 @@ STEP(after_read)
 	g->socket.read.unaccepted = unread > accepted_for ? unread - accepted_for : 0;
 	turns->accepted_at = 0;
 	turns->turns++;
-	if (RUN(load_requests, w))
+	if (RUN(load_requests, w) && g->has_greenlets)
 		RUN(take_glance, w);
 	send_socket_event(w, SOCKET_READ);
 	work->socket = g->socket.socket;

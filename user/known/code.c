@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "known/origin_path.h"
-
 _Static_assert(KNOWN_COUNT <= 8 * sizeof((struct frame_traits){0}.asked), "a frame's traits are bits");
 
 /* Nearly every comparison fails, and most can do so at the first letter. */
@@ -67,6 +65,20 @@ bool known_is(const struct profile *profile, u32 frame, enum trait trait)
 		*found |= matches(profile, frame, *pattern) ? bit : 0;
 	*asked |= bit;
 	return *found & bit;
+}
+
+enum origin known_origin(const struct profile *profile, u32 id)
+{
+	const struct profile_frame *frame = &profile->frames.items[id];
+
+	vec_cover(profile->traits, id);
+
+	u8 *origin = &profile->traits->items[id].origin;
+
+	if (!*origin)
+		*origin = origin_of_path(
+		        profile_string(profile, frame->class_file ? frame->class_file : frame->file));
+	return *origin;
 }
 
 bool known_in_stack(const struct profile *profile, u32 stack, enum trait trait)

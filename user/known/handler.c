@@ -1,18 +1,12 @@
 #include "known/handler.h"
 
 #include "base/text.h"
-#include "known/origin_path.h"
 
 static const char *last_name(const char *function)
 {
 	const char *dot = strrchr(function, '.');
 
 	return dot ? dot + 1 : function;
-}
-
-static enum origin origin_of_frame(const struct profile *profile, const struct profile_frame *frame)
-{
-	return origin_of_path(profile_string(profile, frame->class_file ? frame->class_file : frame->file));
 }
 
 static bool only_passes_on(const struct profile *profile, const struct profile_frame *frame)
@@ -58,9 +52,9 @@ struct handler handler_find(const struct profile *profile, const id_vec *frames)
 		} else if (!frame->class_file && known_is(profile, *id, KNOWN_VIEW_DISPATCH)) {
 			/* Without the class of `self`, an inherited method would give the wrong name. */
 			break;
-		} else if (origin_of_frame(profile, frame) != ORIGIN_MINE) {
+		} else if (known_origin(profile, *id) != ORIGIN_MINE) {
 			if (place == BENEATH_ROUTE && !found.rank &&
-			    origin_of_frame(profile, frame) == ORIGIN_LIBRARY &&
+			    known_origin(profile, *id) == ORIGIN_LIBRARY &&
 			    !known_is(profile, *id, KNOWN_FRAMEWORK) && !only_passes_on(profile, frame))
 				found = (struct handler){*id, HANDLER_INSTALLED};
 		} else if (only_passes_on(profile, frame)) {

@@ -265,6 +265,7 @@ struct profile_info {
 struct frame_traits {
 	u32 asked[3];
 	u32 found[3];
+	u8 origin;
 };
 
 typedef VEC(struct frame_traits) traits_vec;

@@ -109,6 +109,21 @@ u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key)
 	return find_in_dict(py, dict, key).value;
 }
 
+u64 py_dict_find_text(const struct py_reader *py, u64 dict, u64 key)
+{
+	struct table table = table_of_dict(py, dict);
+	SCOPED(mem_release) u64 *words = NULL;
+	size_t count = py_field(py, dict, py->table->dict_values) ? 0 : read_entries(py, &table, &words);
+
+	for (size_t i = 0, last = table.words - 1; key && i < count; i++, last += table.words)
+		if (words[last - 1] == key)
+			return words[last];
+
+	SCOPED(mem_release) char *text = py_read_text(py, key);
+
+	return text ? py_dict_find(py, dict, text) : 0;
+}
+
 static void list_items(const struct py_reader *py, struct table table, u64 values, size_t limit,
                        py_item_vec *items)
 {

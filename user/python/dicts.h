@@ -14,6 +14,8 @@ struct py_slot {
 
 /* The value for a key that is an ASCII string, or 0. */
 u64 py_dict_find(const struct py_reader *py, u64 dict, const char *key);
+/* The same for a string of the target's. If the dict has that very object, no other key is read. */
+u64 py_dict_find_text(const struct py_reader *py, u64 dict, u64 key);
 /* The same in a dict whose keys are all small integers. It takes a few reads, however large the dict. */
 u64 py_dict_find_number(const struct py_reader *py, u64 dict, u64 key);
 /* An instance's own attribute, in its dict or in one of its __slots__. The latter has no guard. */

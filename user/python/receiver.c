@@ -208,13 +208,13 @@ char *receiver_defining_class(const struct py_reader *py, const struct py_code *
 char *receiver_class_file(const struct py_reader *py, u64 interpreters, u64 type, const char *name, u32 *line)
 {
 	u64 members = py_type_dict(py, type);
-	SCOPED(mem_release) char *module = py_read_text(py, py_dict_find(py, members, "__module__"));
+	u64 module = py_dict_find(py, members, "__module__");
 
 	if (!module || !is_text(py, py_field(py, type, py->table->walk.type_name_object), name))
 		return NULL;
 	*line = py_small_int(py, py_dict_find(py, members, "__firstlineno__"));
 
-	u64 found = py_dict_find(py, py_modules(py, interpreters), module);
+	u64 found = py_dict_find_text(py, py_modules(py, interpreters), module);
 
 	return py_read_text(py, py_module_variable(py, found, "__file__"));
 }

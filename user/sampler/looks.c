@@ -27,13 +27,14 @@ struct round {
 
 void looks_init(struct looks *l, struct ledger *ledger, struct tasks *tasks, u32 hz)
 {
-	*l = (struct looks){
-	        ledger,
-	        tasks,
-	        {.options = ledger->options},
-	        {MIN(MAX(PARTS_AT_ONE_HZ / hz, FEWEST_PARTS), MOST_PARTS), .burst = 20 * NS_PER_MS},
-	        HASHMAP(u64[2], u64),
-	        .due = UINT64_MAX};
+	u32 parts = MIN(MAX(PARTS_AT_ONE_HZ / hz, FEWEST_PARTS), MOST_PARTS);
+
+	*l = (struct looks){ledger,
+	                    tasks,
+	                    {.options = ledger->options},
+	                    {parts << 2 * tasks->thrift, .burst = 20 * NS_PER_MS},
+	                    HASHMAP(u64[2], u64),
+	                    .due = UINT64_MAX};
 }
 
 void looks_free(struct looks *l)

@@ -439,8 +439,7 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 		ledger_init(&s->pipeline.requests,
 		            (struct ledger){&options->requests, &s->profile, &s->tracker, &s->pipeline.owners,
 		                            .visit = visit, context});
-	looks_init(&s->looks, &s->pipeline.requests, &s->tasks,
-	           MAX(options->hz >> sampler_thrift(options), 1));
+	looks_init(&s->looks, &s->pipeline.requests, &s->tasks, options->hz);
 	result = breakpoints_open(&s->pipeline.traps.breakpoints, &options->events, s->programs, error);
 	result = result ? result : file_notes_start(&s->pipeline.resolver.frames.files, error);
 	if (result)

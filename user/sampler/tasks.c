@@ -285,11 +285,11 @@ static u64 draw_pause(struct tasks *t, struct task_watch *watch, u64 cost)
 	watch->rounds++;
 
 	bool is_in_debt = budget_free_at(&t->budget) > watch->last_round;
-	double earning = watch->mean_cost * (SHARED_PARTS << t->thrift / 2) * (double)t->working *
-	                 (is_in_debt ? 2 : 1);
+	double earning =
+	        watch->mean_cost * (SHARED_PARTS << t->thrift) * (double)t->working * (is_in_debt ? 2 : 1);
 
 	/* Django and many libraries import asyncio, and never use it. */
-	u64 least = MAX(mean_pause(t), watch->empty_rounds >= STEADY_ROUNDS ? UNUSED_PAUSE : 0);
+	u64 least = MAX(mean_pause(t) << t->thrift, watch->empty_rounds >= STEADY_ROUNDS ? UNUSED_PAUSE : 0);
 
 	return (u64)(MAX((double)least, earning) * (0.5 + erand48(t->random)));
 }
