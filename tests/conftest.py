@@ -3,8 +3,9 @@
 import os
 
 import pytest
+from support import resident
 from support.interpreters import DEBIAN, EXPECTED
-from support.product import WrongStack
+from support.product import PLAIN_PYEBPF, PYEBPF, WrongStack
 from support.sampling import Moves, Steal
 
 
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(config, items):
         if item.get_closest_marker("statistical") and config.pluginmanager.hasplugin("rerunfailures"):
             # A guest has only one more boot to give.
             item.add_marker(pytest.mark.flaky(reruns=1 if "boots" in item.fixturenames else 2))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _resident_product():
+    for program in filter(os.path.exists, (PYEBPF, PLAIN_PYEBPF)):
+        resident.keep(program)
 
 
 @pytest.fixture

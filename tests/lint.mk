@@ -19,11 +19,14 @@ lint-tidy: $(TIDIED:%.c=$(LINT)/%.tidy)
 TIDY_FLAGS = $(COMPILE)
 $(LINT)/bpf/%: private TIDY_FLAGS = $(COMPILE_BPF)
 
+# The analyzer's usual limit on the paths through one function makes it take most of ten minutes.
+TIDY_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=40000
+
 $(LINT)/%.tidy: %.c $(wildcard .clang-tidy */.clang-tidy) | $(GENERATED)
 	$(call say,TIDY,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
-	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_LIMIT) -fno-caret-diagnostics
 	@touch $@
 
 lint-layers:

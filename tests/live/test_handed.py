@@ -76,8 +76,10 @@ def test_pickling_is_told_apart(capture):
     play(capture, require("debian"), ["pickle_much"], flags=())
     report = report_of(capture)
     assert report["mine"]["functions"][0]["name"] == report["pools"][0]["name"] == "pickle_much"
-    pickling = folded(capture).where(lambda stack: "pickle" in str(stack).replace("pickle_much", ""))
-    assert report["pools"][0]["pickling_ns"] == pytest.approx(pickling.total * report["period_ns"], rel=0.1)
+    # A worker's time that has no certain asker belongs to no row.
+    asked = folded(capture, "--pools", "caller").where(lambda stack: "Pool.map" in str(stack))
+    pickling = asked.where(lambda stack: "pickle" in str(stack).replace("pickle_much", ""))
+    assert report["pools"][0]["pickling_ns"] == pytest.approx(pickling.total * report["period_ns"], rel=0.05)
     assert "PICKLING" in run("report", capture, "--table", "pools").stdout
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import pytest
+from support import resident
 
 CACHE = Path(os.environ.get("PYEBPF_CACHE") or "/var/cache/pyebpf-dev")
 
@@ -100,6 +101,7 @@ def _remedy(name: str) -> str:
 
 
 def _describe(name: str, executable: Path) -> Interpreter:
+    resident.keep(executable)
     facts = json.loads(subprocess.check_output([executable, "-E", "-s", "-c", _DESCRIBE]))
     library = f"libpython{facts['LDVERSION'] or facts['VERSION']}"
     library_dirs = [Path(facts["LIBDIR"]), Path(facts["LIBPL"])]

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from support import resident
 from support.database import postgres_running
 from support.interpreters import CACHE, missing, require
 from support.load import free_port, is_listening
@@ -19,6 +20,7 @@ def wheels_python():
     venv = CACHE / "python/wheels"
     if not (venv / ".provisioned").exists():
         missing(f"{venv} is not there: run tests/env/provision wheels")
+    resident.keep(venv / "bin/python")
     return venv / "bin/python"
 
 
