@@ -90,8 +90,15 @@ def expect_whole_totals(capture, mode, own):
         awaiting = folded(capture, "--awaiting", "--pid", own["pid"])
         # The start and the end of a wait are each known to one round, and a round stands for all ten tasks.
         rounds = run("script", capture, "--awaiting", "--focus", "fetch").stdout
-        longest = max(map(int, re.findall(r"(\d+) [\w-]+:$", rounds, re.M))) / 1e9
-        assert spent_in(awaiting, "fetch") / 1e6 == pytest.approx(own["fetch"], rel=0.1, abs=2 * longest)
+        spans = [int(span) / 1e9 for span in re.findall(r"(\d+) [\w-]+:$", rounds, re.M)]
+        if spans:
+            assert spent_in(awaiting, "fetch") / 1e6 == pytest.approx(
+                own["fetch"], rel=0.1, abs=2 * max(spans)
+            )
+        else:
+            # Among hundreds of processes, rounds are seconds apart and may all miss it. That must be said.
+            counters = report_of(capture)["counters"]
+            assert counters["awaits.late_ns"] > counters["awaits.time_ns"] / 2
 
 
 def expect_true(capture, mode, own):
