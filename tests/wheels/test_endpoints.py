@@ -154,7 +154,6 @@ def test_values_and_trace_ids_are_each_requests_own(server, app, tracer, launch,
         "DD_INSTRUMENTATION_TELEMETRY_ENABLED": "0",
     }
     with launch(SERVERS[server], APP=app, TRACER=tracer, **quiet) as child:
-        # More clients would bring requests faster than a slow host's budget lets values be read.
         _, bodies = record_load(capture, child, [f"/visit/{number}" for number in range(100)], 2, flags)
     traces = dict(body.decode().split() for body in bodies)
     report = report_of(capture)

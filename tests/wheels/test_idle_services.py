@@ -112,7 +112,7 @@ def test_only_the_slow_call_counts(kind, wheels_python, backends, tmp_path):
     threads, tasks = idle["mine"], idle.get("awaiting", {"total": 0, "idle": 0})
     assert threads["total"] < 0.05 * (threads["total"] + threads["idle"]), threads["packages"]
     assert tasks["total"] <= 0.05 * (tasks["total"] + tasks["idle"]), tasks
+    screen = run("report", capture).stdout
+    assert " planted " in screen.partition("SHARE")[2].splitlines()[1], screen
     text = run("report", capture, "--table", "all").stdout
-    first_row = text.partition("SHARE")[2].splitlines()[1]
-    assert " planted " in first_row, text
     assert ("<module Cell In[2]>" in text) == (kind == "jupyter")

@@ -48,11 +48,16 @@ def trace_ids():
     ), lambda span: span.get_span_context().trace_id
 
 
+def visit_time(number):
+    """Quicker visits would come faster than a slow host's budget lets their values be read."""
+    return 3 * for_tenant(f"t{number % 10}")
+
+
 def visit(number):
     manager, id_of = trace_ids()
     tenant_variable.set(f"t{number % 10}")
     with manager as span:
-        time.sleep(for_tenant(f"t{number % 10}"))
+        time.sleep(visit_time(number))
     return answer(f"{number} {id_of(span):032x}")
 
 
@@ -163,7 +168,7 @@ def make_fastapi():
         manager, id_of = trace_ids()
         tenant_variable.set(f"t{number % 10}")
         with manager as span:
-            await asyncio.sleep(for_tenant(f"t{number % 10}"))
+            await asyncio.sleep(visit_time(number))
         return f"{number} {id_of(span):032x}"
 
     if os.environ.get("MIDDLEWARE"):
