@@ -252,7 +252,7 @@ static void look_at_due(struct looks *l, u64 now)
 
 		if (work->next_look > now || tracker_clock(l->ledger->tracker) > now + LONGEST_TURN)
 			continue;
-		if (work->looks == FIRST_LOOKS && is_pressed) {
+		if (work->looks == FIRST_LOOKS && is_pressed && !work->awaits_change) {
 			work->next_look = now + POLL_GAP + (now - MIN(work->began, now));
 			continue;
 		}
@@ -264,8 +264,12 @@ static void look_at_due(struct looks *l, u64 now)
 		}
 		if (round.watch && needs_looks(l, work))
 			look_at_work(l, &round, work);
-		work->next_look =
-		        now + POLL_GAP + (now - MIN(work->began, now)) * (1 + work->awaits_change) / 3;
+
+		/* An inherited value counts only if it is read after the first third, so the age must never
+		 * treble. */
+		u64 thirds = !work->awaits_change ? 1 : is_pressed ? 4 : 2;
+
+		work->next_look = now + POLL_GAP + (now - MIN(work->began, now)) * thirds / 3;
 	}
 	if (round.watch)
 		tasks_close(l->tasks);
