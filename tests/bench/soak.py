@@ -15,7 +15,7 @@ from support.product import report_of
 EVERYTHING = ("--async", "--classes", "--source", "--native-lines")
 MODES = {
     "cpu": ("-e", "cpu-clock,page-faults,raw_syscalls:sys_enter"),
-    "wall": ("--wakers",),
+    "wall": ("--wakers", "--requests"),
     "off-cpu": ("--wakers", "--memory-limit", "32M"),
     "gil-wait": ("-F", 99),
 }
