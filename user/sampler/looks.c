@@ -25,14 +25,15 @@ struct round {
 	bool has_listed;
 };
 
-void looks_init(struct looks *l, struct ledger *ledger, struct tasks *tasks, u32 hz)
+void looks_init(struct looks *l, struct ledger *ledger, struct tasks *tasks,
+                const struct sampler_options *options)
 {
-	u32 parts = MIN(MAX(PARTS_AT_ONE_HZ / hz, FEWEST_PARTS), MOST_PARTS);
+	u32 parts = MIN(MAX(PARTS_AT_ONE_HZ / options->hz, FEWEST_PARTS), MOST_PARTS);
 
 	*l = (struct looks){ledger,
 	                    tasks,
 	                    {.options = ledger->options},
-	                    {parts << 2 * tasks->thrift, .burst = 20 * NS_PER_MS},
+	                    {parts << 2 * sampler_thrift(options), .burst = 20 * NS_PER_MS},
 	                    HASHMAP(u64[2], u64),
 	                    .due = UINT64_MAX};
 }

@@ -20,7 +20,8 @@ struct looks {
 };
 
 /* Does nothing unless the ledger is in use. */
-void looks_init(struct looks *looks, struct ledger *ledger, struct tasks *tasks, u32 hz);
+void looks_init(struct looks *looks, struct ledger *ledger, struct tasks *tasks,
+                const struct sampler_options *options);
 /* Accepts a zeroed struct. */
 void looks_free(struct looks *looks);
 void looks_step(struct looks *looks);

@@ -47,7 +47,7 @@ int onlooker_open(struct onlooker *o, const struct sampler_options *options, str
 	             &o->modules, &o->profile.counters);
 	pipeline_init(&o->pipeline, &o->profile, &o->tracker, o->name_places, NULL, NULL);
 	o->pipeline.resolver.keeps_task_numbers = true;
-	tasks_init(&o->tasks, &o->pipeline, false, NULL, NULL);
+	tasks_init(&o->tasks, &o->pipeline, &(struct sampler_options){0}, NULL, NULL);
 
 	int result = proc_check(error);
 

@@ -433,13 +433,12 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	s->pipeline.resolver.follows_askers = options->async && !options->every_switch;
 	askers_init(&s->pipeline.askers, &s->tracker, &s->pipeline.resolver,
 	            sampler_has_time(options) && options->mode != MODE_GIL_WAIT && !options->every_switch);
-	tasks_init(&s->tasks, &s->pipeline, options->async, visit, context);
-	s->tasks.thrift = sampler_thrift(options);
+	tasks_init(&s->tasks, &s->pipeline, options, visit, context);
 	if (options->requests.enabled)
 		ledger_init(&s->pipeline.requests,
 		            (struct ledger){&options->requests, &s->profile, &s->tracker, &s->pipeline.owners,
 		                            .visit = visit, context});
-	looks_init(&s->looks, &s->pipeline.requests, &s->tasks, options->hz);
+	looks_init(&s->looks, &s->pipeline.requests, &s->tasks, options);
 	result = breakpoints_open(&s->pipeline.traps.breakpoints, &options->events, s->programs, error);
 	result = result ? result : file_notes_start(&s->pipeline.resolver.frames.files, error);
 	if (result)

@@ -33,12 +33,14 @@ struct round {
 	u32 owner;
 };
 
-void tasks_init(struct tasks *t, struct pipeline *pipeline, bool enabled, sample_fn *visit, void *context)
+void tasks_init(struct tasks *t, struct pipeline *pipeline, const struct sampler_options *options,
+                sample_fn *visit, void *context)
 {
 	*t = (struct tasks){.pipeline = pipeline,
 	                    .watches = HASHMAP(u64, struct task_watch),
 	                    .budget = BUDGET,
-	                    .due = enabled ? 0 : UINT64_MAX,
+	                    .thrift = sampler_thrift(options),
+	                    .due = options->async ? 0 : UINT64_MAX,
 	                    .visit = visit,
 	                    .context = context};
 	if (getrandom(t->random, sizeof(t->random), GRND_NONBLOCK) < 0)

@@ -11,6 +11,7 @@
 #include "base/budget.h"
 #include "python/greenlets.h"
 #include "python/imports.h"
+#include "sampler/options.h"
 #include "sampler/pipeline.h"
 #include "stacks/suspended.h"
 
@@ -39,7 +40,7 @@ struct tasks {
 	struct hashmap watches; /* By their target's serial. */
 	address_vec listed;
 	struct budget budget;
-	u32 thrift;  /* As sampler_thrift() says. For the caller to set. */
+	u32 thrift;  /* As sampler_thrift() says. */
 	u64 working; /* How many processes have asyncio or greenlets. */
 	u64 due;     /* When tasks_step() next has something to do. */
 	unsigned short random[3];
@@ -48,9 +49,9 @@ struct tasks {
 	void *context;
 };
 
-/* Without `enabled`, nothing is ever due. */
-void tasks_init(struct tasks *tasks, struct pipeline *pipeline, bool enabled, sample_fn *visit,
-                void *context);
+/* Without options->async, nothing is ever due. */
+void tasks_init(struct tasks *tasks, struct pipeline *pipeline, const struct sampler_options *options,
+                sample_fn *visit, void *context);
 /* Accepts a zeroed struct. */
 void tasks_free(struct tasks *tasks);
 
