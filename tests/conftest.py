@@ -3,6 +3,10 @@
 import os
 
 import pytest
+
+# So that a failed assertion in a helper shows its values.
+pytest.register_assert_rewrite("support")
+
 from support import resident
 from support.interpreters import DEBIAN, EXPECTED
 from support.product import PLAIN_PYEBPF, PYEBPF, WrongStack
