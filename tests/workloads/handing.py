@@ -72,7 +72,6 @@ def processes_of(kind):
 
 
 def with_processes(kind, order):
-    """It is long, since on a busy machine some 50 ms at each change of line have no asker."""
     twice = processes_of(kind)
     twice(functools.partial(time.sleep, 0.3))
 

@@ -17,6 +17,8 @@
 #define KEEP (10 * NS_PER_S)
 /* Between readings that found different askers, a sample this far from both could be either's. */
 #define NEAR (SHORTEST_PAUSE / 2)
+/* A walk may have met a page that could not be read just then. */
+#define WALK_HOLDS (250 * NS_PER_MS)
 #define MOST_THREADS 256
 /* A worker may be a child of multiprocessing's fork server. */
 #define GENERATIONS 2
@@ -73,6 +75,8 @@ struct parent {
 	u64 serial;
 	struct hashmap timelines; /* By worker. */
 	u64 read_at;
+	u64 walked_at; /* The last reading that walked its threads. */
+	u64 cpu_time;  /* Just before that, or 0. */
 	u64 next_round;
 	u64 pause;
 	u64 worked_at; /* The last tick of a worker. */
@@ -94,6 +98,7 @@ static void forget_timelines(struct parent *parent)
 		vec_free(sightings);
 	hashmap_free(&parent->timelines);
 	parent->timelines = HASHMAP(u32, timeline);
+	parent->cpu_time = 0;
 }
 
 void askers_free(struct askers *a)
@@ -353,38 +358,58 @@ static void note_round(struct parent *parent, const struct round *round, u64 now
 	parent->read_at = now;
 }
 
-static void do_round(struct askers *a, u32 pid, struct parent *parent, u64 now)
+static void walk_threads(struct askers *a, struct parent *parent, struct target *target,
+                         struct runtime *runtime, u64 now)
 {
-	struct target *target = tracker_find_known(a->tracker, pid, now);
-	struct runtime *runtime = target && target->serial == parent->serial
-	                                  ? tracker_readable_runtime(a->tracker, target)
-	                                  : NULL;
-	u64 period = MAX(profile_of(a)->info.period, SHORTEST_PAUSE);
 	struct round round = {.askers = HASHMAP(u32, u32)};
 	thread_state_vec threads = {0};
 
-	if (runtime) {
-		suspended_open(&a->reader, target, runtime);
-		suspended_list_threads(&a->reader, MOST_THREADS + 1, &threads);
-		/* Among those that are not read, there might be another asker. */
-		for (size_t i = 0; threads.len <= MOST_THREADS && i < threads.len; i++)
-			read_thread(a, parent, &threads.items[i], &round);
-		suspended_close(&a->reader);
-		match_futures(profile_of(a), &round);
-		note_round(parent, &round, now);
-	}
-	parent->pause = parent->worked_at + LATELY > now
-	                        ? period
-	                        : MAX(MIN(parent->pause + parent->pause / 2,
-	                                  parent->has_pool ? POOLS_PAUSE : LONGEST_PAUSE),
-	                              period);
-	parent->next_round = now + parent->pause;
+	suspended_open(&a->reader, target, runtime);
+	suspended_list_threads(&a->reader, MOST_THREADS + 1, &threads);
+	/* Among those that are not read, there might be another asker. */
+	for (size_t i = 0; threads.len <= MOST_THREADS && i < threads.len; i++)
+		read_thread(a, parent, &threads.items[i], &round);
+	suspended_close(&a->reader);
+	match_futures(profile_of(a), &round);
+	note_round(parent, &round, now);
 	vec_for(executor, &round.executors)
 		executor_free(executor);
 	vec_free(&round.executors);
 	vec_free(&round.waits);
 	hashmap_free(&round.askers);
 	vec_free(&threads);
+}
+
+/* A parent that has not run is where it was. That saves the budget for the moments when it moves on. */
+static void read_parent(struct askers *a, struct parent *parent, struct target *target, u64 now)
+{
+	struct runtime *runtime = tracker_readable_runtime(a->tracker, target);
+	u64 cpu_time = runtime ? clock_of_process(target->pid) : 0;
+
+	if (cpu_time && cpu_time == parent->cpu_time && now < parent->walked_at + WALK_HOLDS) {
+		hashmap_for(timeline, sightings, &parent->timelines)
+			vec_last(sightings).last = now;
+		parent->read_at = now;
+	} else if (runtime) {
+		walk_threads(a, parent, target, runtime, now);
+		parent->walked_at = now;
+		parent->cpu_time = cpu_time;
+	}
+}
+
+static void do_round(struct askers *a, u32 pid, struct parent *parent, u64 now)
+{
+	struct target *target = tracker_find_known(a->tracker, pid, now);
+	u64 period = MAX(profile_of(a)->info.period, SHORTEST_PAUSE);
+
+	if (target && target->serial == parent->serial)
+		read_parent(a, parent, target, now);
+	parent->pause = parent->worked_at + LATELY > now
+	                        ? period
+	                        : MAX(MIN(parent->pause + parent->pause / 2,
+	                                  parent->has_pool ? POOLS_PAUSE : LONGEST_PAUSE),
+	                              period);
+	parent->next_round = now + parent->pause;
 }
 
 void askers_step(struct askers *a, u64 now)
