@@ -9,7 +9,8 @@ bool imports_update(struct imports *imports, const struct py_reader *py, u64 mod
 	u64 count = py_word(py, modules, 0);
 	py_item_vec items = {0};
 
-	if (count == imports->modules_seen || now < imports->next_look)
+	imports->is_behind = count != imports->modules_seen && now < imports->next_look;
+	if (count == imports->modules_seen || imports->is_behind)
 		return false;
 	imports->modules_seen = count;
 	imports->next_look = now + PAUSE;

@@ -8,6 +8,7 @@ struct imports {
 	u64 modules_seen; /* The length of sys.modules at the last look. */
 	u64 next_look;
 	const char *unfollowed; /* A kind of coroutine that cannot be followed, in words; or NULL. */
+	bool is_behind;         /* There are new modules, but it was too soon to look. */
 	bool has_trio;
 	bool has_threads_for_tasks;
 };

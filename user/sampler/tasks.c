@@ -12,6 +12,8 @@
 /* The processes' own shares add up to a little less, so that the burst is earned again. Debt halves them. */
 #define SHARED_PARTS 30
 #define STEADY_ROUNDS 32
+/* One round alone may have met a page that could not be read just then. */
+#define DORMANT_ROUNDS 2
 #define MAX_LISTED 250000
 /* A round reads so many, or this share of all if that is more: listing them costs about as much. */
 #define READ_A_ROUND 64
@@ -22,7 +24,7 @@
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
 #define LONGEST_PAUSE (500 * NS_PER_MS)
 #define UNUSED_PAUSE (100 * NS_PER_MS)
-/* How long one call may keep the ring and the signals waiting. */
+/* Twice this is how long one call may keep the ring and the signals waiting. */
 #define LONGEST_TURN (10 * NS_PER_MS)
 #define LONGEST_LAST_TURN (500 * NS_PER_MS)
 #define LATE_ROUND (500 * NS_PER_MS)
@@ -278,6 +280,11 @@ static void count_span(struct tasks *t, u64 span)
 	counters_add(counters, COUNTER_AWAITS_LATE, span > LATE_ROUND + 2 * mean_pause(t) ? span : 0);
 }
 
+static bool is_dormant(const struct task_watch *watch)
+{
+	return watch->still_rounds >= DORMANT_ROUNDS;
+}
+
 /* Each process has an equal share of the budget, so that one with many tasks does not starve the others. */
 static u64 draw_pause(struct tasks *t, struct task_watch *watch, u64 cost)
 {
@@ -293,14 +300,45 @@ static u64 draw_pause(struct tasks *t, struct task_watch *watch, u64 cost)
 	/* Django and many libraries import asyncio, and never use it. */
 	u64 least = MAX(mean_pause(t) << t->thrift, watch->empty_rounds >= STEADY_ROUNDS ? UNUSED_PAUSE : 0);
 
+	watch->drawn_among = t->working;
 	return (u64)(MAX((double)least, earning) * (0.5 + erand48(t->random)));
+}
+
+static u64 longer(u64 pause, u64 longest)
+{
+	return MIN(MAX(pause + pause / 8, SHORTEST_PAUSE), longest);
+}
+
+/* A process without tasks cannot get one until it runs. Meanwhile it needs no reading, and takes no share. */
+static bool stays_dormant(struct tasks *t, struct task_watch *watch, const struct target *target, u64 now)
+{
+	/* Greenlets and Trio's tasks may take many rounds to find. */
+	bool is_settled = !watch->census.code_end && !watch->imports.has_trio && !watch->imports.is_behind;
+	u64 cpu_time = is_settled ? clock_of_process(target->pid) : 0;
+
+	if (!cpu_time || cpu_time != watch->cpu_time)
+		watch->still_rounds = 0;
+	watch->cpu_time = cpu_time;
+	if (!is_dormant(watch))
+		return false;
+	if (watch->has_work)
+		count_span(t, MIN(time_unread(t, watch, target, now), LATE_ROUND));
+	watch->pause = longer(watch->pause, watch->has_work ? UNUSED_PAUSE : LONGEST_PAUSE);
+	watch->last_round = now;
+	/* Rounded, so that many are due together. */
+	watch->next_round = (now + watch->pause) / SHORTEST_PAUSE * SHORTEST_PAUSE;
+	return true;
 }
 
 /* It costs what the thread's CPU clock has gained since `began`. */
 static void do_round(struct tasks *t, struct target *target, u64 now, u64 began)
 {
-	bool is_open = tasks_open(t, target);
 	struct task_watch *watch = hashmap_put(&t->watches, &target->serial);
+
+	if (stays_dormant(t, watch, target, now))
+		return;
+
+	bool is_open = tasks_open(t, target);
 	struct runtime *runtime = t->reader.runtime;
 	bool had_work = watch->has_work;
 	struct round round = {now, 0, 0};
@@ -332,17 +370,18 @@ static void do_round(struct tasks *t, struct target *target, u64 now, u64 began)
 		watch->waiting += read_listed(t, &round, OWNER_GREENLET);
 		count_span(t, watch->empty_rounds ? MIN(round.span, LATE_ROUND) : round.span);
 	}
+	watch->still_rounds = watch->empty_rounds || !watch->has_work ? watch->still_rounds + 1 : 0;
 	/* A process that is still mapping files is probably still importing. */
 	watch->pause = watch->has_work || target->mapped_at > watch->last_round
 	                       ? SHORTEST_PAUSE
-	                       : MIN(MAX(watch->pause + watch->pause / 8, SHORTEST_PAUSE), LONGEST_PAUSE);
+	                       : longer(watch->pause, LONGEST_PAUSE);
 	watch->last_round = now;
 	tasks_close(t);
 
 	u64 cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+	bool has_share = t->charges_from && watch->has_work && !is_dormant(watch);
 
-	watch->next_round =
-	        now + (t->charges_from && watch->has_work ? draw_pause(t, watch, cost) : watch->pause);
+	watch->next_round = now + (has_share ? draw_pause(t, watch, cost) : watch->pause);
 }
 
 /* For a process that ended, or whose recording did, while its round was overdue. */
@@ -371,13 +410,19 @@ static void charge_unread(struct tasks *t, struct task_watch *watch, struct targ
 struct turn {
 	u64 due;
 	struct target *target;
+	bool has_work;
 };
 
 typedef VEC(struct turn) turn_vec;
 
-static int by_due(const void *a, const void *b)
+/* Of those that have had no round yet, the busy ones come first. */
+static int by_due(const void *left, const void *right)
 {
-	return COMPARE(((const struct turn *)a)->due, ((const struct turn *)b)->due);
+	const struct turn *a = left;
+	const struct turn *b = right;
+
+	return a->due != b->due ? COMPARE(a->due, b->due)
+	                        : COMPARE(b->target->last_sample, a->target->last_sample);
 }
 
 /* The processes that may have a round, with the most overdue first. Those that have ended are forgotten. */
@@ -398,8 +443,8 @@ static void list_turns(struct tasks *t, turn_vec *turns)
 		struct task_watch *watch = hashmap_put(&t->watches, &target->serial);
 
 		watch->is_listed = true;
-		t->working += watch->has_work;
-		vec_push(turns, (struct turn){watch->next_round, target});
+		t->working += watch->has_work && !is_dormant(watch);
+		vec_push(turns, (struct turn){watch->next_round, target, watch->has_work});
 	}
 	hashmap_for(struct task_watch, watch, &t->watches) {
 		if (!watch->is_listed) {
@@ -407,6 +452,9 @@ static void list_turns(struct tasks *t, turn_vec *turns)
 			vec_push(&ended, *(const u64 *)hashmap_key(&t->watches, watch));
 		}
 		watch->is_listed = false;
+		/* Most of those that it shared the budget with have since become dormant, or ended. */
+		if (watch->drawn_among > 2 * MAX(t->working, 1))
+			watch->next_round = watch->drawn_among = 0;
 	}
 	vec_for(serial, &ended)
 		hashmap_remove(&t->watches, serial);
@@ -432,14 +480,19 @@ void tasks_step(struct tasks *t, u64 now)
 		return;
 
 	u64 began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	u64 spent = 0;
+	/* Apart, or a crowd of new processes would keep those with tasks from their rounds. */
+	u64 on_work = 0;
+	u64 on_others = 0;
 	turn_vec turns = {0};
 
 	list_turns(t, &turns);
 	vec_for(turn, &turns) {
-		if (due_time(t, turn->target) <= now && spent < LONGEST_TURN) {
-			do_round(t, turn->target, now, began + spent);
-			spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+		u64 *spent = turn->has_work ? &on_work : &on_others;
+		u64 before = began + on_work + on_others;
+
+		if (due_time(t, turn->target) <= now && *spent < LONGEST_TURN) {
+			do_round(t, turn->target, now, before);
+			*spent += clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 		}
 	}
 	budget_spend(&t->budget, now, now + clock_read(CLOCK_THREAD_CPUTIME_ID) - began);

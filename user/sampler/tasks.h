@@ -19,13 +19,16 @@
 struct task_watch {
 	u64 last_round;
 	u64 next_round;
-	u64 pause; /* Grows while it has neither tasks nor greenlets. */
+	u64 pause; /* Grows while it has neither tasks nor greenlets, or is dormant. */
 	bool has_work;
 	bool has_warned;
 	bool knows_of_unfollowed;
 	bool is_listed;
 	u32 rounds;
 	u32 empty_rounds; /* In a row, with no task or greenlet at all. */
+	u32 still_rounds; /* In a row since it last ran, with nothing to find. */
+	u64 cpu_time;     /* Its own, before the last round. */
+	u64 drawn_among;  /* How many processes were working when its pause was drawn. */
 	double mean_cost; /* Of its rounds but the first, which says nothing of later ones. */
 	u64 waiting;      /* How many tasks and greenlets did in the last round. */
 	struct greenlet_census census;
@@ -41,7 +44,7 @@ struct tasks {
 	address_vec listed;
 	struct budget budget;
 	u32 thrift;  /* As sampler_thrift() says. */
-	u64 working; /* How many processes have asyncio or greenlets. */
+	u64 working; /* How many processes have asyncio or greenlets, and are not dormant. */
 	u64 due;     /* When tasks_step() next has something to do. */
 	unsigned short random[3];
 	u64 charges_from; /* 0 unless the mode shows waiting, and sampling has begun. */
