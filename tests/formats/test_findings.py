@@ -392,6 +392,13 @@ def test_a_rule(name, tmp_path):
         assert "no rows" not in run(*command[1:]).stdout
 
 
+@pytest.mark.parametrize(("seconds", "kinds"), [(6, []), (60, ["memory_growth"])])
+def test_a_rise_among_larger_swings_needs_more_readings(seconds, kinds, tmp_path):
+    swinging = [(400 + 5 * second + 130 * (second % 7 == 3)) * MIB for second in range(seconds)]
+    capture = Planted().gauge("rss", *swinging).save(tmp_path / "x.data")
+    assert [each["kind"] for each in as_json("report", capture)["findings"]] == kinds
+
+
 def test_the_costlier_comes_first_and_each_service_has_its_own(tmp_path):
     capture, loading = Planted(), py("_find_and_load", file="<frozen importlib._bootstrap>")
     for pid, seconds in ((1, 5), (2, 9), (3, 0)):

@@ -22,6 +22,23 @@ struct climb {
 	u64 ended;
 };
 
+/* A level that swings can rise by chance, the more so the fewer points each quarter has. */
+static u64 chance_rise(const level_points *points, u64 began)
+{
+	u64 highest = 0;
+	u64 deepest_fall = 0;
+	u64 count = 0;
+
+	vec_for(point, points) {
+		if (point->time < began)
+			continue;
+		highest = MAX(highest, point->bytes);
+		deepest_fall = MAX(deepest_fall, highest - point->bytes);
+		count++;
+	}
+	return deepest_fall / MAX(count / QUARTERS, 1);
+}
+
 /* The lowest level of each quarter must lie well above that of the last. Returns zeroes otherwise. */
 static struct climb climb_of(const level_points *points, u64 began, u64 ended, u64 least)
 {
@@ -47,7 +64,7 @@ static struct climb climb_of(const level_points *points, u64 began, u64 ended, u
 	for (size_t i = 1; i < QUARTERS; i++)
 		if (lows[i] < lows[i - 1] + MAX((last - MIN(first, last)) / 12, 1))
 			return (struct climb){0};
-	return last >= first + least && last > lows[QUARTERS - 1]
+	return last >= first + least + chance_rise(points, began) && last > lows[QUARTERS - 1]
 	               ? (struct climb){first, last, ended - began, 0, ended}
 	               : (struct climb){0};
 }
