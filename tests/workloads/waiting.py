@@ -154,7 +154,9 @@ def garbage():
 
     gc.callbacks.append(note)
     began = time.thread_time()
-    allocates()
+    # Long enough that one pause of the host does not move the share.
+    while time.thread_time() - began < 1.5:
+        allocates()
     say(spent[0] / (time.thread_time() - began))
     os._exit(0)
 
