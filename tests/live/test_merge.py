@@ -11,6 +11,7 @@ from support.product import (
     TABLE_NOT_READY,
     TRUNCATED,
     WORKLOADS,
+    controlled,
     folded,
     functions,
     names,
@@ -52,7 +53,12 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
 @pytest.mark.parametrize("name", [*MAIN, "conda-3.9", "pyenv-3.10", "conda-3.15"])
 def test_no_chain_that_never_existed(name, environment, capture):
     python = require(name)
-    record(capture, python.executable, SHAPES, "alternate", hz=9999, env=environment(python))
+    with (
+        started(python.executable, SHAPES, "alternate", env=environment(python)) as child,
+        controlled(capture, [child.pid], ("-F", 9999)),
+    ):
+        print(file=child.stdin, flush=True)
+        assert child.wait() == 0
     chains = [["left", "left_generator", "left_leaf"], ["right", "c_outer", "c_inner", "right_leaf"]]
 
     def seen(stack):

@@ -75,11 +75,11 @@ def plugins():
 
 
 def uses_a(function):
-    function(30000000)
+    function(150000000)
 
 
 def uses_b(function):
-    function(30000000)
+    function(150000000)
 
 
 def many_libraries():

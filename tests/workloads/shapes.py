@@ -33,6 +33,9 @@ def alternate():
     def right():
         return bounce.call(right_leaf)
 
+    print("ready")
+    sys.stdout.flush()
+    sys.stdin.readline()
     repeat_for(1.4, lambda: left() + right())
 
 
