@@ -1,6 +1,7 @@
 """The order of frames, where it is hard to get right."""
 
 import platform
+import signal
 from functools import partial
 
 import pytest
@@ -8,6 +9,8 @@ from support.interpreters import require
 from support.product import (
     CHAIN_BROKEN,
     NO_UNWIND_INFO,
+    PROMPT,
+    PYEBPF,
     TABLE_NOT_READY,
     TRUNCATED,
     WORKLOADS,
@@ -19,6 +22,7 @@ from support.product import (
     python_frames,
     record,
     record_running,
+    report_of,
     started,
     witnessed,
 )
@@ -48,6 +52,25 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
     # Until the extension's table is ready, a copy of the handler's own stack cannot reach past the handler.
     profile = profile.where(lambda stack: not (altstack and TABLE_NOT_READY in stack))
     profile.expect_exact(lambda stack: only(stack, order) == order)
+
+
+def test_a_ring_of_stack_copies_that_takes_several_drains(environment, capture):
+    """The recorder is stopped while the extension first runs, so each sample needs a copy of its stack."""
+    python = require("debian")
+    flags = ("--controlled", "-F", 4999, "--ring-size", 65536, "-o", capture)
+    with (
+        started(python.executable, SHAPES, "on_request", env=environment(python)) as child,
+        started(PYEBPF, "record", "-p", child.pid, *flags) as recorder,
+    ):
+        recorder.send_signal(signal.SIGSTOP)
+        expected = witnessed(child.communicate("\n")[0])
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(PROMPT) == 0
+    assert "lost" not in report_of(capture)["counters"]
+    # A drain of 4 MiB holds fewer than 1,000 copies.
+    folded(capture).through("c_leaf").expect_exact(
+        lambda stack: python_frames(stack) == expected and names(stack).count("c_recurse") == 6, at_least=1000
+    )
 
 
 @pytest.mark.parametrize("name", [*MAIN, "conda-3.9", "pyenv-3.10", "conda-3.15"])

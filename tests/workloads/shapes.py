@@ -50,6 +50,13 @@ def deep():
     descend(int(sys.argv[2]), int(sys.argv[3]))
 
 
+def on_request():
+    print("ready")
+    sys.stdout.flush()
+    sys.stdin.readline()
+    bounce.spin(report(0.3), False, 5)
+
+
 def assembly():
     bounce.call(lambda: bounce.assembly())
 

@@ -15,6 +15,8 @@
 #include <sampler.skel.h>
 
 #define BATCH 256
+/* A larger drain would be slow in faulting its memory in, while BPF waits to be given what it lacks. */
+#define MAX_DRAIN (4U << 20)
 /* Going through the empty buckets of their map takes longer than looking up so many. */
 #define FEW_THREADS 128
 #define FAULTING_THREADS 16384
@@ -24,7 +26,7 @@ struct programs {
 	struct sampler_bpf *bpf;
 	struct ring_buffer *ring;
 	byte_vec *drained;
-	size_t drain_limit;
+	size_t ring_bytes;
 	struct process_maps process_maps;
 	struct cpu_counts counted; /* What programs_count() has passed on. */
 	const volatile struct cpu_counts *counters;
@@ -43,7 +45,7 @@ static int keep_record(void *context, void *data, size_t size)
 	vec_append(programs->drained, data, size);
 	vec_append(programs->drained, padding, -size & 7);
 	/* Producers that outrun us must not keep us here. libbpf counts this record as consumed. */
-	return programs->drained->len < programs->drain_limit ? 0 : -EAGAIN;
+	return programs->drained->len < MIN(programs->ring_bytes, MAX_DRAIN) ? 0 : -EAGAIN;
 }
 
 static struct settings complete_settings(const struct programs_options *options, u32 cpus)
@@ -210,7 +212,7 @@ int programs_open(struct programs **out, const struct programs_options *options,
 	if (cpus < 0)
 		return FAIL(error, -cpus, "cannot count the CPUs: %s; mount sysfs on /sys", strerror(-cpus));
 	programs->cpus = (u32)cpus;
-	programs->drain_limit = options->ring_bytes;
+	programs->ring_bytes = options->ring_bytes;
 	programs->bpf = NEW(struct sampler_bpf);
 
 	int result = open_build(programs->bpf, &options->settings);
@@ -314,10 +316,15 @@ int programs_ring(const struct programs *programs)
 	return bpf_map__fd(programs->bpf->maps.ring);
 }
 
-void programs_drain(struct programs *programs, byte_vec *records)
+bool programs_drain(struct programs *programs, byte_vec *records, size_t *total)
 {
+	records->len = 0;
 	programs->drained = records;
-	ring_buffer__consume(programs->ring);
+
+	bool is_cut = ring_buffer__consume(programs->ring) == -EAGAIN;
+
+	*total += records->len;
+	return is_cut && *total < programs->ring_bytes;
 }
 
 void programs_count(struct programs *programs, counter_vec *counters)

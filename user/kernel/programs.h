@@ -44,8 +44,11 @@ struct process_maps *programs_process_maps(struct programs *programs);
 int programs_tables(const struct programs *programs);
 /* Becomes readable when BPF wants us to look. */
 int programs_ring(const struct programs *programs);
-/* Moves the ring's records to `records`, each as a u64 size and the bytes, padded to 8. */
-void programs_drain(struct programs *programs, byte_vec *records);
+/*
+ * Replaces `records` with the ring's oldest, each as a u64 size and the bytes, padded to 8, and adds their
+ * size to `total`. Returns whether the ring may still hold some that it held when `total` was 0.
+ */
+bool programs_drain(struct programs *programs, byte_vec *records, size_t *total);
 /* Adds what BPF has counted since the last call. */
 void programs_count(struct programs *programs, counter_vec *counters);
 

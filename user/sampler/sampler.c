@@ -196,16 +196,26 @@ static void tend_breakpoints(struct sampler *s)
 }
 
 /* The ring first: then every process event that a sample depends on is applied before the sample is. */
+static void take_records(struct sampler *s)
+{
+	size_t total = 0;
+
+	for (bool has_more = true; has_more;) {
+		has_more = programs_drain(s->programs, &s->records, &total);
+		follow_processes(s);
+		if (s->running) {
+			tend_breakpoints(s);
+			askers_step(&s->pipeline.askers, kernel_time(s));
+		}
+		pipeline_take_all(&s->pipeline, &s->records);
+		if (has_more)
+			backlog_retry(&s->pipeline.backlog, false);
+	}
+}
+
 static void work(struct sampler *s)
 {
-	s->records.len = 0;
-	programs_drain(s->programs, &s->records);
-	follow_processes(s);
-	if (s->running) {
-		tend_breakpoints(s);
-		askers_step(&s->pipeline.askers, kernel_time(s));
-	}
-	pipeline_take_all(&s->pipeline, &s->records);
+	take_records(s);
 	if (s->running)
 		looks_step(&s->looks);
 	file_notes_step(&s->pipeline.resolver.frames.files);
