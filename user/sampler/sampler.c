@@ -38,11 +38,12 @@
  * tables. */
 #define WAIT_FOR_FILES (10 * NS_PER_S)
 #define WAIT_FOR_PYTHON (500 * NS_PER_MS)
-#define WAIT_AT_START (100 * NS_PER_MS)
+#define WAIT_AT_START NS_PER_S
 #define WAIT_AT_END (120 * NS_PER_S)
 #define WAIT_FOR_SLEEPERS (500 * NS_PER_MS)
 #define WAIT_FOR_HUNG_JOB NS_PER_S
 #define WAIT_AFTER_SIGNAL NS_PER_S
+#define LOOK_FOR_SIGNALS (100 * NS_PER_MS)
 /* Our work is small and bounded, but a new process's first samples depend on its being prompt. */
 #define NICENESS (-15)
 
@@ -292,6 +293,15 @@ static bool is_probing(struct sampler *s)
 	return false;
 }
 
+/* The caller does not watch its descriptor of signals yet, so they are looked for in between. */
+static bool may_delay_start(struct sampler *s, u64 deadline)
+{
+	if (signals_pending() || kernel_time(s) >= deadline)
+		return false;
+	wait_and_work(s, MIN(deadline, kernel_time(s) + LOOK_FOR_SIGNALS));
+	return true;
+}
+
 static int await_pythons(struct sampler *s, struct error *error)
 {
 	const struct selection *selection = &s->options->selection;
@@ -299,8 +309,8 @@ static int await_pythons(struct sampler *s, struct error *error)
 
 	work(s);
 	/* A thread that sleeps is read once, at the start, so its interpreter must be known by then. */
-	while (is_probing(s) && !signals_pending() && kernel_time(s) < began + WAIT_FOR_FILES)
-		wait_and_work(s, kernel_time(s) + WAIT_AT_START);
+	while (is_probing(s) && may_delay_start(s, began + WAIT_FOR_FILES))
+		continue;
 	if (!selection->pids.len)
 		return 0;
 	while (!s->tracker.pythons_found && !selection->all_processes && !given_pids_have_ended(&s->given) &&
@@ -309,8 +319,9 @@ static int await_pythons(struct sampler *s, struct error *error)
 
 	int result = given_pids_check_python(&s->tracker, error);
 
-	while (!result && modules_busy(&s->modules) && kernel_time(s) < began + WAIT_AT_START)
-		wait_and_work(s, began + WAIT_AT_START);
+	/* Without the tables, each sample costs the target a copy of its stack, and slows their building. */
+	while (!result && modules_busy(&s->modules) && may_delay_start(s, began + WAIT_AT_START))
+		continue;
 	return result;
 }
 
