@@ -60,7 +60,8 @@ COUNTING = [name for name in EXPECTED if re.search(r"-3\.1[2-9]$", name)]
 def test_known_place_attached_and_deep(name, environment, capture):
     python = require(name)
     with under(["deep"], python, WORKLOADS / "known_place.py", "forever", env=environment(python)) as child:
-        record_running(capture, child.pid, 0.6)
+        # On each CPU that it comes to, code is presumed only after a quarter of a second.
+        record_running(capture, child.pid, 1.2)
     expected = witnessed(child.greeting)
     assert len(expected) > 100
     profile = folded(capture, "--frames", "all")

@@ -155,7 +155,7 @@ def garbage():
     gc.callbacks.append(note)
     began = time.thread_time()
     # Long enough that one pause of the host does not move the share.
-    while time.thread_time() - began < 1.5:
+    while time.thread_time() - began < 3:
         allocates()
     say(spent[0] / (time.thread_time() - began))
     os._exit(0)
