@@ -231,10 +231,11 @@ struct code_event {
 };
 ASSERT_SIZE(struct code_event, 120);
 
-/* Sent in rising order before the sample that has this CPU and time. */
+/* Sent in rising order before the sample that has this CPU and time. Another context's may come between. */
 struct stack_page_event {
 	__u32 type;
-	__u32 cpu;
+	__u16 cpu;
+	__u16 context; /* enum walk_context */
 	__u64 time;
 	__u64 address;
 	__u8 bytes[READ_GRANULE];

@@ -84,6 +84,7 @@ STEP(copy_stack_page)
 		return 0;
 	page->type = EVENT_STACK_PAGE;
 	page->cpu = w->sample.cpu;
+	page->context = w->id / settings.cpus;
 	page->time = w->sample.time;
 	page->address = space->stack_at;
 	/* A page that has never been touched cannot be read, and is sent as zeroes. */

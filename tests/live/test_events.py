@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.interpreters import require
-from support.product import WORKLOADS, folded, functions, record, run, started
+from support.product import WORKLOADS, folded, functions, record, record_while_stopped, run, started
 
 COUNTED = WORKLOADS / "counted.py"
 GETPPID = "syscalls:sys_enter_getppid"
@@ -48,6 +48,14 @@ def test_context_switches(capture):
     own = record_events(capture, ("-e", "cs,sched:sched_switch", "-c", 1), "switches")
     for event in ("context-switches", "sched:sched_switch"):
         assert by_function(folded(capture, "--event", event), own) == pytest.approx(own, abs=5)
+
+
+def test_a_tick_in_the_midst_of_an_events_stack_copy(capture):
+    with started(require("debian").executable, COUNTED, "through_ctypes") as child:
+        own = record_while_stopped(capture, child, ("--mode", "wall", "-F", 9999, "-e", GETPPID, "-c", 1))
+    folded(capture, "--event", GETPPID).expect_exact(
+        lambda stack: functions(stack) == ["<module>", "through_ctypes"], marked=0, at_least=int(own)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """The order of frames, where it is hard to get right."""
 
 import platform
-import signal
 from functools import partial
 
 import pytest
@@ -9,8 +8,6 @@ from support.interpreters import require
 from support.product import (
     CHAIN_BROKEN,
     NO_UNWIND_INFO,
-    PROMPT,
-    PYEBPF,
     TABLE_NOT_READY,
     TRUNCATED,
     WORKLOADS,
@@ -22,6 +19,7 @@ from support.product import (
     python_frames,
     record,
     record_running,
+    record_while_stopped,
     report_of,
     started,
     witnessed,
@@ -55,17 +53,9 @@ def test_under_a_signal_handler(name, altstack, environment, capture):
 
 
 def test_a_ring_of_stack_copies_that_takes_several_drains(environment, capture):
-    """The recorder is stopped while the extension first runs, so each sample needs a copy of its stack."""
     python = require("debian")
-    flags = ("--controlled", "-F", 4999, "--ring-size", 65536, "-o", capture)
-    with (
-        started(python.executable, SHAPES, "on_request", env=environment(python)) as child,
-        started(PYEBPF, "record", "-p", child.pid, *flags) as recorder,
-    ):
-        recorder.send_signal(signal.SIGSTOP)
-        expected = witnessed(child.communicate("\n")[0])
-        recorder.send_signal(signal.SIGCONT)
-        assert recorder.wait(PROMPT) == 0
+    with started(python.executable, SHAPES, "on_request", env=environment(python)) as child:
+        expected = witnessed(record_while_stopped(capture, child, ("-F", 4999)))
     assert "lost" not in report_of(capture)["counters"]
     # A drain of 4 MiB holds fewer than 1,000 copies.
     folded(capture).through("c_leaf").expect_exact(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -210,6 +211,18 @@ def controlled(capture: Path, pids: Sequence[int], flags: Sequence[object] = ())
         yield
         recorder.stdin.close()
         assert recorder.wait(PROMPT) == 0
+
+
+def record_while_stopped(capture: Path, child: subprocess.Popen, flags: Sequence[object]) -> str:
+    """Lets a workload run to its end, and returns what it printed. The recorder is stopped meanwhile, so
+    code that runs for the first time has no unwind table, and each sample of it needs a copy of the stack."""
+    words = ("record", "--controlled", "-p", child.pid, "--ring-size", 65536, "-o", capture, *flags)
+    with started(PYEBPF, *words) as recorder:
+        recorder.send_signal(signal.SIGSTOP)
+        printed, _ = child.communicate("\n")
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(PROMPT) == 0
+    return printed
 
 
 def report_of(capture: Path, *flags: object) -> dict:

@@ -98,6 +98,17 @@ def everything():
     return {**counts, "seconds": time.monotonic() - began}
 
 
+def through_ctypes():
+    import ctypes
+
+    getppid = ctypes.CDLL(None).getppid
+    print("ready", flush=True)
+    sys.stdin.readline()
+    for _ in range(1000):
+        getppid()
+    return 1000
+
+
 def forever():
     print("ready", flush=True)
     while True:

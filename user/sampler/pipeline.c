@@ -292,9 +292,11 @@ static void take_code(struct pipeline *p, const struct code_event *event, size_t
 
 static void take_page(struct pipeline *p, const struct stack_page_event *event)
 {
-	vec_cover(&p->pages, event->cpu);
+	size_t first = (size_t)event->cpu * CONTEXT_COUNT;
 
-	struct stack_pages *pages = &p->pages.items[event->cpu];
+	vec_cover(&p->pages, first + CONTEXT_COUNT - 1);
+
+	struct stack_pages *pages = &p->pages.items[first + event->context];
 
 	if (pages->time != event->time || pages->start + pages->bytes.len != event->address) {
 		pages->time = event->time;
@@ -304,13 +306,20 @@ static void take_page(struct pipeline *p, const struct stack_page_event *event)
 	vec_append(&pages->bytes, event->bytes, sizeof(event->bytes));
 }
 
+static struct stack_pages *pages_of(struct pipeline *p, const struct sample_event *sample)
+{
+	size_t first = (size_t)sample->cpu * CONTEXT_COUNT;
+
+	for (size_t i = first; i < MIN(first + CONTEXT_COUNT, p->pages.len); i++)
+		if (p->pages.items[i].time == sample->time && p->pages.items[i].bytes.len)
+			return &p->pages.items[i];
+	return NULL;
+}
+
 static void take_sample(struct pipeline *p, struct sample_event *event, size_t size)
 {
 	struct target *target = tracker_find(p->tracker, event->pid, event->time);
-	struct stack_pages *pages =
-	        event->cpu < p->pages.len && p->pages.items[event->cpu].time == event->time
-	                ? &p->pages.items[event->cpu]
-	                : NULL;
+	struct stack_pages *pages = pages_of(p, event);
 
 	if (!target) {
 		discard(p, event, COUNTER_LOST);

@@ -40,7 +40,7 @@ struct pipeline {
 	VEC(struct held_tick) held;
 	struct gauges gauges;
 	u16 event_streams[MAX_EVENTS + 1]; /* As settings.events. */
-	VEC(struct stack_pages) pages;     /* By CPU. */
+	VEC(struct stack_pages) pages;     /* By CPU, and then by the walk's context. */
 	struct backlog backlog;
 };
 
