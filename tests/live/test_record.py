@@ -234,3 +234,13 @@ def test_planted_link_is_not_followed(target, tmp_path):
     (tmp_path / "x.folded").symlink_to(victim)
     run("record", "-p", target.pid, "-d", 0.1, "-o", tmp_path / "x.folded")
     assert victim.read_text() == "precious"
+
+
+def test_a_signal_before_sampling_begins(target, capture):
+    def signal_early():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    done = run("record", "-p", target.pid, "-F", 1, "-o", capture, preexec_fn=signal_early)
+    # A tick may yet fall between the start and the stop.
+    assert ("stopped before sampling began" in done.stderr) == (not folded(capture).total)

@@ -293,6 +293,8 @@ static int dump_with_bpf(struct dump_args *args, FILE *out, struct error *error)
 		dump.instant = started + DUMP_INSTANT;
 		instant_choose(&dump.profile, dump.instant, (u32)sysconf(_SC_NPROCESSORS_ONLN),
 		               &dump.samples);
+		if (!dump.samples.len && sampler_targets_ended(sampler))
+			notice("the target ended before its threads were read");
 		print(&dump, args, out);
 	}
 	sampler_close(sampler);

@@ -28,6 +28,7 @@ struct recording {
 	struct capture_writer *writer;
 	struct summary summary;
 	int signals;
+	bool was_too_late; /* It had to end as soon as it began. */
 };
 
 static void take_sample(void *context, const struct sample *sample)
@@ -116,6 +117,7 @@ static int sample_until_done(struct recording *r, struct error *error)
 		}
 		now = sampler_step(r->sampler, result ? now : MIN(next_flush, end));
 	}
+	r->was_too_late = now == profile->info.started && !r->plan->command;
 	profile->info.ending = targets_have_ended(r) ? ENDING_TARGET
 	                       : now >= end          ? ENDING_CLOCK
 	                                             : ENDING_STOPPED;
@@ -126,6 +128,11 @@ static const char *why_empty(const struct recording *r)
 {
 	const struct sampler_options *options = &r->plan->sampler;
 
+	if (r->was_too_late)
+		return sampler_profile(r->sampler)->info.ending == ENDING_TARGET
+		               ? "the target ended before sampling began; start it as 'pyebpf record -- "
+		                 "COMMAND'"
+		               : "the recording was stopped before sampling began; give it a few seconds";
 	if (options->selection.cgroup)
 		return "no process in that cgroup was in a state that these options record, or it has no "
 		       "Python; 'pyebpf ps' lists those in view";
