@@ -46,6 +46,20 @@ def test_tasks_that_come_in_batches(capture):
     assert found / whole == share_of(own["first"] / whole, rounds)
 
 
+@pytest.mark.full
+def test_a_task_that_ends_a_quiet_spell(capture):
+    own = own_count(capture, "debian", "after_quiet_spells", (*WALL, "--async"))
+    text = run("script", capture, "--awaiting", "--focus", "burst").stdout
+    bursts, last = [], 0.0
+    for at, span in re.findall(r"([\d.]+): +(\d+) wall:$", text, re.M):
+        bursts += [[]] if float(at) - last > 0.6 else []
+        bursts[-1].append(int(span) / 1e9)
+        last = float(at)
+    for spans, seconds in zip(bursts, own, strict=True):
+        # It began at some time in the first span, so half of that is the most that may be too much.
+        assert seconds / 2 < sum(spans) < seconds + spans[0] / 2 + max(spans[1:], default=0), spans
+
+
 @pytest.mark.full_speed
 @pytest.mark.parametrize("count", [pytest.param(500, marks=pytest.mark.full), 150])
 @pytest.mark.full

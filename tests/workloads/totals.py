@@ -97,6 +97,22 @@ def batches():
     tell(spent)
 
 
+def after_quiet_spells():
+    loop = asyncio.new_event_loop()
+    spent = []
+
+    async def burst():
+        began = time.monotonic()
+        await asyncio.sleep(0.3)
+        spent.append(time.monotonic() - began)
+
+    tell("ready")
+    for spell in (0.9, 0.92, 0.94, 0.96, 0.98, 1):
+        time.sleep(spell)
+        loop.run_until_complete(burst())
+    tell(spent)
+
+
 def timed_waits():
     server = socket.create_server(("127.0.0.1", 0))
     client = socket.create_connection(server.getsockname(), timeout=1000)

@@ -268,7 +268,9 @@ static u64 mean_pause(const struct tasks *t)
 static u64 time_unread(const struct tasks *t, const struct task_watch *watch, const struct target *target,
                        u64 now)
 {
-	return now - MIN(MAX(watch->last_round, MAX(t->charges_from, target->born)), now);
+	return now -
+	       MIN(MAX(MAX(watch->last_round, watch->charged_until), MAX(t->charges_from, target->born)),
+	           now);
 }
 
 /* A round that comes late says little about the time that it stands for. */
@@ -330,10 +332,22 @@ static bool stays_dormant(struct tasks *t, struct task_watch *watch, const struc
 	return true;
 }
 
+/*
+ * Tasks that end a quiet spell are found by a slow round, and on average began halfway through its span. The
+ * quicker rounds that follow would count the other half again.
+ */
+static void charge_ahead(struct task_watch *watch, const struct round *round)
+{
+	u64 span = MIN(round->span, LATE_ROUND);
+
+	watch->charged_until = round->now + (span - MIN(span, watch->next_round - round->now)) / 2;
+}
+
 /* It costs what the thread's CPU clock has gained since `began`. */
 static void do_round(struct tasks *t, struct target *target, u64 now, u64 began)
 {
 	struct task_watch *watch = hashmap_put(&t->watches, &target->serial);
+	bool was_quiet = watch->has_work && (is_dormant(watch) || watch->empty_rounds >= STEADY_ROUNDS);
 
 	if (stays_dormant(t, watch, target, now))
 		return;
@@ -382,6 +396,8 @@ static void do_round(struct tasks *t, struct target *target, u64 now, u64 began)
 	bool has_share = t->charges_from && watch->has_work && !is_dormant(watch);
 
 	watch->next_round = now + (has_share ? draw_pause(t, watch, cost) : watch->pause);
+	if (was_quiet && watch->waiting)
+		charge_ahead(watch, &round);
 }
 
 /* For a process that ended, or whose recording did, while its round was overdue. */

@@ -19,7 +19,8 @@
 struct task_watch {
 	u64 last_round;
 	u64 next_round;
-	u64 pause; /* Grows while it has neither tasks nor greenlets, or is dormant. */
+	u64 charged_until; /* Later than the last round, if one was charged ahead. */
+	u64 pause;         /* Grows while it has neither tasks nor greenlets, or is dormant. */
 	bool has_work;
 	bool has_warned;
 	bool knows_of_unfollowed;
