@@ -204,11 +204,13 @@ def recording(capture: Path, pid: int, hz: int = 999, flags: Sequence[object] = 
 
 
 @contextlib.contextmanager
-def controlled(capture: Path, pids: Sequence[int], flags: Sequence[object] = ()) -> Iterator[None]:
+def controlled(
+    capture: Path, pids: Sequence[int], flags: Sequence[object] = ()
+) -> Iterator[subprocess.Popen]:
     """Like recording(), but the block begins only once BPF knows the processes. The end must be prompt."""
     chosen = ",".join(map(str, pids))
     with started(PYEBPF, "record", "--controlled", "-p", chosen, "-o", capture, *flags) as recorder:
-        yield
+        yield recorder
         recorder.stdin.close()
         assert recorder.wait(PROMPT) == 0
 
@@ -216,12 +218,10 @@ def controlled(capture: Path, pids: Sequence[int], flags: Sequence[object] = ())
 def record_while_stopped(capture: Path, child: subprocess.Popen, flags: Sequence[object]) -> str:
     """Lets a workload run to its end, and returns what it printed. The recorder is stopped meanwhile, so
     code that runs for the first time has no unwind table, and each sample of it needs a copy of the stack."""
-    words = ("record", "--controlled", "-p", child.pid, "--ring-size", 65536, "-o", capture, *flags)
-    with started(PYEBPF, *words) as recorder:
+    with controlled(capture, [child.pid], ("--ring-size", 65536, *flags)) as recorder:
         recorder.send_signal(signal.SIGSTOP)
         printed, _ = child.communicate("\n")
         recorder.send_signal(signal.SIGCONT)
-        assert recorder.wait(PROMPT) == 0
     return printed
 
 

@@ -17,6 +17,12 @@ def repeat_for(seconds, function):
             function()
 
 
+def wait_for_recorder():
+    print("ready")
+    sys.stdout.flush()
+    sys.stdin.readline()
+
+
 def alternate():
     def left_leaf():
         return 1
@@ -33,9 +39,7 @@ def alternate():
     def right():
         return bounce.call(right_leaf)
 
-    print("ready")
-    sys.stdout.flush()
-    sys.stdin.readline()
+    wait_for_recorder()
     repeat_for(1.4, lambda: left() + right())
 
 
@@ -51,9 +55,7 @@ def deep():
 
 
 def on_request():
-    print("ready")
-    sys.stdout.flush()
-    sys.stdin.readline()
+    wait_for_recorder()
     bounce.spin(report(0.3), False, 5)
 
 
