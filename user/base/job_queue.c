@@ -101,6 +101,9 @@ int job_queue_start(struct job_queue **out, struct error *error)
 	                            .changed = PTHREAD_COND_INITIALIZER,
 	                            .event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 
+	/* Under another allocator this is glibc's first use, which aborts at exit if two threads make it. */
+	malloc_trim(0);
+
 	int code = queue->event < 0 ? errno : add_thread(queue);
 
 	if (code) {
