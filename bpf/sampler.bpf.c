@@ -111,9 +111,9 @@ int on_page(__u64 *arguments)
 	return on_page_taken(arguments);
 }
 
-static __always_inline bool track(const struct task_struct *task, __u32 pid, __u64 now)
+static __always_inline bool track(const struct task_struct *task, __u32 pid, __u64 since)
 {
-	struct tracked entry = {.since = now, .inherited_peak = BPF_CORE_READ(task, signal, maxrss)};
+	struct tracked entry = {.since = since, .inherited_peak = BPF_CORE_READ(task, signal, maxrss)};
 
 	if (bpf_map_update_elem(&tracked, &pid, &entry, BPF_ANY) == 0)
 		return true;
@@ -134,7 +134,8 @@ int on_fork(__u64 *arguments)
 	__u32 parent = process_id(parent_task);
 	__u32 child = process_id(child_task);
 	const struct tracked *entry = bpf_map_lookup_elem(&tracked, &parent);
-	__u64 now = bpf_ktime_get_ns();
+	/* User space has been told of the fork already, and may have dated a config before the present. */
+	__u64 born = child_task->start_time;
 	__u32 zero = 0;
 
 	if (!entry || !child || !settings.follow_children) {
@@ -146,10 +147,10 @@ int on_fork(__u64 *arguments)
 	const struct process_config *config = bpf_map_lookup_elem(&configs, &parent);
 	struct process_config *copy = bpf_map_lookup_elem(&fork_scratch, &zero);
 
-	if (!track(child_task, child, now) || !config || !copy || config->valid_at < entry->since)
+	if (!track(child_task, child, born) || !config || !copy || config->valid_at < entry->since)
 		return 0;
 	bpf_probe_read_kernel(copy, sizeof(*copy), config);
-	copy->valid_at = now;
+	copy->valid_at = born;
 	copy->may_presume = false;
 	bpf_map_update_elem(&configs, &child, copy, BPF_ANY);
 	return 0;

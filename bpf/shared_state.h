@@ -174,7 +174,7 @@ struct unwind_row {
 
 /* Whom to sample. BPF adds to this map on fork and exec. */
 struct tracked {
-	__u64 since;          /* When BPF saw the fork or exec; 0 if user space made the entry. */
+	__u64 since;          /* The time of the fork or exec; 0 if user space made the entry. */
 	__u32 awaits_exec;    /* Our own child, before it runs the command. */
 	__u32 inherited_peak; /* In pages: ru_maxrss outlasts an exec. */
 };
