@@ -137,7 +137,7 @@ enum sample_flag {
 struct sample_event {
 	__u32 type;
 	__u16 cpu;
-	/* An event_setting's number, and then the weight is a count of it; or NAMING_EVENT; or 0. */
+	/* An event_setting's number, and then the weight is a count of it; or one defined below; or 0. */
 	__u16 event;
 	__u64 time;
 	__u64 mappings_at;
@@ -176,6 +176,8 @@ ASSERT_SIZE(struct sample_event, 208);
 /* The sample stands for nothing. It was taken to see which handler a request is in. With
  * SAMPLE_NO_USER_STACK, its chain is that of a suspended task. */
 #define NAMING_EVENT 0xffff
+/* Nor does this one, of asker_switch.h. It has only Python frames, and its weight numbers the switch. */
+#define TRAIL_EVENT 0xfffe
 /* The thread has read a request, and waits for the GIL or a CPU before it can begin. */
 #define BEFORE_REQUEST (~0U)
 

@@ -30,12 +30,13 @@ struct cached_rule {
 
 /* ticks.h: which of a CPU's ticks get a walk. */
 struct tick_pace {
-	__u32 credit;     /* Toward passing one over. */
-	__u32 usual_cost; /* A moving average of a walk's time. */
-	__u64 next_due;   /* After a costly walk: when the next tick should come. */
-	__u32 walked;     /* That walk's thread. */
-	__u32 owed;       /* Ticks that it turned out to have cost. */
-	__u32 glances;    /* Since the last tick that could have been a sample. */
+	__u32 credit;            /* Toward passing one over. */
+	__u32 usual_cost;        /* A moving average of a walk's time. */
+	__u64 next_due;          /* After a costly walk: when the next tick should come. */
+	__u32 walked;            /* That walk's thread. */
+	__u32 owed;              /* Ticks that it turned out to have cost. */
+	__u32 glances;           /* Since the last tick that could have been a sample. */
+	__u64 trails_paid_until; /* Of asker_switch.h. */
 };
 
 /* switches.h: which of a CPU's context switches get one. */

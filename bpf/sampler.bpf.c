@@ -12,6 +12,7 @@
 #else
 #include "registers_arm64.h"
 #endif
+#include "asker_switch.h"
 #include "bystanders.h"
 #include "events.h"
 #include "sockets.h"
@@ -20,7 +21,7 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-int on_timer(struct saved_registers *context);
+int on_timer(struct counter_context *context);
 int on_fork(__u64 *arguments);
 int on_exec(__u64 *arguments);
 int on_process_exit(__u64 *arguments);
@@ -47,7 +48,7 @@ static __noinline bool glance_at_tick(struct walk *w, __u64 since)
 }
 
 SEC("perf_event")
-int on_timer(struct saved_registers *context)
+int on_timer(struct counter_context *context)
 {
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	__u32 pid = settings.pid_namespace ? process_id(task) : bpf_get_current_pid_tgid() >> 32;
@@ -61,6 +62,11 @@ int on_timer(struct saved_registers *context)
 
 	if (!w)
 		return 0;
+	if (is_asker_switch(context)) {
+		send_asker_switch(context, w, pid, entry->since);
+		release_workspace(w);
+		return 0;
+	}
 
 	bool names = IF_EXTRAS(settings.glances) && glance_at_tick(w, entry->since);
 	__u32 ticks = choose_tick(&workspace_of(w)->ticks);
@@ -71,7 +77,7 @@ int on_timer(struct saved_registers *context)
 		release_workspace(w);
 		return 0;
 	}
-	copy_context(w, context);
+	copy_context(w, &context->saved);
 	begin_sample(w, task, cpu, pid, entry->since, bpf_ktime_get_ns());
 	walk_sample(context, w, !in_user_mode(&workspace_of(w)->saved));
 	if (IF_EXTRAS(settings.glances))

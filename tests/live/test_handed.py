@@ -66,6 +66,21 @@ def test_a_workers_job_goes_to_the_line_that_waits_for_it(name, kind, order, con
     assert report_of(capture)["pools"][0]["workers"] == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "kind", "conditions", "flags"),
+    [
+        ("debian", "pool-fork", (), ()),
+        pytest.param("pyenv-3.8", "executor-fork", (), ("--mode", "wall"), marks=pytest.mark.full),
+        pytest.param("conda-3.13", "pool-fork", ROUGH, ("--async", "--classes"), marks=pytest.mark.full),
+        pytest.param("conda-3.14", "executor-forkserver", (), (), marks=pytest.mark.full),
+    ],
+    ids=str,
+)
+def test_calls_that_are_briefer_than_a_reading(name, kind, conditions, flags, capture):
+    spent = play(capture, require(name), ("with_brief_calls", kind, 6), conditions, flags)
+    expect_true_askers(capture, spent, all_are_known=True)
+
+
 @pytest.mark.parametrize("kind", ["task", "thread"])
 def test_a_line_that_waits_for_another_pool_is_not_charged(kind, capture):
     spent = play(capture, require("debian"), ("beside_other_waiters", kind), flags=())

@@ -90,6 +90,25 @@ def with_processes(kind, order):
     other.join() if order == "at_once" else second()
 
 
+def with_brief_calls(kind, seconds):
+    """The two lines take turns, with calls of about 4 and 12 ms, and the parent works a little in between."""
+    twice = processes_of(kind)
+    long = functools.partial(LONG, number=LOOPS // 5)
+    short = functools.partial(SHORT, number=LOOPS // 15)
+
+    def first():
+        spent["first"] += sum(twice(long))
+
+    def second():
+        spent["second"] += sum(times[0] for times in twice(short))
+
+    twice(functools.partial(time.sleep, 0.3))
+    while sum(spent.values()) < float(seconds):
+        first()
+        second()
+        sum(range(200000))
+
+
 def beside_other_waiters(kind):
     """`second` waits for threads and for another pool, while a task or a thread gives the jobs."""
     context = multiprocessing.get_context("fork")

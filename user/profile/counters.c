@@ -96,6 +96,12 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                  "For % of the time, waiting tasks were not read, since their process or the recording ended "
                  "first; that waiting is missing, or shown as \"not sampled\"",
                  .part_of = COUNTER_AWAITS_TIME},
+        [COUNTER_ASKER_UNSURE] =
+                {"asker_unsure", "samples_asker_unsure_total",
+                 "Samples of a pool's processes for which it is not known which line asked.",
+                 "For # (%), calls to a pool of processes were too brief to tell which line "
+                 "asked, so those lines' totals are too low; --pools own gives the jobs alone",
+                 "sample", .part_of = COUNTER_STACKS},
         [COUNTER_RESCANS] = {.name = "rescans",
                              "rescans_total",
                              "Times that /proc was read again.",

@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "known/code.h"
 #include "known/origin_path.h"
 #include "process/procfs.h"
 #include "python/pools.h"
+#include "sampler/pool_roles.h"
+#include "sampler/trails.h"
 
 #define BUDGET ((struct budget){.parts = 50, .burst = 20 * NS_PER_MS})
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
@@ -22,30 +23,10 @@
 #define MOST_THREADS 256
 /* A worker may be a child of multiprocessing's fork server. */
 #define GENERATIONS 2
-#define SEVERAL UINT32_MAX
-
-enum family {
-	MAPS,
-	EXECUTORS,
-	LOADERS,
-	FAMILIES,
-};
-
-/* What a stack is to a pool. Below FAMILIES: a worker of that family. */
-enum {
-	HELPER = FAMILIES,     /* Plus its family. It runs in the parent. */
-	FEEDER = 2 * FAMILIES, /* Pickles for a queue of any family. */
-	STARTING,
-	UNRELATED,
-};
-
-static const struct {
-	enum trait worker, helper, asker;
-} traits[FAMILIES] = {
-        [MAPS] = {KNOWN_MAP_WORKER, KNOWN_MAP_HELPER, KNOWN_MAP_CALL},
-        [EXECUTORS] = {KNOWN_PROCESS_WORKER, KNOWN_PROCESS_HELPER, KNOWN_PROCESS_CALL},
-        [LOADERS] = {KNOWN_LOADER_WORKER, KNOWN_LOADER_HELPER, KNOWN_LOADER_CALL},
-};
+#define MOST_LINES 256
+#define SEVERAL (TRAIL_GAP - 1)
+/* It was one of two lines, and the readings cannot tell which. */
+#define EITHER (TRAIL_GAP - 2)
 
 /* Readings in a row that found the same. */
 struct sighting {
@@ -54,26 +35,42 @@ struct sighting {
 	u32 asker; /* A stack, SEVERAL or 0. */
 };
 
-typedef VEC(struct sighting) timeline;
+/* Who has asked one worker. */
+struct timeline {
+	VEC(struct sighting) sightings;
+	id_vec lines; /* Each asker's stack, without the call. */
+	u32 last_line;
+	/* A bit for each of the last readings, set if it differed from the one before, or found another line.
+	 */
+	u8 moves, swaps;
+};
 
 /* A worker is known by its PID as the parent sees it. The parent's own threads go by their family. */
 #define HELPERS_OF(family) (UINT32_MAX - (family))
 
+struct call {
+	u64 tstate;
+	u32 asker;
+};
+
 struct future_wait {
 	u64 token;
-	u32 asker;
+	struct call call;
 };
 
 /* What one reading of a parent's threads has found. */
 struct round {
 	struct hashmap askers; /* By worker. */
 	VEC(struct future_wait) waits;
+	VEC(struct call) calls;
 	VEC(struct executor) executors;
 };
 
 struct parent {
 	u64 serial;
 	struct hashmap timelines; /* By worker. */
+	trail_vec trails;
+	u64 brisk_until; /* Threads that are seen in a call until then get a trail. */
 	u64 read_at;
 	u64 walked_at; /* The last reading that walked its threads. */
 	u64 cpu_time;  /* Just before that, or 0. */
@@ -84,20 +81,28 @@ struct parent {
 	bool is_listed;
 };
 
-void askers_init(struct askers *a, struct tracker *tracker, struct resolver *resolver, bool enabled)
+void askers_init(struct askers *a, struct tracker *tracker, struct resolver *resolver, int program,
+                 bool enabled)
 {
 	*a = (struct askers){tracker, .parents = HASHMAP(u32, struct parent), .budget = BUDGET,
-	                     .due = enabled ? 0 : UINT64_MAX};
+	                     .program = program, .due = enabled ? 0 : UINT64_MAX};
 	if (enabled)
 		suspended_init(&a->reader, resolver);
 }
 
+static void free_timeline(struct timeline *timeline)
+{
+	vec_free(&timeline->sightings);
+	vec_free(&timeline->lines);
+}
+
 static void forget_timelines(struct parent *parent)
 {
-	hashmap_for(timeline, sightings, &parent->timelines)
-		vec_free(sightings);
+	trails_free(&parent->trails);
+	hashmap_for(struct timeline, timeline, &parent->timelines)
+		free_timeline(timeline);
 	hashmap_free(&parent->timelines);
-	parent->timelines = HASHMAP(u32, timeline);
+	parent->timelines = HASHMAP(u32, struct timeline);
 	parent->cpu_time = 0;
 }
 
@@ -162,6 +167,8 @@ static void list_parents(struct askers *a, u64 now)
 			forget_timelines(parent);
 			vec_push(&gone, *(const u32 *)hashmap_key(&a->parents, parent));
 		}
+		if (!parent->is_listed)
+			trails_free(&parent->trails);
 		parent->next_round = parent->is_listed ? parent->next_round : UINT64_MAX;
 		parent->is_listed = false;
 	}
@@ -172,35 +179,6 @@ static void list_parents(struct askers *a, u64 now)
 	a->listed_processes = a->tracker->last_serial + a->tracker->pythons_found;
 }
 
-static u8 judge_frame(const struct profile *profile, u32 frame, bool is_in_process)
-{
-	for (int family = 0; family < FAMILIES; family++) {
-		if (known_is(profile, frame, traits[family].helper))
-			return (u8)(HELPER + family);
-		if (is_in_process && known_is(profile, frame, traits[family].worker))
-			return (u8)family;
-	}
-	return known_is(profile, frame, KNOWN_QUEUE_FEEDER) ? FEEDER : UNRELATED;
-}
-
-/* multiprocessing's pools of threads run the same function as its pools of processes. */
-static u8 judge_stack(const struct profile *profile, u32 stack)
-{
-	bool is_in_process = known_in_stack(profile, stack, KNOWN_CHILD_PROCESS);
-
-	for (u32 at = stack; at; at = profile->stacks.items[at].caller) {
-		u32 frame = profile->stacks.items[at].frame;
-		u8 kind = profile->frames.items[frame].kind == FRAME_PYTHON
-		                  ? judge_frame(profile, frame, is_in_process)
-		                  : UNRELATED;
-
-		/* Beyond this, a forked worker has its parent's frames. */
-		if (kind != UNRELATED || known_is(profile, frame, KNOWN_CHILD_PROCESS))
-			return kind;
-	}
-	return known_in_stack(profile, stack, KNOWN_SPAWNED) ? STARTING : UNRELATED;
-}
-
 static u8 kind_of_stack(struct askers *a, u32 stack)
 {
 	const struct profile *profile = profile_of(a);
@@ -208,24 +186,8 @@ static u8 kind_of_stack(struct askers *a, u32 stack)
 
 	vec_cover(&a->stack_kinds, python);
 	if (!a->stack_kinds.items[python])
-		a->stack_kinds.items[python] = 1 + judge_stack(profile, python);
+		a->stack_kinds.items[python] = 1 + pool_role_of(profile, python);
 	return a->stack_kinds.items[python] - 1;
-}
-
-/* The stack down to the outermost call of that kind that the innermost line of the user's is in, or 0. */
-static u32 cut_at_call(const struct profile *profile, u32 stack, enum trait call)
-{
-	u32 found = 0;
-
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		u32 id = profile->stacks.items[stack].frame;
-
-		if (origin_of_path(profile_string(profile, profile->frames.items[id].file)) == ORIGIN_MINE ||
-		    known_is(profile, id, KNOWN_CHILD_PROCESS))
-			break;
-		found = known_is(profile, id, call) ? stack : found;
-	}
-	return found;
 }
 
 static bool are_alike(const struct chain_copy *a, const struct chain_copy *b)
@@ -234,27 +196,33 @@ static bool are_alike(const struct chain_copy *a, const struct chain_copy *b)
 	       memcmp(a->links.items, b->links.items, a->links.len * sizeof(*a->links.items)) == 0;
 }
 
+static u32 line_of(const struct profile *profile, u32 asker)
+{
+	return profile->stacks.items[asker].caller;
+}
+
 static void claim(const struct profile *profile, struct round *round, u32 worker, u32 asker)
 {
 	u32 *known = hashmap_put(&round->askers, &worker);
-	bool agrees =
-	        !*known || (*known != SEVERAL && asker != SEVERAL &&
-	                    profile->stacks.items[*known].caller == profile->stacks.items[asker].caller);
+	bool agrees = !*known || (*known != SEVERAL && asker != SEVERAL &&
+	                          line_of(profile, *known) == line_of(profile, asker));
 
 	*known = agrees ? asker : SEVERAL;
 }
 
 static void claim_all(const struct profile *profile, struct round *round, const id_vec *pids, u8 family,
-                      u32 asker)
+                      struct call call)
 {
 	vec_for(pid, pids)
-		claim(profile, round, *pid, asker);
-	claim(profile, round, HELPERS_OF(family), asker);
-	claim(profile, round, HELPERS_OF(FAMILIES), asker);
+		claim(profile, round, *pid, call.asker);
+	claim(profile, round, HELPERS_OF(family), call.asker);
+	claim(profile, round, HELPERS_OF(FAMILIES), call.asker);
+	if (call.tstate && family != LOADERS)
+		vec_push(&round->calls, call);
 }
 
 /* Looks through the frames beneath the user's innermost for a pool, a wait for futures, or an executor. */
-static void read_call(struct askers *a, struct round *round, u8 family, u32 asker)
+static void read_call(struct askers *a, struct round *round, u8 family, struct call call)
 {
 	struct suspended *s = &a->reader;
 	struct executor executor;
@@ -269,15 +237,15 @@ static void read_call(struct askers *a, struct round *round, u8 family, u32 aske
 			continue;
 		if (token || pids.len || origin_of_path(code->file) == ORIGIN_MINE)
 			break;
-		if (!asker && pool_read_executor(&s->py, code, link->frame, &executor))
+		if (!call.asker && pool_read_executor(&s->py, code, link->frame, &executor))
 			vec_push(&round->executors, executor);
-		if (asker && !(token = pool_awaited(&s->py, code, link->frame)))
+		if (call.asker && !(token = pool_awaited(&s->py, code, link->frame)))
 			pool_workers(&s->py, link->frame, &pids);
 	}
 	if (token)
-		vec_push(&round->waits, (struct future_wait){token, asker});
+		vec_push(&round->waits, (struct future_wait){token, call});
 	if (pids.len)
-		claim_all(profile_of(a), round, &pids, family, asker);
+		claim_all(profile_of(a), round, &pids, family, call);
 	vec_free(&pids);
 }
 
@@ -299,9 +267,9 @@ static void read_thread(struct askers *a, struct parent *parent, const struct py
 
 	parent->has_pool |= is_helper;
 	if (kind == HELPER + EXECUTORS)
-		read_call(a, round, EXECUTORS, 0);
+		read_call(a, round, EXECUTORS, (struct call){0});
 	for (u8 family = 0; family < FAMILIES && !is_helper; family++) {
-		u32 asker = cut_at_call(profile, stack, traits[family].asker);
+		u32 asker = pool_call_of(profile, stack, family);
 
 		if (asker && !is_checked) {
 			remote_refresh(&s->memory);
@@ -311,7 +279,7 @@ static void read_thread(struct askers *a, struct parent *parent, const struct py
 		if (!asker || !are_alike(&a->first_reading, &s->chain))
 			continue;
 		parent->has_pool |= family == LOADERS;
-		read_call(a, round, family, asker);
+		read_call(a, round, family, (struct call){thread->tstate, asker});
 	}
 }
 
@@ -319,36 +287,69 @@ static void match_futures(const struct profile *profile, struct round *round)
 {
 	vec_for(executor, &round->executors) {
 		if (executor->has_callbacks)
-			claim_all(profile, round, &executor->pids, EXECUTORS, SEVERAL);
+			claim_all(profile, round, &executor->pids, EXECUTORS,
+			          (struct call){.asker = SEVERAL});
 		vec_for(wait, &round->waits)
 			vec_for(token, &executor->awaited)
 				if (*token == wait->token)
-					claim_all(profile, round, &executor->pids, EXECUTORS, wait->asker);
+					claim_all(profile, round, &executor->pids, EXECUTORS, wait->call);
 	}
 }
 
-static void note_round(struct parent *parent, const struct round *round, u64 now)
+static bool has_asked(const struct timeline *timeline, u32 line)
+{
+	vec_for(known, &timeline->lines)
+		if (*known == line)
+			return true;
+	return false;
+}
+
+/* Of a timeline's moves or swaps. */
+static bool are_frequent(u8 changes)
+{
+	return changes & (changes - 1);
+}
+
+static void note_asker(const struct profile *profile, struct timeline *timeline, u32 asker, u64 now)
+{
+	u32 line = asker && asker != SEVERAL ? line_of(profile, asker) : 0;
+	bool has_moved = vec_last(&timeline->sightings).asker != asker;
+
+	if (has_moved)
+		vec_push(&timeline->sightings, (struct sighting){now, .asker = asker});
+	vec_last(&timeline->sightings).last = now;
+	while (timeline->sightings.items->last + KEEP < now)
+		vec_remove(&timeline->sightings, 0);
+	timeline->moves = (u8)(timeline->moves << 1 | has_moved);
+	timeline->swaps = (u8)(timeline->swaps << 1 | (line && line != timeline->last_line));
+	timeline->last_line = line ? line : timeline->last_line;
+	if (line && !has_asked(timeline, line))
+		vec_push(&timeline->lines, line);
+	if (timeline->lines.len > MOST_LINES)
+		vec_remove(&timeline->lines, 0);
+}
+
+static void note_round(const struct profile *profile, struct parent *parent, const struct round *round,
+                       u64 now)
 {
 	id_vec unasked = {0};
 
 	hashmap_for(u32, asker, &round->askers) {
-		timeline *sightings = hashmap_put(&parent->timelines, hashmap_key(&round->askers, asker));
+		struct timeline *timeline =
+		        hashmap_put(&parent->timelines, hashmap_key(&round->askers, asker));
 
-		if (!sightings->len)
-			vec_push(sightings, (struct sighting){.last = parent->read_at});
+		if (!timeline->sightings.len)
+			vec_push(&timeline->sightings, (struct sighting){.last = parent->read_at});
 	}
-	hashmap_for(timeline, sightings, &parent->timelines) {
-		const u32 *worker = hashmap_key(&parent->timelines, sightings);
+	hashmap_for(struct timeline, timeline, &parent->timelines) {
+		const u32 *worker = hashmap_key(&parent->timelines, timeline);
 		const u32 *found = hashmap_find(&round->askers, worker);
-		u32 asker = found ? *found : 0;
 
-		if (vec_last(sightings).asker != asker)
-			vec_push(sightings, (struct sighting){now, .asker = asker});
-		vec_last(sightings).last = now;
-		while (sightings->items->last + KEEP < now)
-			vec_remove(sightings, 0);
-		if (sightings->len == 1 && !asker) {
-			vec_free(sightings);
+		note_asker(profile, timeline, found ? *found : 0, now);
+		if (are_frequent(timeline->moves))
+			parent->brisk_until = now + KEEP;
+		if (timeline->sightings.len == 1 && !found) {
+			free_timeline(timeline);
 			vec_push(&unasked, *worker);
 		}
 	}
@@ -356,6 +357,23 @@ static void note_round(struct parent *parent, const struct round *round, u64 now
 		hashmap_remove(&parent->timelines, worker);
 	vec_free(&unasked);
 	parent->read_at = now;
+}
+
+static void follow_callers(struct askers *a, struct parent *parent, const struct round *round, u64 now)
+{
+	vec_for(trail, &parent->trails)
+		trail->asker = 0;
+	vec_for(call, &round->calls) {
+		struct trail *trail = trails_find(&parent->trails, call->tstate);
+		bool is_brisk = now < parent->brisk_until;
+
+		if (!trail && is_brisk)
+			trail = trails_add(&parent->trails, &a->reader, call->tstate, a->program);
+		if (trail) {
+			trail->asker = call->asker;
+			trail->asked_at = is_brisk ? now : trail->asked_at;
+		}
+	}
 }
 
 static void walk_threads(struct askers *a, struct parent *parent, struct target *target,
@@ -369,13 +387,15 @@ static void walk_threads(struct askers *a, struct parent *parent, struct target 
 	/* Among those that are not read, there might be another asker. */
 	for (size_t i = 0; threads.len <= MOST_THREADS && i < threads.len; i++)
 		read_thread(a, parent, &threads.items[i], &round);
-	suspended_close(&a->reader);
 	match_futures(profile_of(a), &round);
-	note_round(parent, &round, now);
+	note_round(profile_of(a), parent, &round, now);
+	follow_callers(a, parent, &round, now);
+	suspended_close(&a->reader);
 	vec_for(executor, &round.executors)
 		executor_free(executor);
 	vec_free(&round.executors);
 	vec_free(&round.waits);
+	vec_free(&round.calls);
 	hashmap_free(&round.askers);
 	vec_free(&threads);
 }
@@ -387,14 +407,15 @@ static void read_parent(struct askers *a, struct parent *parent, struct target *
 	u64 cpu_time = runtime ? clock_of_process(target->pid) : 0;
 
 	if (cpu_time && cpu_time == parent->cpu_time && now < parent->walked_at + WALK_HOLDS) {
-		hashmap_for(timeline, sightings, &parent->timelines)
-			vec_last(sightings).last = now;
+		hashmap_for(struct timeline, timeline, &parent->timelines)
+			note_asker(profile_of(a), timeline, vec_last(&timeline->sightings).asker, now);
 		parent->read_at = now;
 	} else if (runtime) {
 		walk_threads(a, parent, target, runtime, now);
 		parent->walked_at = now;
 		parent->cpu_time = cpu_time;
 	}
+	trails_note_reading(&parent->trails, target->pid, now, now - MIN(now, KEEP));
 }
 
 static void do_round(struct askers *a, u32 pid, struct parent *parent, u64 now)
@@ -436,41 +457,102 @@ void askers_step(struct askers *a, u64 now)
 	a->due = MAX(a->due, budget_free_at(&a->budget));
 }
 
+void askers_take_switch(struct askers *a, struct target *target, const struct sample_event *sample)
+{
+	const union stack_entry *entries = (const void *)(sample + 1);
+	struct profile *profile = profile_of(a);
+	struct parent *parent = hashmap_find(&a->parents, &target->pid);
+	struct trail *trail = parent && parent->serial == target->serial && sample->chain_count
+	                              ? trails_find(&parent->trails, sample->chains[0].tstate)
+	                              : NULL;
+	struct runtime *runtime = trail ? target_runtime(target, sample->chains[0].code_type) : NULL;
+
+	if (!runtime || trail->tid != sample->tid || sample->chains[0].end)
+		return;
+	a->first_reading.links.len = a->first_reading.end = 0;
+	for (size_t i = 0; i < sample->python_entries; i++)
+		if (entries[i].python.kind != PY_PIN)
+			vec_push(&a->first_reading.links, (struct chain_link){.entry = entries[i]});
+
+	u32 stack = resolve_chain(a->reader.resolver, target, runtime, &a->first_reading, 0).stack;
+	u32 asker = pool_call_of(profile, stack, MAPS);
+
+	trail_note_switch(trail, sample->time, sample->weight,
+	                  asker ? asker : pool_call_of(profile, stack, EXECUTORS));
+}
+
 void askers_stop(struct askers *a)
 {
 	a->has_stopped = true;
 }
 
 /* The nearer of the askers on either side of the time. A DataLoader's workers run ahead while it trains. */
-static u32 asker_at(const timeline *sightings, u64 time, bool runs_ahead)
+static u32 asker_by_readings(const struct timeline *timeline, u64 time, bool runs_ahead)
 {
-	if (!sightings)
-		return 0;
-
-	const struct sighting *all = sightings->items;
-	size_t after = vec_count_up_to(sightings, first, time);
+	const struct sighting *all = timeline->sightings.items;
+	size_t count = timeline->sightings.len;
+	size_t after = vec_count_up_to(&timeline->sightings, first, time);
 	size_t before = after;
 
 	if (before && time <= all[before - 1].last && (!runs_ahead || all[before - 1].asker))
 		return all[before - 1].asker;
 	while (runs_ahead && before && !all[before - 1].asker)
 		before--;
-	while (runs_ahead && after < sightings->len && !all[after].asker)
+	while (runs_ahead && after < count && !all[after].asker)
 		after++;
 
 	u64 reach = runs_ahead ? KEEP : LATELY;
 	u64 since = before ? time - MIN(all[before - 1].last, time) : UINT64_MAX;
-	u64 until = after < sightings->len ? all[after].first - time : UINT64_MAX;
+	u64 until = after < count ? all[after].first - time : UINT64_MAX;
 	u32 earlier = since < reach ? all[before - 1].asker : 0;
 	u32 later = until < reach ? all[after].asker : 0;
 
-	if (earlier == SEVERAL || later == SEVERAL ||
-	    (earlier && later && earlier != later && !runs_ahead && MIN(since, until) > NEAR))
+	if (earlier == SEVERAL || later == SEVERAL)
 		return SEVERAL;
+	if (earlier && later && earlier != later && !runs_ahead && MIN(since, until) > NEAR)
+		return EITHER;
 	/* The next reading found it gone, and when readings are rare, another may have asked meanwhile. */
 	if (!later && until < reach && !runs_ahead && since > SHORTEST_PAUSE)
 		return 0;
 	return earlier && (!later || since < until) ? earlier : later;
+}
+
+/* A trail does not tell which pool a call is to, so only a line that a reading has tied to the worker counts.
+ */
+static u32 asker_by_trails(const struct profile *profile, const struct parent *parent,
+                           const struct timeline *timeline, u64 time)
+{
+	bool has_stranger = false;
+	u32 found = 0;
+
+	vec_for(trail, &parent->trails) {
+		u32 asker = trail_asker_at(trail, time);
+
+		if (asker == TRAIL_LATER || asker == TRAIL_GAP)
+			return asker;
+		if (!asker || !has_asked(timeline, line_of(profile, asker)))
+			has_stranger |= asker != 0;
+		else if (found && line_of(profile, found) != line_of(profile, asker))
+			return SEVERAL;
+		else
+			found = asker;
+	}
+	return !found && has_stranger ? SEVERAL : found;
+}
+
+/* A stack, SEVERAL, EITHER or 0; or with `may_wait`, TRAIL_LATER. */
+static u32 asker_at(const struct profile *profile, const struct parent *parent,
+                    const struct timeline *timeline, u64 time, u8 kind, bool may_wait)
+{
+	bool runs_ahead = kind == LOADERS || kind == HELPER + LOADERS;
+	u32 read = asker_by_readings(timeline, time, runs_ahead);
+	u32 trailed = read == SEVERAL || runs_ahead || kind == STARTING
+	                      ? 0
+	                      : asker_by_trails(profile, parent, timeline, time);
+
+	if (trailed == TRAIL_GAP || (trailed == TRAIL_LATER && !may_wait))
+		return are_frequent(read ? timeline->swaps : timeline->moves) ? EITHER : read;
+	return trailed ? trailed : read;
 }
 
 static void hasten(struct askers *a, struct parent *parent, u64 worked_at)
@@ -516,15 +598,18 @@ u32 askers_find(struct askers *a, struct target *target, u32 stack, const struct
 			continue;
 		if (is_worker && is_running)
 			hasten(a, parent, time);
-		if (may_wait && !a->has_stopped && parent->read_at < time &&
-		    parent->next_round < time + LATELY && a->tracker->now < time + LATELY)
-			return ASKER_LATER;
 
+		bool can_wait = may_wait && !a->has_stopped && parent->next_round < time + LATELY &&
+		                a->tracker->now < time + LATELY;
 		struct profile *profile = profile_of(a);
-		u32 asker = asker_at(hashmap_find(&parent->timelines, &worker), time,
-		                     kind == LOADERS || kind == HELPER + LOADERS);
+		const struct timeline *timeline = hashmap_find(&parent->timelines, &worker);
+		u32 asker = timeline ? asker_at(profile, parent, timeline, time, kind, can_wait) : 0;
 
-		if (asker == SEVERAL)
+		if (asker == TRAIL_LATER || (can_wait && parent->read_at < time))
+			return ASKER_LATER;
+		if (asker == EITHER && is_running && is_worker)
+			counters_add(&profile->counters, COUNTER_ASKER_UNSURE, 1);
+		if (asker == SEVERAL || asker == EITHER)
 			break;
 		if (asker)
 			return profile_add_stack(

@@ -3,7 +3,7 @@
  * DataLoader's. The thread that asked sleeps in another process, where no tick finds it and BPF cannot read
  * it. So the threads of each process that has Python children are read from here, about once a period while
  * workers are busy. A worker's time goes to the one line that was in a call to that worker's pool. With
- * several such lines at once, it goes to none.
+ * several such lines at once, it goes to none. Where calls are brief, trails.h fills in between the readings.
  */
 #pragma once
 
@@ -21,16 +21,20 @@ struct askers {
 	u64 due; /* When askers_step() next has something to do. */
 	u64 listed_at;
 	u64 listed_processes;
+	int program;
 	u32 epoch;
 	bool has_stopped;
 };
 
-/* Without `enabled`, nothing is ever due or inferred. */
-void askers_init(struct askers *askers, struct tracker *tracker, struct resolver *resolver, bool enabled);
+/* Without `enabled`, nothing is ever due or inferred. `program` is the timer's, or negative. */
+void askers_init(struct askers *askers, struct tracker *tracker, struct resolver *resolver, int program,
+                 bool enabled);
 /* Accepts a zeroed struct. */
 void askers_free(struct askers *askers);
 
 void askers_step(struct askers *askers, u64 now);
+/* For a sample of TRAIL_EVENT. */
+void askers_take_switch(struct askers *askers, struct target *target, const struct sample_event *sample);
 /* There will be no more readings, so no sample waits for one. */
 void askers_stop(struct askers *askers);
 

@@ -12,7 +12,7 @@
 static u64 copies_of(const struct pipeline *p, const struct sample_event *record)
 {
 	if (record->type != EVENT_SAMPLE || record->flags & (SAMPLE_WAKES | SAMPLE_BYSTANDER) ||
-	    record->event == NAMING_EVENT)
+	    record->event == NAMING_EVENT || record->event == TRAIL_EVENT)
 		return 0;
 	return profile_mode(p->profile)->is_timed || record->event ? 1 : record->weight;
 }
@@ -238,6 +238,10 @@ void pipeline_take(struct pipeline *p, struct target *target, void *record, size
 	if (target->verdict == TARGET_IGNORED)
 		tracker_refuse(p->tracker, target);
 	tracker_decide(p->tracker, target, sample->time);
+	if (sample->type == EVENT_SAMPLE && sample->event == TRAIL_EVENT) {
+		askers_take_switch(&p->askers, target, sample);
+		return;
+	}
 	if (sample->type == EVENT_SAMPLE && sample->event == NAMING_EVENT &&
 	    sample->flags & SAMPLE_NO_USER_STACK) {
 		sample->request = sample->chain_count ? claims_of_sample(&p->requests, target, sample) : 0;
