@@ -460,3 +460,15 @@ def test_tables_on_request(shop: Path):
     assert "Packages" in asked and "call tree" in asked and "My code" not in asked
     assert "has no rows for that" in run("report", shop, "--table", "holders").stdout
     assert "findings, requests," in run("report", shop, "--table", "wait", status=2).stderr
+
+
+def test_a_full_screen_keeps_my_large_functions(tmp_path):
+    capture = Planted()
+    for name in ("lock", "queries", "memory"):
+        SCENES[name][-1](capture.rewind(), True)
+    for number, thread in enumerate(CHILDREN * 2):
+        capture.rewind().runs([py(f"large{number % 2}", first_line=40 + number % 2)], 40, thread=thread)
+    capture.rewind().add([OTHER], weight=MIB, stream=Stream("first-touch", Unit.BYTES, Shape.POINTS, 0))
+    shown = run("report", capture.save(tmp_path / "x.data"), env={"COLUMNS": "80"}).stdout
+    assert "large0" in shown and "large1" in shown and len(shown.splitlines()) <= 30
+    assert ("Running" in shown) == ("sleeping" in shown)

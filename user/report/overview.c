@@ -9,6 +9,8 @@
 #define FEW_SAMPLES 100
 #define SCREEN_LINES 30
 #define SCREEN_ROWS 8
+/* A function with this part of the whole keeps its row, whatever comes after it. */
+#define MAJOR_PARTS 5
 
 /* A fault may fill one small page, a huge one, or none, so faults and bytes rank functions differently. */
 static const char *other_measure(const struct reading *reading)
@@ -87,6 +89,15 @@ static void add_verdict(struct sheet *sheet, const struct report_data *data, siz
 		sheet_new_line(sheet);
 }
 
+static size_t count_major(const struct report_data *data)
+{
+	size_t count = 0;
+
+	vec_for(row, &data->mine.functions)
+		count += row->value >= data->stats->whole / MAJOR_PARTS;
+	return MIN(count, MAJOR_PARTS);
+}
+
 static void add_my_time(struct sheet *sheet, const struct report_data *data, size_t rows)
 {
 	if (!data->stats->reading->count || report_add_mine(sheet, data, rows))
@@ -140,7 +151,7 @@ static void add_screen(struct sheet *sheet, const struct report_data *data, size
 	report_raises(sheet, reading, half);
 	if (awaits_lead)
 		report_awaits(sheet, reading, half);
-	add_my_time(sheet, data, rows);
+	add_my_time(sheet, data, data->options->limit ? rows : MAX(rows, count_major(data)));
 	if (data->sequence->touches.rows.len)
 		report_memory(sheet, reading, &data->sequence->touches, half);
 	if (!reading->count)

@@ -6,8 +6,15 @@
 #include "base/columns.h"
 #include "base/text.h"
 
+static bool goes_on(const sheet_line *line)
+{
+	return line->len && vec_last(line).goes_on;
+}
+
 void sheet_cut(struct sheet *sheet, size_t count)
 {
+	while (count && count < sheet->lines.len && goes_on(&sheet->lines.items[count - 1]))
+		count--;
 	for (; sheet->lines.len > count; sheet->lines.len--) {
 		sheet_line line = vec_last(&sheet->lines);
 
@@ -35,9 +42,9 @@ void sheet_add(struct sheet *sheet, enum style style, char *text)
 
 	vec_for(span, line)
 		used += columns_of(span->text);
-	vec_push(line,
-	         (struct span){columns_fit(text, sheet->width ? sheet->width - used : SIZE_MAX, CUT_END),
-	                       style});
+	vec_push(line, (struct span){.text = columns_fit(text, sheet->width ? sheet->width - used : SIZE_MAX,
+	                                                 CUT_END),
+	                             style});
 	free(text);
 }
 
@@ -65,6 +72,7 @@ void sheet_paragraph(struct sheet *sheet, enum style style, char *text)
 		sheet_new_line(sheet);
 		sheet_add(sheet, style, mem_copy(at, length));
 		at += length;
+		vec_last(&sheet->lines).items->goes_on = *at;
 	}
 	free(text);
 }

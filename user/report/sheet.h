@@ -22,6 +22,7 @@ enum style {
 struct span {
 	char *text;
 	enum style style;
+	bool goes_on; /* On the next line. */
 };
 
 typedef VEC(struct span) sheet_line;
@@ -33,7 +34,7 @@ struct sheet {
 
 void sheet_free(struct sheet *sheet);
 
-/* Keeps at most so many lines. */
+/* Keeps at most so many lines, and no part of a paragraph. */
 void sheet_cut(struct sheet *sheet, size_t count);
 
 void sheet_new_line(struct sheet *sheet);

@@ -20,7 +20,7 @@ void table_column(struct table *table, const char *title, enum column_kind kind)
 
 void table_cell(struct table *table, enum style style, char *text)
 {
-	vec_push(&table->cells, (struct span){text, style});
+	vec_push(&table->cells, (struct span){text, .style = style});
 }
 
 void table_percent(struct table *table, enum style style, u64 part, u64 whole)
@@ -148,7 +148,8 @@ void table_finish(struct table *table, struct sheet *sheet)
 		vec_for(column, &table->columns)
 			column->width = MIN(column->width, MOST_PADDING);
 	vec_for(column, &table->columns)
-		titles[column - table->columns.items] = (struct span){(char *)column->title, STYLE_FAINT};
+		titles[column - table->columns.items] =
+		        (struct span){(char *)column->title, .style = STYLE_FAINT};
 	add_row(table, titles, sheet);
 	for (size_t at = 0; at < table->cells.len; at += table->columns.len)
 		add_row(table, table->cells.items + at, sheet);
