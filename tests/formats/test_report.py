@@ -142,6 +142,13 @@ def test_the_header_says_what_went_wrong(tmp_path: Path) -> None:
     text = run("report", capture.write(tmp_path / "x.data"), "--table", "all").stdout
     assert "10 samples lost (10.0%)" in text and "throttled 2 times" in text
     assert "9 stacks cut short (10.0%): depth 6, no-table 3" in text and "garbage collection 100.0%" in text
+    assert "--ring-size" not in text
+
+
+def test_missing_tables_have_a_remedy(tmp_path: Path) -> None:
+    capture = Capture().add([py("f"), EVAL], 100)
+    capture.count("cut.table_not_ready", 5)
+    assert "a larger --ring-size" in run("report", capture.write(tmp_path / "x.data")).stdout
 
 
 def test_an_empty_report_says_why(shop: Path, tmp_path: Path) -> None:

@@ -39,12 +39,14 @@ def test_each_exception_is_counted_once_with_its_class_and_line(name, conditions
 
 
 def test_a_child_has_python_frames_from_its_first_instruction(capture):
-    """The recorder hears of a fork while the kernel is still at it, and must not void what BPF then sets up."""
+    """The recorder hears of a fork before BPF does, and must not void what BPF then sets up."""
     script = WORKLOADS / "raising_children.py"
-    with family(require("debian").executable, script, 400) as child:
-        with controlled(capture, [child.pid], ("-e", "exceptions", "-c", 1)):
-            print(file=child.stdin, flush=True)
-            assert child.stdout.readline() == "done\n"
+    with (
+        family(require("debian").executable, script, 400) as child,
+        controlled(capture, [child.pid], ("-e", "exceptions", "-c", 1)),
+    ):
+        print(file=child.stdin, flush=True)
+        assert child.stdout.readline() == "done\n"
     report = report_of(capture)
     assert [(row["class"], row["line"], row["count"]) for row in report["exceptions"]] == [
         ("KeyError", *lines_marked(script, "KeyError"), 400 - report["counters"].get("collisions", 0))

@@ -81,6 +81,12 @@ def test_calls_that_are_briefer_than_a_reading(name, kind, conditions, flags, ca
     expect_true_askers(capture, spent, all_are_known=True)
 
 
+@pytest.mark.full
+def test_calls_that_are_too_many_to_follow_get_a_warning(capture):
+    play(capture, require("debian"), ("with_brief_calls", "pool-fork", 0.4, 200), ("deep",), ())
+    assert any("too brief to tell which line asked" in warning for warning in report_of(capture)["warnings"])
+
+
 @pytest.mark.parametrize("kind", ["task", "thread"])
 def test_a_line_that_waits_for_another_pool_is_not_charged(kind, capture):
     spent = play(capture, require("debian"), ("beside_other_waiters", kind), flags=())

@@ -90,11 +90,11 @@ def with_processes(kind, order):
     other.join() if order == "at_once" else second()
 
 
-def with_brief_calls(kind, seconds):
-    """The two lines take turns, with calls of about 4 and 12 ms, and the parent works a little in between."""
+def with_brief_calls(kind, seconds, parts="1"):
+    """The two lines take turns, with calls of about 12 and 4 ms or a part of that."""
     twice = processes_of(kind)
-    long = functools.partial(LONG, number=LOOPS // 5)
-    short = functools.partial(SHORT, number=LOOPS // 15)
+    long = functools.partial(LONG, number=LOOPS // 5 // int(parts))
+    short = functools.partial(SHORT, number=LOOPS // 15 // int(parts))
 
     def first():
         spent["first"] += sum(twice(long))
@@ -106,7 +106,7 @@ def with_brief_calls(kind, seconds):
     while sum(spent.values()) < float(seconds):
         first()
         second()
-        sum(range(200000))
+        sum(range(200000 // int(parts)))
 
 
 def beside_other_waiters(kind):

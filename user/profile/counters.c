@@ -246,6 +246,8 @@ static char *list_cuts(const counter_vec *counters, u64 cuts, u64 stacks, bool f
 	}
 	for (char *gap = text; !for_pprof && (gap = strchr(gap, '_'));)
 		*gap = ' ';
+	if (!for_pprof && percent_of(counters_get(counters, COUNTER_CUT_NO_TABLE), stacks) >= 1)
+		text_append(&text, "; a larger --ring-size keeps more stacks until their tables are ready");
 	return text;
 }
 
