@@ -63,7 +63,7 @@ int on_timer(struct counter_context *context)
 	if (!w)
 		return 0;
 	if (is_asker_switch(context)) {
-		send_asker_switch(context, w, pid, entry->since);
+		take_asker_switch(w, pid, entry->since);
 		release_workspace(w);
 		return 0;
 	}

@@ -67,17 +67,26 @@ def test_a_workers_job_goes_to_the_line_that_waits_for_it(name, kind, order, con
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "conditions", "flags"),
+    ("name", "kind", "threads", "conditions", "flags"),
     [
-        ("debian", "pool-fork", (), ()),
-        pytest.param("pyenv-3.8", "executor-fork", (), ("--mode", "wall"), marks=pytest.mark.full),
-        pytest.param("conda-3.13", "pool-fork", ROUGH, ("--async", "--classes"), marks=pytest.mark.full),
-        pytest.param("conda-3.14", "executor-forkserver", (), (), marks=pytest.mark.full),
+        ("debian", "pool-fork", "many", (), ()),
+        pytest.param("conda-3.12", "renewed-fork", "one", (), (), marks=pytest.mark.full),
+        pytest.param("pyenv-3.8", "executor-fork", "one", (), ("--mode", "wall"), marks=pytest.mark.full),
+        pytest.param(
+            "conda-3.13", "pool-fork", "one", ROUGH, ("--async", "--classes"), marks=pytest.mark.full
+        ),
+        pytest.param("conda-3.14", "executor-forkserver", "many", (), (), marks=pytest.mark.full),
     ],
     ids=str,
 )
-def test_calls_that_are_briefer_than_a_reading(name, kind, conditions, flags, capture):
-    spent = play(capture, require(name), ("with_brief_calls", kind, 6), conditions, flags)
+def test_calls_that_are_briefer_than_a_reading(name, kind, threads, conditions, flags, capture):
+    spent = play(capture, require(name), ("with_brief_calls", kind, 6, 1, threads), conditions, flags)
+    expect_true_askers(capture, spent, all_are_known=True)
+
+
+@pytest.mark.full
+def test_brief_calls_to_two_pools_at_once(capture):
+    spent = play(capture, require("debian"), ("with_a_pool_each", 4), (), ())
     expect_true_askers(capture, spent, all_are_known=True)
 
 

@@ -1,36 +1,47 @@
 #include "sampler/trails.h"
 #include "support.h"
 
+#define STATE 0x1000
+#define THREAD 5
 #define FIRST 7
 #define SECOND 8
 
-TEST(a_call_lasts_until_the_next_switch)
+TEST(a_call_lasts_until_the_next_switch_or_the_threads_end)
 {
-	struct trail trail = {0};
+	SCOPED(trails_free) struct trails trails = {0};
 
-	trail_note_switch(&trail, 100, 1, FIRST);
-	trail_note_switch(&trail, 200, 2, SECOND);
-	assert_int_equal(trail_asker_at(&trail, 99), 0);
-	assert_int_equal(trail_asker_at(&trail, 199), FIRST);
-	assert_int_equal(trail_asker_at(&trail, 200), SECOND);
-	assert_int_equal(trail_asker_at(&trail, 201), TRAIL_LATER);
-	vec_free(&trail.steps);
+	trails_note_switch(&trails, STATE, (struct trail_step){100, 1, THREAD, FIRST});
+	trails_note_switch(&trails, STATE, (struct trail_step){200, 2, THREAD, SECOND});
+	trails_note_end(&trails, THREAD + 1, 250);
+	trails_note_end(&trails, THREAD, 300);
+	assert_int_equal(trail_asker_at(trails.all.items, 99), 0);
+	assert_int_equal(trail_asker_at(trails.all.items, 199), FIRST);
+	assert_int_equal(trail_asker_at(trails.all.items, 299), SECOND);
+	assert_int_equal(trail_asker_at(trails.all.items, 300), 0);
+	trails_forget(&trails, 300);
+	assert_int_equal(trails.all.len, 0);
 }
 
 TEST(a_missed_switch_stretches_no_call)
 {
-	struct trail trail = {0};
+	SCOPED(trails_free) struct trails trails = {0};
 
-	trail_note_switch(&trail, 100, 1, FIRST);
-	trail_note_switch(&trail, 200, 3, SECOND);
-	assert_int_equal(trail_asker_at(&trail, 150), TRAIL_GAP);
-	vec_free(&trail.steps);
+	trails_note_switch(&trails, STATE, (struct trail_step){100, 1, THREAD, FIRST});
+	trails_note_switch(&trails, STATE, (struct trail_step){200, 3, THREAD, SECOND});
+	assert_int_equal(trail_asker_at(trails.all.items, 150), TRAIL_GAP);
 }
 
-TEST(a_thread_that_cannot_be_followed_is_one_gap)
+TEST(a_reading_corrects_only_a_thread_that_has_had_no_step)
 {
-	assert_int_equal(trail_asker_at(&(struct trail){.fd = -1}, 1), TRAIL_GAP);
+	SCOPED(trails_free) struct trails trails = {0};
+
+	trails_note_switch(&trails, STATE, (struct trail_step){100, 1, THREAD, FIRST});
+	trails_note_reading(&trails, &(pool_call_vec){0}, 50, 150);
+	trails_note_reading(&trails, &(pool_call_vec){0}, 150, 250);
+	assert_int_equal(trail_asker_at(trails.all.items, 249), FIRST);
+	assert_int_equal(trail_asker_at(trails.all.items, 250), 0);
 }
 
-RUN_TESTS(CASE(a_call_lasts_until_the_next_switch), CASE(a_missed_switch_stretches_no_call),
-          CASE(a_thread_that_cannot_be_followed_is_one_gap))
+RUN_TESTS(CASE(a_call_lasts_until_the_next_switch_or_the_threads_end),
+          CASE(a_missed_switch_stretches_no_call),
+          CASE(a_reading_corrects_only_a_thread_that_has_had_no_step))

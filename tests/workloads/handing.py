@@ -64,8 +64,8 @@ def processes_of(kind):
         return lambda job: joblib.Parallel(n_jobs=2)([(job, (), {})] * 2)
     tool, _, method = kind.partition("-")
     context = multiprocessing.get_context(method)
-    if tool == "pool":
-        pool = context.Pool(2)
+    if tool in ("pool", "renewed"):
+        pool = context.Pool(2, maxtasksperchild=20 if tool == "renewed" else None)
         return lambda job: pool.starmap(job, [()] * 2, 1)
     executor = concurrent.futures.ProcessPoolExecutor(2, context)
     return lambda job: [future.result() for future in [executor.submit(job) for _ in range(2)]]
@@ -90,7 +90,7 @@ def with_processes(kind, order):
     other.join() if order == "at_once" else second()
 
 
-def with_brief_calls(kind, seconds, parts="1"):
+def with_brief_calls(kind, seconds, parts="1", threads="one"):
     """The two lines take turns, with calls of about 12 and 4 ms or a part of that."""
     twice = processes_of(kind)
     long = functools.partial(LONG, number=LOOPS // 5 // int(parts))
@@ -104,9 +104,35 @@ def with_brief_calls(kind, seconds, parts="1"):
 
     twice(functools.partial(time.sleep, 0.3))
     while sum(spent.values()) < float(seconds):
-        first()
-        second()
+        for line in (first, second):
+            if threads == "one":
+                line()
+            else:
+                thread = threading.Thread(target=line)
+                thread.start()
+                thread.join()
         sum(range(200000 // int(parts)))
+
+
+def with_a_pool_each(seconds):
+    pools = [processes_of("pool-fork") for _ in spent]
+
+    def first():
+        while sum(spent.values()) < float(seconds):
+            spent["first"] += sum(pools[0](functools.partial(LONG, number=LOOPS // 5)))
+            time.sleep(0.01)
+
+    def second():
+        while sum(spent.values()) < float(seconds):
+            spent["second"] += sum(
+                times[0] for times in pools[1](functools.partial(SHORT, number=LOOPS // 15))
+            )
+            time.sleep(0.01)
+
+    other = threading.Thread(target=second)
+    other.start()
+    first()
+    other.join()
 
 
 def beside_other_waiters(kind):

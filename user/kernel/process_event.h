@@ -18,4 +18,5 @@ struct process_event {
 	u32 parent;
 	char *name; /* The comm, or the region's path. */
 	struct code_region region;
+	u32 tid; /* Of a thread that has ended. */
 };

@@ -68,6 +68,7 @@ static void parse_record(void *context, const struct perf_event_header *header, 
 		break;
 	case PERF_RECORD_EXIT:
 		event.type = PROCESS_THREAD_EXIT;
+		event.tid = (u32)cursor_uint(&in, 4);
 		break;
 	case PERF_RECORD_COMM:
 		event.type = header->misc & PERF_RECORD_MISC_COMM_EXEC ? PROCESS_EXEC : PROCESS_RENAME;

@@ -296,6 +296,11 @@ struct pool_note *programs_pool_notes(struct programs *programs)
 	return programs->bpf->bss->pool_notes;
 }
 
+u64 programs_trail_missed_at(const struct programs *programs)
+{
+	return programs->bpf->bss->trail_missed_at;
+}
+
 int programs_timer_program(const struct programs *programs)
 {
 	return bpf_program__fd(programs->bpf->progs.on_timer);

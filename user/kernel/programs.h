@@ -38,6 +38,8 @@ void programs_set_spare_ticks(struct programs *programs, double share);
 /* BPF's own arrays, which the caller writes to. */
 struct name_place *programs_name_places(struct programs *programs);
 struct pool_note *programs_pool_notes(struct programs *programs);
+/* When bpf/asker_switch.h last had no time or room for a switch, or 0. */
+u64 programs_trail_missed_at(const struct programs *programs);
 int programs_timer_program(const struct programs *programs);
 int programs_event_program(const struct programs *programs, u32 index);
 struct process_maps *programs_process_maps(struct programs *programs);

@@ -37,8 +37,9 @@ bool thread_facts_read(struct thread_facts *facts, u32 pid, u32 tid)
 {
 	SCOPED(mem_release) char *status = read_of_thread(pid, tid, "status");
 	const char *state = status ? strstr(status, "\nState:\t") : NULL;
+	char *ids = status ? strstr(status, "\nNSpid:") : NULL;
 
-	*facts = (struct thread_facts){.call.number = -1};
+	*facts = (struct thread_facts){.call.number = -1, .inner_tid = tid};
 	if (!state)
 		return false;
 	facts->state = state[strlen("\nState:\t")];
@@ -46,6 +47,8 @@ bool thread_facts_read(struct thread_facts *facts, u32 pid, u32 tid)
 	                  proc_number_after(status, "\nnonvoluntary_ctxt_switches:");
 	snprintf(facts->comm, sizeof(facts->comm), "%.*s", (int)strcspn(status + strlen("Name:\t"), "\n"),
 	         status + strlen("Name:\t"));
+	for (ids = ids ? ids + strlen("\nNSpid:") : NULL; ids && *ids == '\t';)
+		facts->inner_tid = (u32)strtoul(ids + 1, &ids, 10);
 
 	SCOPED(mem_release) char *call = facts->state == 'R' ? NULL : read_of_thread(pid, tid, "syscall");
 

@@ -7,7 +7,8 @@
 struct thread_facts {
 	struct system_call call; /* Its number is negative unless the thread sleeps in one. */
 	u64 sp;
-	u64 switches; /* While the thread is off the CPU and this stays the same, it has not run. */
+	u64 switches;  /* While the thread is off the CPU and this stays the same, it has not run. */
+	u32 inner_tid; /* In its own PID namespace. */
 	char comm[16];
 	char state; /* As ps shows it. */
 };

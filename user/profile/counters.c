@@ -100,7 +100,7 @@ static const struct counter_kind kinds[COUNTER_COUNT] = {
                 {"asker_unsure", "samples_asker_unsure_total",
                  "Samples of a pool's processes for which it is not known which line asked.",
                  "For # (%), calls to a pool of processes were too brief to tell which line "
-                 "asked, so those lines' totals are too low; --pools own gives the jobs alone",
+                 "asked, so those lines' totals are unreliable; --pools own gives the jobs alone",
                  "sample", .part_of = COUNTER_STACKS},
         [COUNTER_RESCANS] = {.name = "rescans",
                              "rescans_total",

@@ -1,8 +1,5 @@
 #include "python/thread_states.h"
 
-#include "base/hashmap.h"
-#include "process/procfs.h"
-
 #define MOST_STATES 65536
 /* The C library's descriptor of a thread has the kernel's id somewhere among so many ints. */
 #define DESCRIPTOR_INTS 256
@@ -49,19 +46,12 @@ static size_t find_place(struct remote *memory, const thread_states *states, con
 	return best;
 }
 
-void thread_states_list(const struct py_reader *py, const struct runtime *runtime, u32 pid,
-                        const id_vec *tids, thread_states *states)
+void thread_states_list(const struct py_reader *py, const struct runtime *runtime, const struct hashmap *tids,
+                        thread_states *states)
 {
 	const struct py_layout *layout = &py->table->walk;
-	SCOPED(hashmap_free) struct hashmap by_inner = HASHMAP(u32, u32);
-	bool is_nested = proc_status_number(pid, "NSpid", false) != pid;
 	size_t steps = 0;
 
-	vec_for(tid, tids) {
-		u32 inner = is_nested ? (u32)proc_status_number(*tid, "NSpid", false) : *tid;
-
-		*(u32 *)hashmap_put(&by_inner, &inner) = *tid;
-	}
 	for (u64 interp = remote_word(py->memory, runtime->walk.interpreters);
 	     interp && steps++ < MOST_STATES; interp = py_field(py, interp, layout->interp_next)) {
 		for (u64 at = py_field(py, interp, layout->interp_threads); at && steps++ < MOST_STATES;
@@ -72,16 +62,13 @@ void thread_states_list(const struct py_reader *py, const struct runtime *runtim
 		}
 	}
 
-	size_t place = find_place(py->memory, states, &by_inner);
+	size_t place = find_place(py->memory, states, tids);
 
 	vec_for(state, states) {
 		u32 id = 0;
 
 		remote_renew(py->memory);
 		remote_read(py->memory, state->thread_id + place * sizeof(id), &id, sizeof(id));
-
-		const u32 *tid = hashmap_find(&by_inner, &id);
-
-		state->tid = tid ? *tid : 0;
+		state->tid = hashmap_find(tids, &id) ? id : 0;
 	}
 }

@@ -1,6 +1,7 @@
 /* Lists an interpreter's thread states from outside, and tells which thread each belongs to. */
 #pragma once
 
+#include "base/hashmap.h"
 #include "python/objects.h"
 #include "python/runtime.h"
 
@@ -12,6 +13,9 @@ struct thread_state {
 
 typedef VEC(struct thread_state) thread_states;
 
-/* Appends those of every interpreter, the newest first. `tids` are the process's threads, as we know them. */
-void thread_states_list(const struct py_reader *py, const struct runtime *runtime, u32 pid,
-                        const id_vec *tids, thread_states *states);
+/*
+ * Appends those of every interpreter, the newest first. `tids` is a set of the process's threads, by the ids
+ * that they have in their own namespace.
+ */
+void thread_states_list(const struct py_reader *py, const struct runtime *runtime, const struct hashmap *tids,
+                        thread_states *states);

@@ -5,72 +5,47 @@
 #include "known/origin_path.h"
 #include "process/procfs.h"
 #include "python/pools.h"
+#include "sampler/ask_history.h"
 #include "sampler/pool_roles.h"
-#include "sampler/trails.h"
 
 #define BUDGET ((struct budget){.parts = 50, .burst = 20 * NS_PER_MS})
-#define SHORTEST_PAUSE (10 * NS_PER_MS)
 /* While no worker has lately had a tick: with a pool, and with other children. */
 #define POOLS_PAUSE (100 * NS_PER_MS)
 #define LONGEST_PAUSE (2 * NS_PER_S)
-#define LATELY NS_PER_S
-/* A sample may wait for so long in the backlog, and a DataLoader's workers run so far ahead. */
-#define KEEP (10 * NS_PER_S)
-/* Between readings that found different askers, a sample this far from both could be either's. */
-#define NEAR (SHORTEST_PAUSE / 2)
 /* A walk may have met a page that could not be read just then. */
 #define WALK_HOLDS (250 * NS_PER_MS)
 #define MOST_THREADS 256
 /* A worker may be a child of multiprocessing's fork server. */
 #define GENERATIONS 2
-#define MOST_LINES 256
-#define SEVERAL (TRAIL_GAP - 1)
-/* It was one of two lines, and the readings cannot tell which. */
-#define EITHER (TRAIL_GAP - 2)
-
-/* Readings in a row that found the same. */
-struct sighting {
-	u64 first;
-	u64 last;
-	u32 asker; /* A stack, SEVERAL or 0. */
-};
-
-/* Who has asked one worker. */
-struct timeline {
-	VEC(struct sighting) sightings;
-	id_vec lines; /* Each asker's stack, without the call. */
-	u32 last_line;
-	/* A bit for each of the last readings, set if it differed from the one before, or found another line.
-	 */
-	u8 moves, swaps;
-};
 
 /* A worker is known by its PID as the parent sees it. The parent's own threads go by their family. */
 #define HELPERS_OF(family) (UINT32_MAX - (family))
 
-struct call {
-	u64 tstate;
-	u32 asker;
+struct worker {
+	u32 id;
+	u8 kind; /* Its pool_role_of(). */
+	bool is_new;
 };
 
 struct future_wait {
 	u64 token;
-	struct call call;
+	struct pool_call call;
 };
 
 /* What one reading of a parent's threads has found. */
 struct round {
 	struct hashmap askers; /* By worker. */
 	VEC(struct future_wait) waits;
-	VEC(struct call) calls;
+	pool_call_vec calls;
 	VEC(struct executor) executors;
 };
 
 struct parent {
 	u64 serial;
-	struct hashmap timelines; /* By worker. */
-	trail_vec trails;
-	u64 brisk_until; /* Threads that are seen in a call until then get a trail. */
+	struct hashmap histories; /* By worker. */
+	id_vec seen_lines;
+	struct trails trails;
+	u64 brisk_until; /* It has those until then. */
 	u64 read_at;
 	u64 walked_at; /* The last reading that walked its threads. */
 	u64 cpu_time;  /* Just before that, or 0. */
@@ -81,35 +56,36 @@ struct parent {
 	bool is_listed;
 };
 
-void askers_init(struct askers *a, struct tracker *tracker, struct resolver *resolver, int program,
-                 bool enabled)
+void askers_init(struct askers *a, struct tracker *tracker, struct resolver *resolver,
+                 struct programs *programs, bool enabled)
 {
 	*a = (struct askers){tracker, .parents = HASHMAP(u32, struct parent), .budget = BUDGET,
-	                     .program = program, .due = enabled ? 0 : UINT64_MAX};
+	                     .programs = programs, .due = enabled ? 0 : UINT64_MAX};
 	if (enabled)
 		suspended_init(&a->reader, resolver);
 }
 
-static void free_timeline(struct timeline *timeline)
-{
-	vec_free(&timeline->sightings);
-	vec_free(&timeline->lines);
-}
-
-static void forget_timelines(struct parent *parent)
+static void end_trails(struct parent *parent)
 {
 	trails_free(&parent->trails);
-	hashmap_for(struct timeline, timeline, &parent->timelines)
-		free_timeline(timeline);
-	hashmap_free(&parent->timelines);
-	parent->timelines = HASHMAP(u32, struct timeline);
+	parent->brisk_until = 0;
+}
+
+static void forget_histories(struct parent *parent)
+{
+	end_trails(parent);
+	vec_free(&parent->seen_lines);
+	hashmap_for(struct ask_history, history, &parent->histories)
+		ask_history_free(history);
+	hashmap_free(&parent->histories);
+	parent->histories = HASHMAP(u32, struct ask_history);
 	parent->cpu_time = 0;
 }
 
 void askers_free(struct askers *a)
 {
 	hashmap_for(struct parent, parent, &a->parents)
-		forget_timelines(parent);
+		forget_histories(parent);
 	hashmap_free(&a->parents);
 	vec_free(&a->stack_kinds);
 	vec_free(&a->first_reading.links);
@@ -123,7 +99,7 @@ static struct profile *profile_of(struct askers *a)
 	if (a->epoch != profile->epoch) {
 		a->stack_kinds.len = 0;
 		hashmap_for(struct parent, parent, &a->parents)
-			forget_timelines(parent);
+			forget_histories(parent);
 	}
 	a->epoch = profile->epoch;
 	return profile;
@@ -153,8 +129,8 @@ static void list_parents(struct askers *a, u64 now)
 			struct parent *parent = hashmap_put(&a->parents, &target->pid);
 
 			if (parent->serial != target->serial) {
-				forget_timelines(parent);
-				*parent = (struct parent){target->serial, .timelines = parent->timelines};
+				forget_histories(parent);
+				*parent = (struct parent){target->serial, .histories = parent->histories};
 			}
 			/* A new child may be a pool's first worker. */
 			if (child->born + LATELY > now || parent->next_round == UINT64_MAX)
@@ -163,12 +139,12 @@ static void list_parents(struct askers *a, u64 now)
 		}
 	}
 	hashmap_for(struct parent, parent, &a->parents) {
-		if (!parent->is_listed && (!parent->timelines.len || parent->read_at + KEEP < now)) {
-			forget_timelines(parent);
+		if (!parent->is_listed && (!parent->histories.len || parent->read_at + KEEP < now)) {
+			forget_histories(parent);
 			vec_push(&gone, *(const u32 *)hashmap_key(&a->parents, parent));
 		}
 		if (!parent->is_listed)
-			trails_free(&parent->trails);
+			end_trails(parent);
 		parent->next_round = parent->is_listed ? parent->next_round : UINT64_MAX;
 		parent->is_listed = false;
 	}
@@ -196,22 +172,17 @@ static bool are_alike(const struct chain_copy *a, const struct chain_copy *b)
 	       memcmp(a->links.items, b->links.items, a->links.len * sizeof(*a->links.items)) == 0;
 }
 
-static u32 line_of(const struct profile *profile, u32 asker)
-{
-	return profile->stacks.items[asker].caller;
-}
-
 static void claim(const struct profile *profile, struct round *round, u32 worker, u32 asker)
 {
 	u32 *known = hashmap_put(&round->askers, &worker);
-	bool agrees = !*known || (*known != SEVERAL && asker != SEVERAL &&
-	                          line_of(profile, *known) == line_of(profile, asker));
+	bool agrees = !*known || (*known != ASKER_SEVERAL && asker != ASKER_SEVERAL &&
+	                          asker_line(profile, *known) == asker_line(profile, asker));
 
-	*known = agrees ? asker : SEVERAL;
+	*known = agrees ? asker : ASKER_SEVERAL;
 }
 
 static void claim_all(const struct profile *profile, struct round *round, const id_vec *pids, u8 family,
-                      struct call call)
+                      struct pool_call call)
 {
 	vec_for(pid, pids)
 		claim(profile, round, *pid, call.asker);
@@ -222,7 +193,7 @@ static void claim_all(const struct profile *profile, struct round *round, const 
 }
 
 /* Looks through the frames beneath the user's innermost for a pool, a wait for futures, or an executor. */
-static void read_call(struct askers *a, struct round *round, u8 family, struct call call)
+static void read_call(struct askers *a, struct round *round, u8 family, struct pool_call call)
 {
 	struct suspended *s = &a->reader;
 	struct executor executor;
@@ -267,7 +238,7 @@ static void read_thread(struct askers *a, struct parent *parent, const struct py
 
 	parent->has_pool |= is_helper;
 	if (kind == HELPER + EXECUTORS)
-		read_call(a, round, EXECUTORS, (struct call){0});
+		read_call(a, round, EXECUTORS, (struct pool_call){0});
 	for (u8 family = 0; family < FAMILIES && !is_helper; family++) {
 		u32 asker = pool_call_of(profile, stack, family);
 
@@ -279,7 +250,8 @@ static void read_thread(struct askers *a, struct parent *parent, const struct py
 		if (!asker || !are_alike(&a->first_reading, &s->chain))
 			continue;
 		parent->has_pool |= family == LOADERS;
-		read_call(a, round, family, (struct call){thread->tstate, asker});
+		ask_lines_add(&parent->seen_lines, asker_line(profile, asker));
+		read_call(a, round, family, (struct pool_call){thread->tstate, asker});
 	}
 }
 
@@ -288,45 +260,12 @@ static void match_futures(const struct profile *profile, struct round *round)
 	vec_for(executor, &round->executors) {
 		if (executor->has_callbacks)
 			claim_all(profile, round, &executor->pids, EXECUTORS,
-			          (struct call){.asker = SEVERAL});
+			          (struct pool_call){.asker = ASKER_SEVERAL});
 		vec_for(wait, &round->waits)
 			vec_for(token, &executor->awaited)
 				if (*token == wait->token)
 					claim_all(profile, round, &executor->pids, EXECUTORS, wait->call);
 	}
-}
-
-static bool has_asked(const struct timeline *timeline, u32 line)
-{
-	vec_for(known, &timeline->lines)
-		if (*known == line)
-			return true;
-	return false;
-}
-
-/* Of a timeline's moves or swaps. */
-static bool are_frequent(u8 changes)
-{
-	return changes & (changes - 1);
-}
-
-static void note_asker(const struct profile *profile, struct timeline *timeline, u32 asker, u64 now)
-{
-	u32 line = asker && asker != SEVERAL ? line_of(profile, asker) : 0;
-	bool has_moved = vec_last(&timeline->sightings).asker != asker;
-
-	if (has_moved)
-		vec_push(&timeline->sightings, (struct sighting){now, .asker = asker});
-	vec_last(&timeline->sightings).last = now;
-	while (timeline->sightings.items->last + KEEP < now)
-		vec_remove(&timeline->sightings, 0);
-	timeline->moves = (u8)(timeline->moves << 1 | has_moved);
-	timeline->swaps = (u8)(timeline->swaps << 1 | (line && line != timeline->last_line));
-	timeline->last_line = line ? line : timeline->last_line;
-	if (line && !has_asked(timeline, line))
-		vec_push(&timeline->lines, line);
-	if (timeline->lines.len > MOST_LINES)
-		vec_remove(&timeline->lines, 0);
 }
 
 static void note_round(const struct profile *profile, struct parent *parent, const struct round *round,
@@ -335,45 +274,42 @@ static void note_round(const struct profile *profile, struct parent *parent, con
 	id_vec unasked = {0};
 
 	hashmap_for(u32, asker, &round->askers) {
-		struct timeline *timeline =
-		        hashmap_put(&parent->timelines, hashmap_key(&round->askers, asker));
+		struct ask_history *history =
+		        hashmap_put(&parent->histories, hashmap_key(&round->askers, asker));
 
-		if (!timeline->sightings.len)
-			vec_push(&timeline->sightings, (struct sighting){.last = parent->read_at});
+		if (!history->sightings.len)
+			vec_push(&history->sightings, (struct sighting){.last = parent->read_at});
 	}
-	hashmap_for(struct timeline, timeline, &parent->timelines) {
-		const u32 *worker = hashmap_key(&parent->timelines, timeline);
+	hashmap_for(struct ask_history, history, &parent->histories) {
+		const u32 *worker = hashmap_key(&parent->histories, history);
 		const u32 *found = hashmap_find(&round->askers, worker);
 
-		note_asker(profile, timeline, found ? *found : 0, now);
-		if (are_frequent(timeline->moves))
+		ask_history_note(history, profile, found ? *found : 0, now);
+		if (ask_history_is_brisk(history))
 			parent->brisk_until = now + KEEP;
-		if (timeline->sightings.len == 1 && !found) {
-			free_timeline(timeline);
+		if (history->sightings.len == 1 && !found) {
+			ask_history_free(history);
 			vec_push(&unasked, *worker);
 		}
 	}
 	vec_for(worker, &unasked)
-		hashmap_remove(&parent->timelines, worker);
+		hashmap_remove(&parent->histories, worker);
 	vec_free(&unasked);
 	parent->read_at = now;
 }
 
-static void follow_callers(struct askers *a, struct parent *parent, const struct round *round, u64 now)
+/* The records of all switches up to that time must have been taken. */
+static void take_thread_ends(struct parent *parent, struct target *target, u64 time)
 {
-	vec_for(trail, &parent->trails)
-		trail->asker = 0;
-	vec_for(call, &round->calls) {
-		struct trail *trail = trails_find(&parent->trails, call->tstate);
-		bool is_brisk = now < parent->brisk_until;
+	size_t kept = 0;
 
-		if (!trail && is_brisk)
-			trail = trails_add(&parent->trails, &a->reader, call->tstate, a->program);
-		if (trail) {
-			trail->asker = call->asker;
-			trail->asked_at = is_brisk ? now : trail->asked_at;
-		}
+	vec_for(end, &target->thread_ends) {
+		if (end->time <= time)
+			trails_note_end(&parent->trails, end->tid, end->time);
+		else
+			target->thread_ends.items[kept++] = *end;
 	}
+	target->thread_ends.len = kept;
 }
 
 static void walk_threads(struct askers *a, struct parent *parent, struct target *target,
@@ -387,10 +323,11 @@ static void walk_threads(struct askers *a, struct parent *parent, struct target 
 	/* Among those that are not read, there might be another asker. */
 	for (size_t i = 0; threads.len <= MOST_THREADS && i < threads.len; i++)
 		read_thread(a, parent, &threads.items[i], &round);
-	match_futures(profile_of(a), &round);
-	note_round(profile_of(a), parent, &round, now);
-	follow_callers(a, parent, &round, now);
 	suspended_close(&a->reader);
+	match_futures(profile_of(a), &round);
+	if (parent->trails.roots.len)
+		trails_note_reading(&parent->trails, &round.calls, parent->read_at, now);
+	note_round(profile_of(a), parent, &round, now);
 	vec_for(executor, &round.executors)
 		executor_free(executor);
 	vec_free(&round.executors);
@@ -405,17 +342,24 @@ static void read_parent(struct askers *a, struct parent *parent, struct target *
 {
 	struct runtime *runtime = tracker_readable_runtime(a->tracker, target);
 	u64 cpu_time = runtime ? clock_of_process(target->pid) : 0;
+	bool was_brisk = parent->brisk_until;
 
 	if (cpu_time && cpu_time == parent->cpu_time && now < parent->walked_at + WALK_HOLDS) {
-		hashmap_for(struct timeline, timeline, &parent->timelines)
-			note_asker(profile_of(a), timeline, vec_last(&timeline->sightings).asker, now);
+		hashmap_for(struct ask_history, history, &parent->histories)
+			ask_history_note(history, profile_of(a), vec_last(&history->sightings).asker, now);
 		parent->read_at = now;
 	} else if (runtime) {
 		walk_threads(a, parent, target, runtime, now);
 		parent->walked_at = now;
 		parent->cpu_time = cpu_time;
 	}
-	trails_note_reading(&parent->trails, target->pid, now, now - MIN(now, KEEP));
+	if (parent->brisk_until < now)
+		end_trails(parent);
+	else if (!was_brisk)
+		trails_start(&parent->trails, target->pid, programs_timer_program(a->programs));
+	target->notes_ends_until = parent->brisk_until;
+	take_thread_ends(parent, target, now - MIN(now, LATELY));
+	trails_forget(&parent->trails, now - MIN(now, KEEP));
 }
 
 static void do_round(struct askers *a, u32 pid, struct parent *parent, u64 now)
@@ -462,12 +406,11 @@ void askers_take_switch(struct askers *a, struct target *target, const struct sa
 	const union stack_entry *entries = (const void *)(sample + 1);
 	struct profile *profile = profile_of(a);
 	struct parent *parent = hashmap_find(&a->parents, &target->pid);
-	struct trail *trail = parent && parent->serial == target->serial && sample->chain_count
-	                              ? trails_find(&parent->trails, sample->chains[0].tstate)
-	                              : NULL;
-	struct runtime *runtime = trail ? target_runtime(target, sample->chains[0].code_type) : NULL;
+	struct runtime *runtime =
+	        sample->chain_count ? target_runtime(target, sample->chains[0].code_type) : NULL;
 
-	if (!runtime || trail->tid != sample->tid || sample->chains[0].end)
+	if (!parent || parent->serial != target->serial || !parent->trails.roots.len || !runtime ||
+	    sample->chains[0].end)
 		return;
 	a->first_reading.links.len = a->first_reading.end = 0;
 	for (size_t i = 0; i < sample->python_entries; i++)
@@ -476,9 +419,15 @@ void askers_take_switch(struct askers *a, struct target *target, const struct sa
 
 	u32 stack = resolve_chain(a->reader.resolver, target, runtime, &a->first_reading, 0).stack;
 	u32 asker = pool_call_of(profile, stack, MAPS);
+	u8 kind = kind_of_stack(a, stack);
 
-	trail_note_switch(trail, sample->time, sample->weight,
-	                  asker ? asker : pool_call_of(profile, stack, EXECUTORS));
+	if (kind >= HELPER && kind <= FEEDER)
+		trails_leave(&parent->trails, sample->tid);
+	else
+		trails_note_switch(
+		        &parent->trails, sample->chains[0].tstate,
+		        (struct trail_step){sample->time, sample->weight, sample->tid,
+		                            asker ? asker : pool_call_of(profile, stack, EXECUTORS)});
 }
 
 void askers_stop(struct askers *a)
@@ -486,73 +435,18 @@ void askers_stop(struct askers *a)
 	a->has_stopped = true;
 }
 
-/* The nearer of the askers on either side of the time. A DataLoader's workers run ahead while it trains. */
-static u32 asker_by_readings(const struct timeline *timeline, u64 time, bool runs_ahead)
+static u32 asker_at(struct askers *a, const struct parent *parent, struct worker worker, u64 time)
 {
-	const struct sighting *all = timeline->sightings.items;
-	size_t count = timeline->sightings.len;
-	size_t after = vec_count_up_to(&timeline->sightings, first, time);
-	size_t before = after;
+	static const struct ask_history none;
+	const struct ask_history *history = hashmap_find(&parent->histories, &worker.id);
+	struct ask_evidence evidence = {
+	        profile_of(a), &parent->trails, &parent->seen_lines, programs_trail_missed_at(a->programs),
+	        worker.is_new ? hashmap_find(&parent->histories, &(u32){HELPERS_OF(worker.kind)}) : NULL};
+	bool runs_ahead = worker.kind == LOADERS || worker.kind == HELPER + LOADERS;
 
-	if (before && time <= all[before - 1].last && (!runs_ahead || all[before - 1].asker))
-		return all[before - 1].asker;
-	while (runs_ahead && before && !all[before - 1].asker)
-		before--;
-	while (runs_ahead && after < count && !all[after].asker)
-		after++;
-
-	u64 reach = runs_ahead ? KEEP : LATELY;
-	u64 since = before ? time - MIN(all[before - 1].last, time) : UINT64_MAX;
-	u64 until = after < count ? all[after].first - time : UINT64_MAX;
-	u32 earlier = since < reach ? all[before - 1].asker : 0;
-	u32 later = until < reach ? all[after].asker : 0;
-
-	if (earlier == SEVERAL || later == SEVERAL)
-		return SEVERAL;
-	if (earlier && later && earlier != later && !runs_ahead && MIN(since, until) > NEAR)
-		return EITHER;
-	/* The next reading found it gone, and when readings are rare, another may have asked meanwhile. */
-	if (!later && until < reach && !runs_ahead && since > SHORTEST_PAUSE)
-		return 0;
-	return earlier && (!later || since < until) ? earlier : later;
-}
-
-/* A trail does not tell which pool a call is to, so only a line that a reading has tied to the worker counts.
- */
-static u32 asker_by_trails(const struct profile *profile, const struct parent *parent,
-                           const struct timeline *timeline, u64 time)
-{
-	bool has_stranger = false;
-	u32 found = 0;
-
-	vec_for(trail, &parent->trails) {
-		u32 asker = trail_asker_at(trail, time);
-
-		if (asker == TRAIL_LATER || asker == TRAIL_GAP)
-			return asker;
-		if (!asker || !has_asked(timeline, line_of(profile, asker)))
-			has_stranger |= asker != 0;
-		else if (found && line_of(profile, found) != line_of(profile, asker))
-			return SEVERAL;
-		else
-			found = asker;
-	}
-	return !found && has_stranger ? SEVERAL : found;
-}
-
-/* A stack, SEVERAL, EITHER or 0; or with `may_wait`, TRAIL_LATER. */
-static u32 asker_at(const struct profile *profile, const struct parent *parent,
-                    const struct timeline *timeline, u64 time, u8 kind, bool may_wait)
-{
-	bool runs_ahead = kind == LOADERS || kind == HELPER + LOADERS;
-	u32 read = asker_by_readings(timeline, time, runs_ahead);
-	u32 trailed = read == SEVERAL || runs_ahead || kind == STARTING
-	                      ? 0
-	                      : asker_by_trails(profile, parent, timeline, time);
-
-	if (trailed == TRAIL_GAP || (trailed == TRAIL_LATER && !may_wait))
-		return are_frequent(read ? timeline->swaps : timeline->moves) ? EITHER : read;
-	return trailed ? trailed : read;
+	history = history ? history : &none;
+	return runs_ahead || worker.kind == STARTING ? ask_history_by_readings(history, time, runs_ahead)
+	                                             : ask_history_at(history, &evidence, time);
 }
 
 static void hasten(struct askers *a, struct parent *parent, u64 worked_at)
@@ -587,7 +481,9 @@ u32 askers_find(struct askers *a, struct target *target, u32 stack, const struct
 		kind = STARTING;
 
 	bool is_worker = kind < FAMILIES || kind == STARTING;
-	u32 worker = is_worker ? inner_pid(target) : HELPERS_OF(kind < FEEDER ? kind % FAMILIES : FAMILIES);
+	struct worker worker = {is_worker ? inner_pid(target)
+	                                  : HELPERS_OF(kind < FEEDER ? kind % FAMILIES : FAMILIES),
+	                        kind, kind < LOADERS && target->born + LATELY > time};
 
 	for (int i = 0; kind != UNRELATED && i < (is_worker ? GENERATIONS : 1); i++) {
 		target = is_worker && target ? parent_of(a, target, time) : target;
@@ -601,15 +497,19 @@ u32 askers_find(struct askers *a, struct target *target, u32 stack, const struct
 
 		bool can_wait = may_wait && !a->has_stopped && parent->next_round < time + LATELY &&
 		                a->tracker->now < time + LATELY;
-		struct profile *profile = profile_of(a);
-		const struct timeline *timeline = hashmap_find(&parent->timelines, &worker);
-		u32 asker = timeline ? asker_at(profile, parent, timeline, time, kind, can_wait) : 0;
 
-		if (asker == TRAIL_LATER || (can_wait && parent->read_at < time))
+		if (can_wait && parent->read_at < time)
 			return ASKER_LATER;
-		if (asker == EITHER && is_running && is_worker)
+		take_thread_ends(parent, target, time);
+
+		struct profile *profile = profile_of(a);
+		u32 asker = asker_at(a, parent, worker, time);
+
+		if (can_wait && asker == ASKER_UNSEEN)
+			return ASKER_LATER;
+		if ((asker == ASKER_UNSURE || asker == ASKER_UNSEEN) && is_running && is_worker)
 			counters_add(&profile->counters, COUNTER_ASKER_UNSURE, 1);
-		if (asker == SEVERAL || asker == EITHER)
+		if (asker >= ASKER_UNSEEN)
 			break;
 		if (asker)
 			return profile_add_stack(

@@ -8,11 +8,13 @@
 #pragma once
 
 #include "base/budget.h"
+#include "kernel/programs.h"
 #include "stacks/suspended.h"
 #include "targets/tracker.h"
 
 struct askers {
 	struct tracker *tracker;
+	struct programs *programs;
 	struct suspended reader;
 	struct hashmap parents; /* By PID. */
 	byte_vec stack_kinds;   /* By a stack's id. */
@@ -21,14 +23,13 @@ struct askers {
 	u64 due; /* When askers_step() next has something to do. */
 	u64 listed_at;
 	u64 listed_processes;
-	int program;
 	u32 epoch;
 	bool has_stopped;
 };
 
-/* Without `enabled`, nothing is ever due or inferred. `program` is the timer's, or negative. */
-void askers_init(struct askers *askers, struct tracker *tracker, struct resolver *resolver, int program,
-                 bool enabled);
+/* Without `enabled`, nothing is ever due or inferred. */
+void askers_init(struct askers *askers, struct tracker *tracker, struct resolver *resolver,
+                 struct programs *programs, bool enabled);
 /* Accepts a zeroed struct. */
 void askers_free(struct askers *askers);
 

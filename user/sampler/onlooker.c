@@ -73,14 +73,14 @@ void onlooker_close(struct onlooker *o)
 }
 
 /* Leaves in reader->chain the frames of the newest interpreter in which the thread has any. */
-static void read_chain(struct visit *v, u32 tid, struct seen_thread *seen)
+static void read_chain(struct visit *v, struct seen_thread *seen)
 {
 	struct suspended *reader = v->reader;
 	u64 futex = seen->facts.call.number == SYSCALL_FUTEX ? seen->facts.call.arguments[0] : 0;
 
 	reader->chain.links.len = reader->chain.end = 0;
 	vec_for(state, &v->states) {
-		if (state->tid != tid || reader->chain.links.len)
+		if (state->tid != seen->facts.inner_tid || reader->chain.links.len)
 			continue;
 		seen->chain = (struct python_chain){reader->runtime->walk.code_type, state->address,
 		                                    .thread_id = state->thread_id};
@@ -121,7 +121,7 @@ static bool settle(struct visit *v, u32 tid, struct seen_thread *seen)
 	struct thread_facts after;
 	bool has_moved = false;
 
-	read_chain(v, tid, seen);
+	read_chain(v, seen);
 	if (seen->facts.state != 'R' && thread_facts_read(&after, reader->target->pid, tid) &&
 	    after.state != 'R' && after.switches == seen->facts.switches)
 		return !reader->chain.end;
@@ -209,12 +209,17 @@ static void read_process(struct onlooker *o, bool gives_up, sample_fn *visit, vo
 	struct visit v = {o, .reader = &o->tasks.reader};
 	u32 pid = v.reader->target->pid;
 	SCOPED(mem_release) char *directory = mem_format("/proc/%u/task", pid);
+	SCOPED(hashmap_free) struct hashmap inner_tids = HASHMAP(u32, bool);
+	bool is_nested = proc_status_number(pid, "NSpid", false) != pid;
 	id_vec tids = {0};
 
 	descriptors_init(&v.descriptors, pid);
 	proc_list(directory, &tids);
 	vec_sort(&tids, by_number);
-	thread_states_list(&v.reader->py, v.reader->runtime, pid, &tids, &v.states);
+	vec_for(tid, &tids)
+		hashmap_put(&inner_tids,
+		            &(u32){is_nested ? (u32)proc_status_number(*tid, "NSpid", false) : *tid});
+	thread_states_list(&v.reader->py, v.reader->runtime, &inner_tids, &v.states);
 	/* A thread whose state was not found would seem to have no Python frames. */
 	vec_for(state, &v.states)
 		o->falls_short |= !state->tid;

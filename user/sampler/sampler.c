@@ -452,8 +452,7 @@ int sampler_open(struct sampler **out, const struct sampler_options *options, sa
 	                                options->async};
 	s->pipeline.resolver.keeps_task_numbers = options->lists_tasks;
 	s->pipeline.resolver.follows_askers = options->async && !options->every_switch;
-	askers_init(&s->pipeline.askers, &s->tracker, &s->pipeline.resolver,
-	            programs_timer_program(s->programs),
+	askers_init(&s->pipeline.askers, &s->tracker, &s->pipeline.resolver, s->programs,
 	            sampler_has_time(options) && options->mode != MODE_GIL_WAIT && !options->every_switch);
 	tasks_init(&s->tasks, &s->pipeline, options, visit, context);
 	if (options->requests.enabled)

@@ -1,60 +1,23 @@
 #include "sampler/trails.h"
 
 #include <linux/perf_event.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "process/procfs.h"
-#include "python/thread_states.h"
 
-/* With more, several would be asking at once most of the time. */
-#define MOST_FOLLOWED 16
-
-static void free_trail(struct trail *trail)
-{
-	fd_release(&trail->fd);
-	vec_free(&trail->steps);
-}
-
-void trails_free(trail_vec *trails)
-{
-	vec_for(trail, trails)
-		free_trail(trail);
-	vec_free(trails);
-}
-
-struct trail *trails_find(trail_vec *trails, u64 tstate)
-{
-	vec_for(trail, trails)
-		if (trail->tstate == tstate)
-			return trail;
-	return NULL;
-}
-
-static u32 find_thread(struct suspended *reader, u64 tstate)
-{
-	SCOPED(mem_release) char *directory = mem_format("/proc/%u/task", reader->target->pid);
-	thread_states states = {0};
-	id_vec tids = {0};
-	u32 tid = 0;
-
-	proc_list(directory, &tids);
-	thread_states_list(&reader->py, reader->runtime, reader->target->pid, &tids, &states);
-	vec_for(state, &states)
-		tid = state->address == tstate ? state->tid : tid;
-	vec_free(&states);
-	vec_free(&tids);
-	return tid;
-}
+#define MOST_ROOTS 64
 
 static int open_switches(u32 tid, int program)
 {
 	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
 	                               .size = sizeof(attr),
 	                               .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-	                               .sample_period = 1};
+	                               .sample_period = 1,
+	                               .inherit = 1,
+	                               .inherit_thread = 1,
+	                               .remove_on_exec = 1};
 	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0)
@@ -62,79 +25,129 @@ static int open_switches(u32 tid, int program)
 	return fd;
 }
 
-struct trail *trails_add(trail_vec *trails, struct suspended *reader, u64 tstate, int program)
+void trails_start(struct trails *trails, u32 pid, int program)
 {
-	u32 tid = trails->len < MOST_FOLLOWED && program >= 0 ? find_thread(reader, tstate) : 0;
+	SCOPED(mem_release) char *directory = mem_format("/proc/%u/task", pid);
+	id_vec tids = {0};
 
-	vec_push(trails, (struct trail){tstate, .tid = tid, .fd = tid ? open_switches(tid, program) : -1,
-	                                .switches = UINT64_MAX});
-	return &vec_last(trails);
-}
+	proc_list(directory, &tids);
 
-static void note_reading(struct trail *trail, u64 now, u64 oldest)
-{
-	u64 before = trail->switches;
-	size_t old = vec_count_up_to(&trail->steps, last, oldest);
+	bool has_all = tids.len <= MOST_ROOTS && program >= 0;
 
-	if (read(trail->fd, &trail->switches, sizeof(trail->switches)) != sizeof(trail->switches))
-		return;
-	if (2 * old > trail->steps.len) {
-		trail->steps.len -= old;
-		memmove(trail->steps.items, trail->steps.items + old,
-		        trail->steps.len * sizeof(*trail->steps.items));
+	for (size_t i = 0; has_all && i < tids.len; i++) {
+		vec_push(&trails->roots,
+		         (struct followed_thread){tids.items[i], open_switches(tids.items[i], program)});
+		has_all = vec_last(&trails->roots).fd >= 0 || errno == ESRCH;
 	}
-
-	struct trail_step *step = trail->steps.len && vec_last(&trail->steps).number == trail->switches
-	                                  ? &vec_last(&trail->steps)
-	                                  : NULL;
-
-	if (step)
-		step->last = now;
-	/* With no switch since the last reading, this one knows better: after a gap, or once the call is
-	 * over. */
-	if (trail->switches == before && (!step || (step->asker && !trail->asker)))
-		vec_push(&trail->steps, (struct trail_step){now, now, before, trail->asker});
+	vec_free(&tids);
+	if (!has_all)
+		trails_free(trails);
 }
 
-void trails_note_reading(trail_vec *trails, u32 pid, u64 now, u64 oldest)
+void trails_free(struct trails *trails)
+{
+	vec_for(root, &trails->roots)
+		fd_release(&root->fd);
+	vec_for(trail, &trails->all)
+		vec_free(&trail->steps);
+	vec_free(&trails->roots);
+	vec_free(&trails->all);
+	trails->since = 0;
+}
+
+void trails_leave(struct trails *trails, u32 tid)
+{
+	vec_for(root, &trails->roots)
+		if (root->tid == tid)
+			fd_release(&root->fd);
+}
+
+static struct trail *find_trail(struct trails *trails, u64 tstate)
+{
+	vec_for(trail, &trails->all)
+		if (trail->tstate == tstate)
+			return trail;
+	return NULL;
+}
+
+static void add_step(struct trail *trail, struct trail_step step)
+{
+	/* A reading may have come before this record did. */
+	while (trail->steps.len && vec_last(&trail->steps).time >= step.time)
+		trail->steps.len--;
+	vec_push(&trail->steps, step);
+}
+
+void trails_note_switch(struct trails *trails, u64 tstate, struct trail_step step)
+{
+	struct trail *trail = find_trail(trails, tstate);
+
+	if (!trail && step.asker) {
+		vec_push(&trails->all, (struct trail){.tstate = tstate});
+		trail = &vec_last(&trails->all);
+	}
+	if (trail)
+		add_step(trail, step);
+}
+
+void trails_note_end(struct trails *trails, u32 tid, u64 time)
+{
+	vec_for(trail, &trails->all) {
+		size_t begun = vec_count_up_to(&trail->steps, time, time);
+
+		if (begun && trail->steps.items[begun - 1].tid == tid)
+			vec_insert(&trail->steps, begun, (struct trail_step){.time = time});
+	}
+}
+
+void trails_note_reading(struct trails *trails, const pool_call_vec *calls, u64 before, u64 now)
+{
+	trails->since = trails->since ? trails->since : now;
+	vec_for(call, calls)
+		if (!find_trail(trails, call->tstate))
+			trails_note_switch(trails, call->tstate,
+			                   (struct trail_step){now, .asker = call->asker});
+	vec_for(trail, &trails->all) {
+		struct trail_step last = vec_last(&trail->steps);
+		u32 asker = 0;
+
+		vec_for(call, calls)
+			asker = call->tstate == trail->tstate ? call->asker : asker;
+		if ((last.time < before || !last.number) && last.asker != asker)
+			add_step(trail, (struct trail_step){now, 0, last.tid, asker});
+	}
+}
+
+void trails_forget(struct trails *trails, u64 oldest)
 {
 	size_t kept = 0;
 
-	vec_for(trail, trails) {
-		/* The next thread may get the same thread state. */
-		bool has_ended =
-		        trail->tid && tgkill((pid_t)pid, (pid_t)trail->tid, 0) != 0 && errno == ESRCH;
+	vec_for(trail, &trails->all) {
+		size_t old = MAX(vec_count_up_to(&trail->steps, time, oldest), 1) - 1;
 
-		if (has_ended || trail->asked_at < oldest) {
-			free_trail(trail);
-			continue;
+		if (2 * old > trail->steps.len) {
+			trail->steps.len -= old;
+			memmove(trail->steps.items, trail->steps.items + old,
+			        trail->steps.len * sizeof(*trail->steps.items));
 		}
-		note_reading(trail, now, oldest);
-		trails->items[kept++] = *trail;
+		if (vec_last(&trail->steps).asker || vec_last(&trail->steps).time > oldest)
+			trails->all.items[kept++] = *trail;
+		else
+			vec_free(&trail->steps);
 	}
-	trails->len = kept;
-}
-
-void trail_note_switch(struct trail *trail, u64 time, u64 number, u32 asker)
-{
-	/* A reading may have come before this record did. */
-	while (trail->steps.len && vec_last(&trail->steps).first >= time)
-		trail->steps.len--;
-
-	struct trail_step *step = trail->steps.len ? &vec_last(&trail->steps) : NULL;
-
-	if (step && (step->number + 1 == number || step->last > time))
-		step->last = time;
-	vec_push(&trail->steps, (struct trail_step){time, time, number, asker});
+	trails->all.len = kept;
 }
 
 u32 trail_asker_at(const struct trail *trail, u64 time)
 {
-	size_t begun = vec_count_up_to(&trail->steps, first, time);
+	size_t begun = vec_count_up_to(&trail->steps, time, time);
 
 	if (!begun)
-		return trail->fd < 0 ? TRAIL_GAP : 0;
-	if (time <= trail->steps.items[begun - 1].last)
-		return trail->steps.items[begun - 1].asker;
-	return begun < trail->steps.len ? TRAIL_GAP : TRAIL_LATER;
+		return 0;
+
+	const struct trail_step *step = &trail->steps.items[begun - 1];
+	bool has_gap = begun < trail->steps.len && step->number && step[1].number &&
+	               step[1].tid == step->tid && step[1].number != step->number + 1;
+
+	return has_gap ? TRAIL_GAP : step->asker;
 }

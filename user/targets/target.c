@@ -52,6 +52,7 @@ void target_free(struct target *target)
 {
 	space_free(&target->space);
 	vec_free(&target->runtimes);
+	vec_free(&target->thread_ends);
 	code_cache_free(&target->codes);
 	perf_map_free(&target->perf_map);
 	hashmap_free(&target->kept_code);

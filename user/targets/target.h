@@ -25,6 +25,11 @@ struct anchor_search {
 	bool is_seen; /* In a walk, and not found by search. */
 };
 
+struct ended_thread {
+	u64 time;
+	u32 tid;
+};
+
 struct target {
 	u32 pid;
 	u32 parent;             /* Its PID; 0 if that has not been looked up. */
@@ -71,6 +76,8 @@ struct target {
 	u64 salt;
 	u64 armed_by; /* The serial of the process whose breakpoints it has, or 0. */
 	u64 armed_at;
+	u64 notes_ends_until;
+	VEC(struct ended_thread) thread_ends; /* Whoever asks for them takes them away. */
 
 	struct py_requests
 	        requests; /* Its calls, and its wish for looks. The rest follows from its runtime. */

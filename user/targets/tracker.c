@@ -211,6 +211,8 @@ void tracker_apply(void *context, const struct process_event *event)
 		return;
 	if (event->type == PROCESS_THREAD_EXIT) {
 		target->may_have_ended = true;
+		if (event->time < target->notes_ends_until)
+			vec_push(&target->thread_ends, (struct ended_thread){event->time, event->tid});
 	} else if (event->type != PROCESS_MMAP) {
 		target_rename(target, event->name, event->time);
 	} else if (target_map(target, tracker->modules, &event->region,
