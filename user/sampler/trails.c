@@ -123,7 +123,8 @@ void trails_forget(struct trails *trails, u64 oldest)
 	size_t kept = 0;
 
 	vec_for(trail, &trails->all) {
-		size_t old = MAX(vec_count_up_to(&trail->steps, time, oldest), 1) - 1;
+		size_t begun = vec_count_up_to(&trail->steps, time, oldest);
+		size_t old = begun ? begun - 1 : 0;
 
 		if (2 * old > trail->steps.len) {
 			trail->steps.len -= old;
