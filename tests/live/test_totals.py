@@ -89,9 +89,15 @@ def test_a_timed_wait_keeps_its_kind_after_a_stop(name):
     }
 
 
-@pytest.mark.parametrize("name", ["pyenv-3.8", "debian", "conda-3.13", "conda-3.14t"])
-def test_threads_that_go_straight_to_sleep_have_their_names(name, capture):
-    count = own_count(capture, name, "sleepers", WALL)
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [
+        ("pyenv-3.8", "sleepers_in_a_storm"),
+        *((name, "sleepers") for name in ("debian", "conda-3.13", "conda-3.14t")),
+    ],
+)
+def test_threads_that_go_straight_to_sleep_have_their_names(name, program, capture):
+    count = own_count(capture, name, program, WALL)
     asleep = folded(capture, "--threads").through("[sleeping]").where(lambda stack: "wait" in str(stack))
     for number in range(count):
         assert any(f"sleeper-{number}]" in " ".join(stack) for stack in asleep.stacks), number

@@ -127,13 +127,22 @@ def timed_waits():
     tell(server.getsockname()[1])
 
 
-def sleepers():
+def sleepers(rebuilds=0):
     tell("ready")
     never = threading.Event()
     for number in range(40):
         threading.Thread(target=never.wait, name="sleeper-%d" % number).start()
+        # As if a hundred other threads came and went.
+        for _ in range(rebuilds):
+            threading._active.update(dict.fromkeys(range(1, 100)))
+            for key in range(1, 100):
+                del threading._active[key]
     time.sleep(0.2)
     tell(40)
+
+
+def sleepers_in_a_storm():
+    sleepers(100)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -535,6 +535,14 @@ void timesheet_progress(struct timesheet *timesheet, const struct thread_times *
 		report_block(timesheet, thread, &thread->open, times->woken_at, now, spent);
 }
 
+void timesheet_rename(struct timesheet *timesheet, u32 tid, u32 id)
+{
+	struct thread *thread = hashmap_find(&timesheet->threads, &tid);
+
+	if (thread)
+		thread->id = thread->open.owner = id;
+}
+
 static void close_gone_threads(struct timesheet *timesheet, u64 complete_to)
 {
 	id_vec gone = {0};

@@ -41,6 +41,8 @@ bool timesheet_lacks_waker(const struct timesheet *timesheet, const struct resum
 void timesheet_resume(struct timesheet *timesheet, const struct resume_event *event, u32 thread);
 /* Call it about once a second for each thread that BPF follows. Reports a long block up to `now`. */
 void timesheet_progress(struct timesheet *timesheet, const struct thread_times *times, u64 now);
+/* Gives the block that the thread is in to another of its entries in the profile. */
+void timesheet_rename(struct timesheet *timesheet, u32 tid, u32 id);
 /* Passes on what was held back. Every event before `complete_to` must have been given. */
 void timesheet_flush(struct timesheet *timesheet, u64 complete_to);
 

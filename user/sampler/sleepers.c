@@ -125,13 +125,24 @@ void sleepers_free(struct sleepers *s)
 	vec_free(&s->stack);
 }
 
+static void name_late(struct sleepers *s, const struct thread_times *times, u64 now)
+{
+	struct target *target = tracker_find_known(s->tracker, times->pid, now);
+	u32 id = target ? owners_name_late(&s->pipeline->owners, target, times->tid, now) : 0;
+
+	if (id)
+		timesheet_rename(&s->pipeline->timesheet, times->tid, id);
+}
+
 void sleepers_report(struct sleepers *s, u64 now)
 {
 	times_vec all = {0};
 
 	programs_thread_times(s->programs, &all);
-	vec_for(times, &all)
+	vec_for(times, &all) {
+		name_late(s, times, now);
 		timesheet_progress(&s->pipeline->timesheet, times, now);
+	}
 	vec_free(&all);
 }
 
@@ -145,6 +156,7 @@ void sleepers_finish(struct sleepers *s, u64 now)
 		        .type = EVENT_RESUME, .ended = THREAD_ENDED, .time = now, .times = *times};
 		struct target *target = tracker_find(s->tracker, times->pid, now);
 
+		name_late(s, times, now);
 		if (!times->left_at)
 			last.times.running += now - MIN(times->counted_to, now);
 		if (target)

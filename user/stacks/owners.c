@@ -125,37 +125,36 @@ static void publish_place(struct name_place *place, struct name_place wanted)
 	__atomic_store_n(&place->tid, tid, __ATOMIC_SEQ_CST);
 }
 
-static void read_name(struct owners *owners, struct target *target, struct known_thread *thread,
-                      const struct sample_event *sample)
+static void read_name(struct owners *owners, struct target *target, struct known_thread *thread, u32 tid,
+                      u64 time)
 {
-	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
+	struct runtime *runtime = target_runtime(target, thread->chain.code_type);
 	SCOPED(remote_close) struct remote memory = target_memory(target);
-	SCOPED(mem_release) char *task = mem_format("/proc/%u/task/%u", target->pid, sample->tid);
-	struct name_place *place = &owners->places[sample->tid % NAME_PLACES];
+	SCOPED(mem_release) char *task = mem_format("/proc/%u/task/%u", target->pid, tid);
+	struct name_place *place = &owners->places[tid % NAME_PLACES];
 	/* Finding the threading module takes a millisecond, too much to spend on every short script. */
-	bool worthwhile = runtime && !runtime_problem(runtime) &&
-	                  (sample->tid != sample->pid || runtime->active_threads ||
-	                   thread->name_interval > SHORT_SCRIPT);
+	bool worthwhile =
+	        runtime && !runtime_problem(runtime) &&
+	        (tid != target->pid || runtime->active_threads || thread->name_interval > SHORT_SCRIPT);
 	struct py_reader py = {&memory, worthwhile ? &runtime->interpreter->table : NULL};
-	struct py_slot slot =
-	        worthwhile ? python_thread_name(runtime, &py, sample->chains[0].thread_id, sample->time)
-	                   : (struct py_slot){0};
+	struct py_slot slot = worthwhile ? python_thread_name(runtime, &py, thread->chain.thread_id, time)
+	                                 : (struct py_slot){0};
 	char *name = slot.value ? py_read_text(&py, slot.value) : NULL;
 
 	/* Once a thread has ended, its Python id may be another's. */
 	if (name && access(task, F_OK) == 0) {
 		set_name(thread, name, 0);
-		publish_place(place, (struct name_place){sample->tid, sample->pid, slot.address, slot.guard,
+		publish_place(place, (struct name_place){tid, target->pid, slot.address, slot.guard,
 		                                         remote_word(&memory, slot.guard)});
 		thread->name_interval = 0;
 	} else {
 		free(name);
 		thread->name_misses++;
-		if (place->tid == sample->tid)
+		if (place->tid == tid)
 			publish_place(place, (struct name_place){0});
 	}
 	thread->name_interval = MIN(MAX(thread->name_interval * 4, FIRST_NAME_INTERVAL), LAST_NAME_INTERVAL);
-	thread->next_name_check = sample->time + thread->name_interval;
+	thread->next_name_check = time + thread->name_interval;
 }
 
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample)
@@ -172,7 +171,19 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 	if (sample->cgroup != target->cgroup_id)
 		follow_cgroup(owners, target, sample->cgroup);
 	if (sample->chain_count && (is_new || (!sample->name_tag && is_due)))
-		read_name(owners, target, thread, sample);
+		read_name(owners, target, thread, sample->tid, sample->time);
+}
+
+u32 owners_name_late(struct owners *owners, struct target *target, u32 tid, u64 time)
+{
+	struct known_thread *thread =
+	        hashmap_find(&owners->threads, &(struct thread_key){target->serial, tid});
+
+	if (!thread || thread->python_name || tid == target->pid || !thread->name_misses ||
+	    thread->name_misses >= EAGER_LOOKS)
+		return 0;
+	read_name(owners, target, thread, tid, time);
+	return thread->python_name ? owners_thread(owners, target, tid, time) : 0;
 }
 
 static struct workload workload_of(struct owners *owners, const char *container, const char *cgroup)

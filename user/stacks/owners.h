@@ -21,6 +21,11 @@ void owners_free(struct owners *owners);
 
 /* Finds the thread's Python name if BPF has not. Call it as soon as the sample arrives: threads end. */
 void owners_notice(struct owners *owners, struct target *target, const struct sample_event *sample);
+/*
+ * Python rebuilds its table of threads as they come and go, which can spoil the one look that a sleeper gets.
+ * Returns the thread's new entry if another look has found its name, or 0.
+ */
+u32 owners_name_late(struct owners *owners, struct target *target, u32 tid, u64 time);
 /* The thread with the names that it had then. Call it for a thread's samples in their order. */
 u32 owners_of_sample(struct owners *owners, const struct target *target, const struct sample_event *sample);
 /* With the names of its last sample. */
