@@ -38,12 +38,19 @@ def work():
         job()
 
 
+class SlowToStart(threading.Thread):
+    def _set_ident(self):
+        """Before 3.13, a new thread calls this before it enters its name, so it has samples without one."""
+        sum(range(300000))
+        threading.Thread._set_ident(self)
+
+
 # Enough that the worker's entry in threading._active is found only after collisions.
 done = threading.Event()
 others = [threading.Thread(target=done.wait) for _ in range(300)]
 for other in others:
     other.start()
-worker = threading.Thread(target=work, name="idle")
+worker = SlowToStart(target=work, name="idle")
 worker.start()
 worker.join()
 done.set()

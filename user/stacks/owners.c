@@ -13,6 +13,8 @@
 #define LAST_NAME_INTERVAL (10 * NS_PER_S)
 /* A new thread enters its name after it has started, and the sleep that follows may be its last sample. */
 #define EAGER_LOOKS 8
+/* For so many, its next sample wakes us. Much later, it may have another name. */
+#define PROMPT_LOOKS 2
 #define SHORT_SCRIPT (100 * NS_PER_MS)
 #define KEEP_IDLE_THREAD (60 * NS_PER_S)
 
@@ -125,6 +127,15 @@ static void publish_place(struct name_place *place, struct name_place wanted)
 	__atomic_store_n(&place->tid, tid, __ATOMIC_SEQ_CST);
 }
 
+/* BPF finds no name at an empty place, and so wakes us at the thread's next sample that has Python frames. */
+static void await_name(struct owners *owners, const struct target *target, u32 tid)
+{
+	struct name_place *place = &owners->places[tid % NAME_PLACES];
+
+	if (tid != target->pid && target->is_python && !place->tid)
+		publish_place(place, (struct name_place){.tid = tid, .pid = target->pid});
+}
+
 static void read_name(struct owners *owners, struct target *target, struct known_thread *thread, u32 tid,
                       u64 time)
 {
@@ -152,6 +163,8 @@ static void read_name(struct owners *owners, struct target *target, struct known
 		thread->name_misses++;
 		if (place->tid == tid)
 			publish_place(place, (struct name_place){0});
+		if (thread->name_misses <= PROMPT_LOOKS)
+			await_name(owners, target, tid);
 	}
 	thread->name_interval = MIN(MAX(thread->name_interval * 4, FIRST_NAME_INTERVAL), LAST_NAME_INTERVAL);
 	thread->next_name_check = time + thread->name_interval;
@@ -172,6 +185,8 @@ void owners_notice(struct owners *owners, struct target *target, const struct sa
 		follow_cgroup(owners, target, sample->cgroup);
 	if (sample->chain_count && (is_new || (!sample->name_tag && is_due)))
 		read_name(owners, target, thread, sample->tid, sample->time);
+	else if (is_new)
+		await_name(owners, target, sample->tid);
 }
 
 u32 owners_name_late(struct owners *owners, struct target *target, u32 tid, u64 time)
