@@ -283,7 +283,9 @@ def test_leader_exits_first(capture):
 @pytest.mark.parametrize("how", ["plugins", "many_libraries"])
 @pytest.mark.full
 def test_libraries_loaded_during_the_recording(how, plugins, capture):
-    record(capture, require("debian").executable, FAMILIES, how, plugins, hz=1999)
+    # A stranger's events must not keep the recorder from hearing of ours.
+    with started("sh", "-c", "echo; while sleep 0.02; do :; done"):
+        record(capture, require("debian").executable, FAMILIES, how, plugins, hz=1999)
     profile = folded(capture)
     for letter in "ab" if how == "plugins" else "a":
         used = profile.through(f"uses_{letter}")

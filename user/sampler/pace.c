@@ -3,6 +3,7 @@
 #define COST_OF_WAKING (20 * NS_PER_US)
 #define LONGEST_REST (40 * NS_PER_MS)
 #define LONGEST_REST_FROM_OTHERS (500 * NS_PER_MS)
+#define ALERT_FOR NS_PER_S
 
 bool pace_listens(struct pace *pace, u64 now)
 {
@@ -14,9 +15,15 @@ bool pace_listens(struct pace *pace, u64 now)
 void pace_spend(struct pace *pace, bool are_ours, u64 began, u64 ended)
 {
 	struct budget *budget = are_ours ? &pace->ours : &pace->others;
-	u64 longest = are_ours ? LONGEST_REST : LONGEST_REST_FROM_OTHERS;
+	u64 cost = ended - began + COST_OF_WAKING;
 
-	budget_spend(budget, began, ended + COST_OF_WAKING);
+	pace->alert_until = are_ours ? ended + ALERT_FOR : pace->alert_until;
+
+	/* No sample tells that one library has taken another's place, so a rest would hide that for long. */
+	bool is_alert = ended < pace->alert_until;
+	u64 longest = is_alert ? LONGEST_REST : LONGEST_REST_FROM_OTHERS;
+
+	budget_spend(budget, began, began + (is_alert ? cost * pace->ours.parts / budget->parts : cost));
 	/* A storm that is over leaves no debt. */
 	budget->paid_until = MIN(budget->paid_until, ended + budget->burst * budget->parts + 2 * longest);
 

@@ -10,6 +10,7 @@
 struct pace {
 	struct budget ours;
 	struct budget others; /* For events of processes that we do not follow. */
+	u64 alert_until;      /* Ours have lately had events, so the others' may cost as much as theirs. */
 	u64 rest_until;       /* 0 unless we are resting. */
 };
 
