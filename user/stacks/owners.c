@@ -130,10 +130,9 @@ static void publish_place(struct name_place *place, struct name_place wanted)
 /* BPF finds no name at an empty place, and so wakes us at the thread's next sample that has Python frames. */
 static void await_name(struct owners *owners, const struct target *target, u32 tid)
 {
-	struct name_place *place = &owners->places[tid % NAME_PLACES];
-
-	if (tid != target->pid && target->is_python && !place->tid)
-		publish_place(place, (struct name_place){.tid = tid, .pid = target->pid});
+	if (tid != target->pid && target->is_python && !owners->places[tid % NAME_PLACES].tid)
+		publish_place(&owners->places[tid % NAME_PLACES],
+		              (struct name_place){.tid = tid, .pid = target->pid});
 }
 
 static void read_name(struct owners *owners, struct target *target, struct known_thread *thread, u32 tid,
