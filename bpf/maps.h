@@ -16,6 +16,7 @@ volatile __u64 running_since;
 volatile __u32 adopts_threads;
 /* Of every WHOLE_TICK ticks of the timer, so many are to be passed over. */
 volatile __u32 spare_ticks;
+/* When asker_switch.h last had to leave out a switch. */
 volatile __u64 trail_missed_at;
 /* The word that each SOURCE_GROWTH has last seen, plus one; 0 if it may have missed a write. */
 volatile __u64 watched_words[MAX_EVENTS];

@@ -5,10 +5,10 @@
 #include "profile/profile.h"
 #include "sampler/trails.h"
 
-#define SHORTEST_PAUSE (10 * NS_PER_MS)
-#define LATELY NS_PER_S
+#define READINGS_APART (10 * NS_PER_MS) /* At least. */
+#define ASKED_LATELY NS_PER_S
 /* A sample may wait for so long in the backlog, and a DataLoader's workers run so far ahead. */
-#define KEEP (10 * NS_PER_S)
+#define ASKS_KEPT (10 * NS_PER_S)
 
 /* An asker is a stack that ends in a call, or 0, or one of these, which are higher than any stack. */
 #define ASKER_SEVERAL (TRAIL_GAP - 1)
@@ -46,14 +46,16 @@ void ask_history_note(struct ask_history *history, const struct profile *profile
 bool ask_history_is_brisk(const struct ask_history *history);
 
 /* The nearer of the askers on either side of the time. A DataLoader's workers run ahead while it trains. */
-u32 ask_history_by_readings(const struct ask_history *history, u64 time, bool runs_ahead);
+u32 ask_history_by_readings(const struct ask_history *history, const struct profile *profile, u64 time,
+                            bool runs_ahead);
 
 /* What is known besides a worker's own history. */
 struct ask_evidence {
 	const struct profile *profile;
 	const struct trails *trails;
-	const id_vec *seen;               /* The lines that readings have found in a call to any pool. */
-	u64 missed_at;                    /* When BPF last had to leave out a switch. */
+	const id_vec *seen; /* The lines that readings have found in a call to any pool. */
+	u64 missed_at;      /* When BPF last had to leave out a switch. */
+	u8 misses; /* A bit for each of the last readings, set if it had done so since the one before. */
 	const struct ask_history *family; /* For a new worker: that of all pools of its kind. Or NULL. */
 };
 

@@ -52,6 +52,7 @@ struct parent {
 	u64 next_round;
 	u64 pause;
 	u64 worked_at; /* The last tick of a worker. */
+	u8 misses;     /* As in ask_evidence. */
 	bool has_pool;
 	bool is_listed;
 };
@@ -133,13 +134,13 @@ static void list_parents(struct askers *a, u64 now)
 				*parent = (struct parent){target->serial, .histories = parent->histories};
 			}
 			/* A new child may be a pool's first worker. */
-			if (child->born + LATELY > now || parent->next_round == UINT64_MAX)
+			if (child->born + ASKED_LATELY > now || parent->next_round == UINT64_MAX)
 				parent->next_round = parent->pause = 0;
 			parent->is_listed = true;
 		}
 	}
 	hashmap_for(struct parent, parent, &a->parents) {
-		if (!parent->is_listed && (!parent->histories.len || parent->read_at + KEEP < now)) {
+		if (!parent->is_listed && (!parent->histories.len || parent->read_at + ASKS_KEPT < now)) {
 			forget_histories(parent);
 			vec_push(&gone, *(const u32 *)hashmap_key(&a->parents, parent));
 		}
@@ -286,7 +287,7 @@ static void note_round(const struct profile *profile, struct parent *parent, con
 
 		ask_history_note(history, profile, found ? *found : 0, now);
 		if (ask_history_is_brisk(history))
-			parent->brisk_until = now + KEEP;
+			parent->brisk_until = now + ASKS_KEPT;
 		if (history->sightings.len == 1 && !found) {
 			ask_history_free(history);
 			vec_push(&unasked, *worker);
@@ -344,6 +345,8 @@ static void read_parent(struct askers *a, struct parent *parent, struct target *
 	u64 cpu_time = runtime ? clock_of_process(target->pid) : 0;
 	bool was_brisk = parent->brisk_until;
 
+	parent->misses =
+	        (u8)(parent->misses << 1 | (programs_trail_missed_at(a->programs) > parent->read_at));
 	if (cpu_time && cpu_time == parent->cpu_time && now < parent->walked_at + WALK_HOLDS) {
 		hashmap_for(struct ask_history, history, &parent->histories)
 			ask_history_note(history, profile_of(a), vec_last(&history->sightings).asker, now);
@@ -358,18 +361,18 @@ static void read_parent(struct askers *a, struct parent *parent, struct target *
 	else if (!was_brisk)
 		trails_start(&parent->trails, target->pid, programs_timer_program(a->programs));
 	target->notes_ends_until = parent->brisk_until;
-	take_thread_ends(parent, target, now - MIN(now, LATELY));
-	trails_forget(&parent->trails, now - MIN(now, KEEP));
+	take_thread_ends(parent, target, now - MIN(now, ASKED_LATELY));
+	trails_forget(&parent->trails, now - MIN(now, ASKS_KEPT));
 }
 
 static void do_round(struct askers *a, u32 pid, struct parent *parent, u64 now)
 {
 	struct target *target = tracker_find_known(a->tracker, pid, now);
-	u64 period = MAX(profile_of(a)->info.period, SHORTEST_PAUSE);
+	u64 period = MAX(profile_of(a)->info.period, READINGS_APART);
 
 	if (target && target->serial == parent->serial)
 		read_parent(a, parent, target, now);
-	parent->pause = parent->worked_at + LATELY > now
+	parent->pause = parent->worked_at + ASKED_LATELY > now
 	                        ? period
 	                        : MAX(MIN(parent->pause + parent->pause / 2,
 	                                  parent->has_pool ? POOLS_PAUSE : LONGEST_PAUSE),
@@ -391,7 +394,7 @@ void askers_step(struct askers *a, u64 now)
 		list_parents(a, now);
 	a->due = UINT64_MAX;
 	hashmap_for(struct parent, parent, &a->parents) {
-		if (parent->next_round <= now && spent < SHORTEST_PAUSE) {
+		if (parent->next_round <= now && spent < READINGS_APART) {
 			do_round(a, *(const u32 *)hashmap_key(&a->parents, parent), parent, now);
 			spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 		}
@@ -440,18 +443,23 @@ static u32 asker_at(struct askers *a, const struct parent *parent, struct worker
 	static const struct ask_history none;
 	const struct ask_history *history = hashmap_find(&parent->histories, &worker.id);
 	struct ask_evidence evidence = {
-	        profile_of(a), &parent->trails, &parent->seen_lines, programs_trail_missed_at(a->programs),
+	        profile_of(a),
+	        &parent->trails,
+	        &parent->seen_lines,
+	        programs_trail_missed_at(a->programs),
+	        parent->misses,
 	        worker.is_new ? hashmap_find(&parent->histories, &(u32){HELPERS_OF(worker.kind)}) : NULL};
 	bool runs_ahead = worker.kind == LOADERS || worker.kind == HELPER + LOADERS;
 
 	history = history ? history : &none;
-	return runs_ahead || worker.kind == STARTING ? ask_history_by_readings(history, time, runs_ahead)
-	                                             : ask_history_at(history, &evidence, time);
+	return runs_ahead || worker.kind == STARTING
+	               ? ask_history_by_readings(history, evidence.profile, time, runs_ahead)
+	               : ask_history_at(history, &evidence, time);
 }
 
 static void hasten(struct askers *a, struct parent *parent, u64 worked_at)
 {
-	if (parent->worked_at + LATELY < worked_at && parent->next_round != UINT64_MAX) {
+	if (parent->worked_at + ASKED_LATELY < worked_at && parent->next_round != UINT64_MAX) {
 		parent->next_round = 0;
 		a->due = budget_free_at(&a->budget);
 	}
@@ -483,7 +491,7 @@ u32 askers_find(struct askers *a, struct target *target, u32 stack, const struct
 	bool is_worker = kind < FAMILIES || kind == STARTING;
 	struct worker worker = {is_worker ? inner_pid(target)
 	                                  : HELPERS_OF(kind < FEEDER ? kind % FAMILIES : FAMILIES),
-	                        kind, kind < LOADERS && target->born + LATELY > time};
+	                        kind, kind < LOADERS && target->born + ASKED_LATELY > time};
 
 	for (int i = 0; kind != UNRELATED && i < (is_worker ? GENERATIONS : 1); i++) {
 		target = is_worker && target ? parent_of(a, target, time) : target;
@@ -495,8 +503,8 @@ u32 askers_find(struct askers *a, struct target *target, u32 stack, const struct
 		if (is_worker && is_running)
 			hasten(a, parent, time);
 
-		bool can_wait = may_wait && !a->has_stopped && parent->next_round < time + LATELY &&
-		                a->tracker->now < time + LATELY;
+		bool can_wait = may_wait && !a->has_stopped && parent->next_round < time + ASKED_LATELY &&
+		                a->tracker->now < time + ASKED_LATELY;
 
 		if (can_wait && parent->read_at < time)
 			return ASKER_LATER;
