@@ -18,7 +18,8 @@ FUNCTIONS = {
 @pytest.mark.parametrize("name", ["debian", "conda-3.13"])
 @pytest.mark.full
 def test_each_view_agrees_with_its_own_recording(name, tmp_path):
-    with started(require(name).executable, WORKLOADS / "every_state.py") as child:
+    # Of many brief waits, each recorder would walk its own few. Waits of 60 ms are all walked.
+    with started(require(name).executable, WORKLOADS / "every_state.py", 12) as child:
         command = [PYEBPF, "record", "-p", str(child.pid), "-F", "499", "-d", "10", "--mode"]
         recorders = [
             subprocess.Popen([*command, mode, "-o", tmp_path / mode]) for mode in ("wall", *FUNCTIONS)

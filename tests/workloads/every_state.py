@@ -1,8 +1,14 @@
-"""One thread computes in two functions, one sleeps in two, and one keeps waiting for the GIL."""
+"""One thread computes in two functions, one sleeps in two, and one keeps waiting for the GIL.
+
+An argument makes that one's sleeps and waits so many times longer.
+"""
 
 import random
+import sys
 import threading
 import time
+
+SLOWER = int(sys.argv[1]) if sys.argv[1:] else 1
 
 
 def spin(seconds):
@@ -28,7 +34,7 @@ def short_nap():
 
 
 def poll():
-    time.sleep(0.001)
+    time.sleep(0.001 * SLOWER)
 
 
 def repeat(*functions):
@@ -37,6 +43,7 @@ def repeat(*functions):
             function()
 
 
+sys.setswitchinterval(0.005 * SLOWER)
 threading.Thread(target=repeat, args=(long_nap, short_nap), daemon=True).start()
 threading.Thread(target=repeat, args=(poll,), daemon=True).start()
 print(flush=True)
