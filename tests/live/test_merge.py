@@ -14,6 +14,7 @@ from support.product import (
     controlled,
     folded,
     functions,
+    let_settle,
     names,
     only,
     python_frames,
@@ -118,17 +119,17 @@ def test_depth(name, environment, capture):
     python = require(name)
 
     def stacks(python_depth, native_depth):
-        done = record(
-            capture,
-            python.executable,
-            SHAPES,
-            "deep",
-            python_depth,
-            native_depth,
-            hz=999,
-            env=environment(python),
-        )
-        return folded(capture).through("descend").through("c_leaf"), witnessed(done.stdout)
+        with (
+            started(
+                python.executable, SHAPES, "deep", python_depth, native_depth, env=environment(python)
+            ) as child,
+            controlled(capture, [child.pid], ("-F", 999)) as recorder,
+        ):
+            print(file=child.stdin, flush=True)
+            assert child.stdout.readline()
+            let_settle(recorder.pid)
+            printed, _ = child.communicate("\n")
+        return folded(capture).through("descend").through("c_leaf"), witnessed(printed)
 
     limits = {"at_least": 50, "despite": (TRUNCATED,)}
     deep, expected = stacks(1100, 600)

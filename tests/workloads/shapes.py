@@ -49,8 +49,10 @@ def descend(depth, native_depth):
 
 def deep():
     sys.setrecursionlimit(10000)
-    # Until the unwind tables are built, a stack is only as deep as its copy.
-    bounce.spin(0.3, False, 0)
+    wait_for_recorder()
+    # Until the unwind tables are built, a stack is only as deep as its copy. This asks for them.
+    bounce.spin(0.1, False, 0)
+    wait_for_recorder()
     descend(int(sys.argv[2]), int(sys.argv[3]))
 
 
