@@ -51,7 +51,8 @@ def late_greenlets():
     for one in parked:
         spent -= time.monotonic()
         one.switch()
-    time.sleep(2)
+    # Rounds may be 0.2 s apart, and each end is known only to one of them.
+    time.sleep(4)
     for one in parked:
         spent += time.monotonic()
         one.switch()
