@@ -406,7 +406,6 @@ void askers_step(struct askers *a, u64 now)
 
 void askers_take_switch(struct askers *a, struct target *target, const struct sample_event *sample)
 {
-	const union stack_entry *entries = (const void *)(sample + 1);
 	struct profile *profile = profile_of(a);
 	struct parent *parent = hashmap_find(&a->parents, &target->pid);
 	struct runtime *runtime =
@@ -415,10 +414,7 @@ void askers_take_switch(struct askers *a, struct target *target, const struct sa
 	if (!parent || parent->serial != target->serial || !parent->trails.roots.len || !runtime ||
 	    sample->chains[0].end)
 		return;
-	a->first_reading.links.len = a->first_reading.end = 0;
-	for (size_t i = 0; i < sample->python_entries; i++)
-		if (entries[i].python.kind != PY_PIN)
-			vec_push(&a->first_reading.links, (struct chain_link){.entry = entries[i]});
+	chain_copy_from(&a->first_reading, sample);
 
 	u32 stack = resolve_chain(a->reader.resolver, target, runtime, &a->first_reading, 0).stack;
 	u32 asker = pool_call_of(profile, stack, MAPS);

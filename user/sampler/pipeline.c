@@ -212,14 +212,12 @@ static void learn_type(struct pipeline *p, struct target *target, const struct s
 /* A suspended task has no native frames, so there is nothing to wait for. */
 static void name_request(struct pipeline *p, struct target *target, const struct sample_event *sample)
 {
-	const union stack_entry *entries = (const void *)(sample + 1);
 	struct runtime *runtime = target_runtime(target, sample->chains[0].code_type);
-	struct chain_copy chain = {.end = sample->chains[0].end};
+	struct chain_copy chain = {0};
 
 	if (!sample->request || !runtime || runtime_problem(runtime))
 		return;
-	for (size_t i = 0; i < sample->python_entries; i++)
-		vec_push(&chain.links, (struct chain_link){.entry = entries[i]});
+	chain_copy_from(&chain, sample);
 	claims_confirm(
 	        &p->requests,
 	        (struct claimed_stack){sample->request,

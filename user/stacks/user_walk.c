@@ -274,6 +274,17 @@ void user_walk_thread(struct user_walker *walker, struct target *target, const s
 	remote_close(walker->memory);
 }
 
+void chain_copy_from(struct chain_copy *chain, const struct sample_event *sample)
+{
+	const union stack_entry *entries = (const void *)(sample + 1);
+
+	chain->links.len = 0;
+	chain->end = sample->chains[0].end;
+	for (size_t i = 0; i < sample->python_entries; i++)
+		if (entries[i].python.kind != PY_PIN)
+			vec_push(&chain->links, (struct chain_link){.entry = entries[i]});
+}
+
 void user_walk_aim(struct user_walker *walker, struct target *target, const struct runtime *runtime,
                    struct remote *memory)
 {

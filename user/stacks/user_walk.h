@@ -42,6 +42,9 @@ struct chain_copy {
 	u8 flags;
 };
 
+/* Takes the frames of a record that has one chain. */
+void chain_copy_from(struct chain_copy *chain, const struct sample_event *sample);
+
 /* Prepares for any number of the walks below. They take code objects to stay the same meanwhile. */
 void user_walk_aim(struct user_walker *walker, struct target *target, const struct runtime *runtime,
                    struct remote *memory);
