@@ -128,7 +128,9 @@ def test_depth(name, environment, capture):
             print(file=child.stdin, flush=True)
             assert child.stdout.readline()
             let_settle(recorder.pid)
-            printed, _ = child.communicate("\n")
+            print(file=child.stdin, flush=True)
+            printed = child.stdout.readline()
+            assert child.stdout.readline()
         return folded(capture).through("descend").through("c_leaf"), witnessed(printed)
 
     limits = {"at_least": 50, "despite": (TRUNCATED,)}

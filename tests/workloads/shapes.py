@@ -54,6 +54,8 @@ def deep():
     bounce.spin(0.1, False, 0)
     wait_for_recorder()
     descend(int(sys.argv[2]), int(sys.argv[3]))
+    # The last names are confirmed only if the process outlives the recording.
+    wait_for_recorder()
 
 
 def on_request():
